@@ -1,0 +1,1 @@
+"""The example workbooks and the scripts that build them."""

@@ -1,0 +1,202 @@
+"""Writes pages as a workbook with live formulas and their values stored."""
+
+import datetime
+import io
+import math
+import re
+from collections import defaultdict
+from itertools import pairwise
+from typing import Any
+
+import xlsxwriter
+from xlsxwriter.utility import quote_sheetname, xl_range_abs, xl_rowcol_to_cell
+
+from xlmarkov.cells.table import shown
+from xlmarkov.cells.values import NOT_AVAILABLE, Cell
+from xlmarkov.hosts.calc import recalculate
+from xlmarkov.hosts.calls import Call, Input, Part
+from xlmarkov.hosts.sheets import INFINITE
+from xlmarkov.workbooks.charts import CHART_WIDTH, draw_chart
+from xlmarkov.workbooks.page import Chart, Item, Page, Plain, Source
+
+_STYLES: dict[str, dict[str, Any]] = {
+    "title": {"bold": True, "font_size": 16, "font_color": "#1F3864"},
+    "line": {"font_color": "#595959"},
+    "caption": {"bold": True, "font_color": "#1F3864"},
+    "input": {
+        "bg_color": "#FFF8E1",
+        "font_color": "#0000C0",
+        "border": 1,
+        "border_color": "#E6DCB8",
+    },
+    "result": {"border": 1, "border_color": "#D9D9D9"},
+    "heading": {"bold": True, "bg_color": "#E7ECF4", "border": 1, "border_color": "#D9D9D9"},
+}
+_HEAT = {"type": "2_color_scale", "min_color": "#FFFFFF", "max_color": "#7FB2E5"}
+_NEIGHBOURS = {"north": (-1, 0), "east": (0, 1), "south": (1, 0), "west": (0, -1)}
+
+
+def workbook(pages: list[Page]) -> bytes:
+    """The .xlsx file. The same pages always give the same bytes."""
+    content = _Writer(pages, {}).write()
+    if not any(isinstance(item.content, Plain) for page in pages for item in page.items):
+        return content
+    outcomes = recalculate(content, "workbook")
+    return _Writer(pages, {(each.sheet, each.cell): each.rows[0][0] for each in outcomes}).write()
+
+
+class _Writer:
+    def __init__(self, pages: list[Page], plain_values: dict[tuple[str, str], Cell]) -> None:
+        self.pages, self.plain_values = pages, plain_values
+        self.output = io.BytesIO()
+        self.book = xlsxwriter.Workbook(
+            self.output, {"in_memory": True, "use_future_functions": True}
+        )
+        self.book.set_properties({"created": datetime.datetime(2027, 1, 1)})
+        self.places = {id(item.content): (page, item) for page in pages for item in page.items}
+        self.formats: dict[tuple[str, str, bool], Any] = {}
+
+    def write(self) -> bytes:
+        for page in self.pages:
+            self._write_page(page, self.book.add_worksheet(page.name))
+        self.book.close()
+        return self.output.getvalue()
+
+    def _format(self, style: str, number_format: str = "General", right: bool = False) -> Any:
+        key = (style, number_format, right)
+        if key not in self.formats:
+            options = {"num_format": number_format, "align": "right" if right else "left"}
+            self.formats[key] = self.book.add_format(_STYLES[style] | options)
+        return self.formats[key]
+
+    def _reference(self, source: Source, here: Page | None) -> str | None:
+        whole = source.whole if isinstance(source, Part) else source
+        if id(whole) not in self.places:
+            return None
+        page, item = self.places[id(whole)]
+        rows = range(item.row, item.row + len(whole.cells))
+        columns = range(item.column, item.column + len(whole.cells[0]))
+        if isinstance(source, Part):
+            rows, columns = rows[source.rows], columns[source.columns]
+        prefix = "" if page is here else f"{quote_sheetname(page.name)}!"
+        return prefix + str(xl_range_abs(rows[0], columns[0], rows[-1], columns[-1]))
+
+    def _write_page(self, page: Page, sheet: Any) -> None:
+        sheet.hide_gridlines(2)
+        sheet.set_landscape()
+        sheet.fit_to_pages(1, 0)
+        sheet.write_string(0, 0, page.title, self._format("title"))
+        for row, line in enumerate(page.lines, 1):
+            sheet.write_string(row, 0, line, self._format("line"))
+        widths: dict[int, float] = defaultdict(float)
+        for item in page.items:
+            sheet.write_string(item.row - 1, item.column, item.caption, self._format("caption"))
+            if isinstance(item.content, Chart):
+                chart = draw_chart(
+                    self.book, item.content, lambda part: self._reference(part, None)
+                )
+                sheet.insert_chart(item.row, item.column, chart, {"description": item.caption})
+            else:
+                self._write_cells(page, sheet, item, widths)
+        for column, width in (widths | _gaps(page, widths)).items():
+            sheet.set_column(column, column, min(width, 120))
+
+    def _write_cells(self, page: Page, sheet: Any, item: Item, widths: dict[int, float]) -> None:
+        content = item.content
+        assert not isinstance(content, Chart)
+        cells = content.cells
+        bottom, right = item.row + len(cells) - 1, item.column + len(cells[0]) - 1
+        headed = len(cells) > 1 and bool(
+            getattr(content.value, "top", None)
+            if isinstance(content, Call)
+            else _has_heading(cells)
+        )
+        whole = [all(_is_whole(cell) for cell in column[headed:]) for column in zip(*cells)]
+        numeric = [not isinstance(cell, str) or cell[:1] in "=?#" for cell in cells[-1]]
+        for i, row in enumerate(cells):
+            for j, cell in enumerate(row):
+                at = (item.row + i, item.column + j)
+                heading = headed and i == 0
+                style = (
+                    "heading" if heading else "input" if isinstance(content, Input) else "result"
+                )
+                plain = heading or (whole[j] and not item.heat and "," not in item.number_format)
+                number_format = "General" if plain else item.number_format
+                if isinstance(cell, datetime.date):
+                    number_format = "yyyy-mm-dd"
+                style_of_cell = self._format(style, number_format, numeric[j] or item.heat)
+                if isinstance(content, Plain) and str(cell).startswith("="):
+                    value = self.plain_values.get((page.name, xl_rowcol_to_cell(*at)), 0)
+                    formula = self._plain_formula(cell, content, page, at)
+                    sheet.write_formula(*at, formula, style_of_cell, _stored(value))
+                    cell = value
+                elif isinstance(content, Call) and i == j == 0:
+                    formula = content.text(lambda source: self._reference(source, page))
+                    sheet.write_dynamic_array_formula(
+                        *at, bottom, right, f"={formula}", style_of_cell, _stored(cell)
+                    )
+                else:
+                    _write_value(sheet, at, _stored(cell), style_of_cell)
+                widths[at[1]] = max(widths[at[1]], _width(cell, number_format))
+        if item.heat:
+            labelled = (
+                isinstance(content, Call) and getattr(content.value, "left", None) is not None
+            )
+            sheet.conditional_format(
+                item.row + headed, item.column + labelled, bottom, right, _HEAT
+            )
+
+    def _plain_formula(self, text: str, content: Plain, page: Page, at: tuple[int, int]) -> str:
+        ranges = (self._reference(source, page) for source in content.sources)
+        around = {
+            name: xl_rowcol_to_cell(max(at[0] + down, 0), max(at[1] + across, 0))
+            for name, (down, across) in _NEIGHBOURS.items()
+        }
+        return text.format(*ranges, **around)
+
+
+def _gaps(page: Page, widths: dict[int, float]) -> dict[int, float]:
+    """The width of the empty column after each lane, which makes room for captions and charts."""
+    gaps = {}
+    for start, following in pairwise(sorted({item.column for item in page.items})):
+        needed = max(
+            CHART_WIDTH if isinstance(item.content, Chart) else len(item.caption)
+            for item in page.items
+            if item.column == start
+        )
+        used = sum(widths.get(column, 8.43) for column in range(start, following - 1))
+        gaps[following - 1] = 3 + max(needed - used, 0)
+    return gaps
+
+
+def _has_heading(cells: list[list[Cell]]) -> bool:
+    words = [isinstance(cell, str) and cell[:1] not in "=?#" for cell in cells[0]]
+    below = {cell for row in cells[1:] for cell in row}
+    return words[0] and cells[0][0] not in below and (all(words) or len(words) > 2)
+
+
+def _is_whole(cell: Cell) -> bool:
+    if isinstance(cell, str):
+        return not cell.startswith("=")
+    return not isinstance(cell, float) or cell % 1 == 0 or not math.isfinite(cell)
+
+
+def _stored(cell: Cell) -> Cell:
+    if isinstance(cell, float) and not math.isfinite(cell):
+        return NOT_AVAILABLE if math.isnan(cell) else INFINITE
+    return cell
+
+
+def _write_value(sheet: Any, at: tuple[int, int], cell: Cell, style: Any) -> None:
+    # The general `write` would turn a label such as =1+1 into a formula.
+    write = sheet.write_string if isinstance(cell, str) and cell else sheet.write
+    write(*at, cell, style)
+
+
+def _width(cell: Cell, number_format: str) -> float:
+    text = shown(cell, 9)
+    if isinstance(cell, int | float) and number_format != "General" and math.isfinite(cell):
+        decimals = re.search(r"\.(0+)", number_format)
+        scale = 100 if "%" in number_format else 1
+        text = f"{cell * scale:,.{len(decimals[1]) if decimals else 0}f}%"
+    return max(1.05 * len(text) + 1.5, 6.5)

@@ -1,0 +1,3 @@
+from xlmarkov.hosts.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Reads cells into arrays, and lays results out as tables."""

@@ -1,0 +1,287 @@
+"""A rectangle of cells given as one argument, from a sheet, a list, NumPy or pandas."""
+
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from xlmarkov import limits
+from xlmarkov.cells.table import Table
+from xlmarkov.cells.values import (
+    COM_ERROR_BASE,
+    Cell,
+    Kind,
+    comma_style,
+    error_text,
+    interpret,
+    parse_number,
+    quoted,
+)
+from xlmarkov.core.arrays import Array, Flags, Floats, first, floats
+from xlmarkov.errors import InputError
+
+Range: TypeAlias = object
+"""A value, a list, a list of rows, a dict, a NumPy array, a pandas object or a `Table`."""
+
+_FORMULA_MESSAGE = re.compile(r"[A-Z]+(?:_[A-Z]+)+: ")
+_ROW_TYPES = (list, tuple, range, np.ndarray)
+
+
+class InnerError(InputError):
+    """An inner formula's failure, passed on as it is."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    name: str
+    values: Array
+    top: list[Cell] | None = None
+    left: list[Cell] | None = None
+    corner: Cell = None
+    typed: bool = False
+    """From an array or pandas: NaN is blank, and no value is a heading."""
+    origin: tuple[int, int] = (0, 0)
+    """Where `values` starts in what the user gave, for messages."""
+    transposed: bool = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape[0], self.values.shape[1]
+
+    @property
+    def numeric(self) -> bool:
+        return self.values.dtype.kind in "biuf"
+
+    @property
+    def kinds(self) -> Array:
+        return self._interpreted[0]
+
+    @cached_property
+    def _interpreted(self) -> tuple[Array, Floats]:
+        if self.numeric:
+            numbers = floats(self.values)
+            kinds = np.zeros(self.shape, np.int8)
+        else:
+            kinds, numbers = _interpret_objects(self.values)
+        finite = np.isfinite(numbers)
+        if not finite.all():
+            kinds[~finite & (kinds == Kind.NUMBER)] = Kind.UNDEFINED
+            kinds[np.isinf(numbers)] = Kind.ERROR
+            if self.typed:
+                kinds[kinds == Kind.UNDEFINED] = Kind.BLANK
+        return kinds, numbers
+
+    @property
+    def loose_numbers(self) -> Floats:
+        """The numbers, with NaN for every other cell."""
+        return self._interpreted[1]
+
+    def numbers(self, *, blank: float | None = None, undefined: bool = False) -> Floats:
+        """The numbers. Blank and #N/A cells are refused unless allowed here."""
+        kinds, numbers = self._interpreted
+        if not kinds.any():
+            return numbers
+        blanks = kinds == Kind.BLANK
+        allowed = (blanks & (blank is not None)) | ((kinds == Kind.UNDEFINED) & undefined)
+        if (bad := (kinds != Kind.NUMBER) & ~allowed).any():
+            raise self.not_a_number(first(bad))
+        return np.where(blanks, np.nan if blank is None else blank, numbers)
+
+    def not_a_number(self, index: int) -> InputError:
+        cell, kind = self.values.flat[index], self.kinds.flat[index]
+        if kind == Kind.BLANK:
+            return self.error("it is blank. Enter a number.", index)
+        if kind in (Kind.ERROR, Kind.UNDEFINED):
+            return self.error(f"it holds the error {error_text(cell)}. Mend that cell.", index)
+        if kind == Kind.TEXT and parse_number(str(cell).strip(), True) is not None:
+            problem = "could have a decimal comma or a thousands separator. Use a decimal point."
+            return self.error(f"{quoted(cell)} {problem}", index)
+        return self.error(f"{quoted(cell)} is not a number. Mend or clear that cell.", index)
+
+    def refuse(self, bad: Flags, problem: str) -> None:
+        """Raise for the first flagged cell, whose content starts the message."""
+        if bad.any():
+            raise self.error(f"{quoted(self.values.flat[first(bad)])} {problem}", first(bad))
+
+    def error(self, problem: str, index: int | None = None) -> InputError:
+        """An error about this argument, or about the cell at a flat index."""
+        return InputError(f"{self.name}{'' if index is None else self._place(index)}: {problem}")
+
+    def _place(self, index: int) -> str:
+        row, column = (a + b + 1 for a, b in zip(divmod(index, self.shape[1]), self.origin))
+        if self.shape[1] == 1 and column == 1:
+            return f", {'column' if self.transposed else 'row'} {row}"
+        row, column = (column, row) if self.transposed else (row, column)
+        return f", row {row}, column {column}"
+
+    def part(self, rows: slice, columns: slice = slice(None)) -> "Block":
+        origin = (
+            self.origin[0] + rows.indices(self.shape[0])[0],
+            self.origin[1] + columns.indices(self.shape[1])[0],
+        )
+        top, left = self.top and self.top[columns], self.left and self.left[rows]
+        return replace(self, values=self.values[rows, columns], top=top, left=left, origin=origin)
+
+    def flipped(self) -> "Block":
+        return replace(
+            self,
+            values=self.values.T,
+            top=self.left,
+            left=self.top,
+            origin=self.origin[::-1],
+            transposed=not self.transposed,
+        )
+
+    def with_edges(self) -> "Block":
+        """The same cells as a sheet would hold them, with known labels among the values."""
+        if self.top is None and self.left is None:
+            return self
+        down, across = int(self.top is not None), int(self.left is not None)
+        values = np.empty((self.shape[0] + down, self.shape[1] + across), object)
+        values[0, 0] = self.corner
+        values[down:, across:] = self.values
+        if self.top is not None:
+            values[0, across:] = objects(self.top)
+        if self.left is not None:
+            values[down:, 0] = objects(self.left)
+        return Block(self.name, values, typed=self.typed)
+
+    def trimmed(self) -> "Block":
+        """Without the empty rows and columns at its edges."""
+        filled = self.kinds != Kind.BLANK
+        if not filled.any():
+            raise self.error("it is empty. Select the cells that hold the values.")
+        if filled.all():
+            return self
+        rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
+        return self.part(slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1))
+
+
+def objects(cells: Iterable[Cell]) -> Array:
+    return np.fromiter(cells, object)
+
+
+def as_block(source: Range, name: str = "data") -> Block:
+    """Any accepted input as a block. Arrays are not copied."""
+    if isinstance(source, Block):
+        return source
+    pandas = sys.modules.get("pandas")
+    if isinstance(source, Table):
+        block = Block(name, source.body, source.top, source.left, source.corner, typed=True)
+        if source.blank is not None and source.top is None and source.left is None:
+            block = Block(
+                name, np.where(source.blank.reshape(block.shape), "", _boxed(source.body))
+            )
+    elif pandas and isinstance(source, pandas.Series | pandas.DataFrame):
+        block = _from_pandas(pandas, source, name)
+    elif isinstance(source, Mapping):
+        block = Block(name, objects(source.values())[:, None], left=list(source), typed=True)
+    elif hasattr(source, "__array__") and not np.isscalar(source):
+        block = Block(name, _from_array(source, name), typed=True)
+    elif isinstance(source, Iterable) and not isinstance(source, str | bytes):
+        block = Block(name, _from_rows(source if isinstance(source, list) else list(source), name))
+    else:
+        block = Block(name, objects([source])[:, None])
+    if block.values.size == 0:
+        raise block.error("it is empty. Select the cells that hold the values.")
+    _pass_on_failure(block)
+    return block
+
+
+def _boxed(values: Array) -> Array:
+    return values.astype(object)
+
+
+def _pass_on_failure(block: Block) -> None:
+    if block.values.dtype == object and block.shape[1] >= 2:
+        cell, message = block.values[0, :2]
+        if isinstance(message, str) and error_text(cell) and _FORMULA_MESSAGE.match(message):
+            raise InnerError(message)
+
+
+def _from_array(source: Any, name: str) -> Array:
+    values = np.asarray(source)
+    if np.ma.is_masked(source):
+        values = np.where(source.mask, objects([None]), _boxed(values))
+    if values.ndim > 2:
+        raise InputError(f"{name}: it has {values.ndim} dimensions. Give one or two.")
+    if values.dtype.kind in "Mm":
+        values = values.astype(f"{values.dtype.kind}8[us]")
+    if values.dtype.kind not in "biufM":
+        values = np.asarray(values.astype(str) if values.dtype.kind == "S" else values, object)
+    return values if values.ndim == 2 else values.reshape(-1, 1)
+
+
+def _from_rows(rows: list[Any], name: str) -> Array:
+    if not rows or not isinstance(rows[0], _ROW_TYPES):
+        return np.fromiter(rows, object, len(rows))[:, None]
+    if not all(issubclass(kind, _ROW_TYPES) for kind in set(map(type, rows))):
+        raise InputError(f"{name}: it mixes rows with single values. Give a list of rows.")
+    widths = set(map(len, rows))
+    width = max(widths)
+    limits.require_cells(name, len(rows) * width)
+    if len(widths) > 1:
+        rows = [[*row, *[None] * (width - len(row))] for row in rows]
+    flat = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
+    return flat.reshape(len(rows), width)
+
+
+def _from_pandas(pandas: Any, source: Any, name: str) -> Block:
+    def labels(index: Any) -> list[Cell] | None:
+        if isinstance(index, pandas.RangeIndex) and index.name is None and index.start == 0:
+            return None
+        if isinstance(index, pandas.MultiIndex):
+            return [" > ".join(map(str, history)) for history in index[: limits.STATES + 1]]
+        return list(index[: limits.STATES + 1])  # A longer index can only be a series' own.
+
+    if isinstance(source, pandas.Series):
+        top = None if source.name is None else [source.name]
+    else:
+        top = labels(source.columns)
+    left = labels(source.index) if len(source) <= limits.STATES else None
+    return Block(name, _from_array(source.to_numpy(), name), top, left, source.index.name, True)
+
+
+def _interpret_objects(values: Array) -> tuple[Array, Floats]:
+    flat = _boxed(values).ravel() if values.dtype != object else values.ravel()
+    kinds, numbers = np.zeros(len(flat), np.int8), np.empty(len(flat))
+    cells = flat.tolist()
+    types = set(map(type, cells))
+    if types == {float}:
+        return kinds.reshape(values.shape), floats(flat).reshape(values.shape)
+    cell_types: Any = np.fromiter(map(type, cells), object, len(cells))
+    plain, empty = cell_types == objects([float]), cell_types == objects([type(None)])
+    if int in types:
+        whole = cell_types == objects([int])
+        whole[whole] = abs(flat[whole]) < -COM_ERROR_BASE - 3000
+        plain |= whole
+    numbers[plain] = flat[plain]
+    kinds[empty], numbers[empty] = Kind.BLANK, np.nan
+    rest = ~(plain | empty)
+    if others := flat[rest].tolist():
+        distinct, place = factorize(others)
+        style = comma_style([cell for cell in distinct if isinstance(cell, str)])
+        meanings = np.array([interpret(cell, style) for cell in distinct])
+        kinds[rest], numbers[rest] = meanings[place, 0], meanings[place, 1]
+    return kinds.reshape(values.shape), numbers.reshape(values.shape)
+
+
+class _Numbering(dict[Cell, int]):
+    def __missing__(self, cell: Cell) -> int:
+        self[cell] = place = len(self)
+        return place
+
+
+def factorize(cells: list[Cell]) -> tuple[list[Cell], Array]:
+    """The distinct cells in order of appearance, and each cell's place among them."""
+    numbering = _Numbering()
+    try:
+        place = np.fromiter(map(numbering.__getitem__, cells), np.int64, len(cells))
+    except TypeError:
+        raise InputError("a cell holds a list or another container. Give rows of values.") from None
+    return list(numbering), place

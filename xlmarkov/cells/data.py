@@ -1,0 +1,136 @@
+"""The `data` of an observed chain: a sequence of states, or a table of counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xlmarkov.cells.block import Range, as_block
+from xlmarkov.cells.labels import States
+from xlmarkov.cells.results import CORNER
+from xlmarkov.cells.scalars import Bounds, is_single, read_number
+from xlmarkov.cells.sequences import Layout, Observed, read_observed
+from xlmarkov.cells.tables import Sheet, match_edges, read_sheet, read_sheets
+from xlmarkov.cells.values import as_label, spelled
+from xlmarkov.core.arrays import Floats, floats
+from xlmarkov.core.chains import counting
+from xlmarkov.core.chains.counting import Counts
+from xlmarkov.errors import InputError
+
+
+@dataclass(frozen=True)
+class ChainData:
+    """Either `observed` sequences, or count `tables` (several, if they were stacked)."""
+
+    states: States
+    observed: Observed | None = None
+    tables: tuple[Counts, ...] = ()
+    titles: tuple[str, ...] = ()
+    bare: bool = False
+
+    @property
+    def order(self) -> int:
+        """The order to use when none is asked for."""
+        return self.tables[0].order if self.tables else 1
+
+    @property
+    def note(self) -> str:
+        return self.observed.records.heading_note if self.observed else ""
+
+    def counts(self, order: int | None = None, skip: int = 0) -> Counts:
+        order = self.order if order is None else order
+        if self.observed:
+            weights = self.observed.weights()
+            counts = counting.count(self.observed.sequences, order, skip=skip, weights=weights)
+        elif len(self.tables) > 1:
+            raise InputError(f"data: it holds {len(self.tables)} stacked tables. Select one.")
+        elif order > self.order:
+            raise InputError(
+                f"data: a count table of order {self.order} cannot show order {order}. "
+                "Give the sequence, or rows labelled like a > b."
+            )
+        else:
+            counts = self.tables[0].collapsed(order)
+        if not counts.table.any():
+            raise InputError(
+                f"data: there is nothing to count. It needs {max(order, skip) + 1} "
+                "observations in a row, in one sequence."
+            )
+        return counts
+
+    def grouped_counts(self, order: int | None = None) -> tuple[Counts, States | None]:
+        """Counts with a leading axis of groups, and their names; plain counts if there are none."""
+        if len(self.tables) > 1 and order in (None, 1) and all(t.order == 1 for t in self.tables):
+            tables = np.stack([counts.table for counts in self.tables])
+            return Counts(self.tables[0].histories, tables), States(self.titles)
+        if not self.observed or not (groups := self.observed.groups()):
+            return self.counts(order), None
+        order, weights = self.counts(order).order, self.observed.weights()
+        sequences = self.observed.sequences
+        return counting.count(sequences, order, weights=weights, groups=groups[0]), groups[1]
+
+
+def read_data(
+    data: Range,
+    ids: Range = None,
+    times: Range = None,
+    *others: Range,
+    states: States | None = None,
+    layout: Layout | None = None,
+) -> ChainData:
+    block = as_block(data)
+    labelled = block.top is not None and block.left is not None and block.shape[1] > 1
+    if layout is not None or (min(block.shape) == 1 and not labelled):
+        observed = read_observed(block, ids, times, *others, states=states, layout=layout)
+        return ChainData(observed.states, observed)
+    for column in (ids, times, *others):
+        if column is not None:
+            raise as_block(column).error(
+                "it goes with one column of states, but data has several columns. "
+                "Select one column, or leave this out."
+            )
+    try:
+        sheets = read_sheets(block)
+        tables = []
+        for sheet in sheets:
+            counts, states = counts_of(sheet, states)
+            tables.append(counts)
+    except InputError as error:
+        if block.shape[0] > 2 * block.shape[1] + 2 and "history" not in str(error):
+            raise InputError(
+                f"{error} (Several columns are read as a count table. For sequences, "
+                "select one column or set `layout` in MC_COUNTS.)"
+            ) from None
+        raise
+    assert states is not None
+    titles = tuple(_title(sheet, k) for k, sheet in enumerate(sheets))
+    return ChainData(states, tables=tuple(tables), titles=titles, bare=sheets[0].bare)
+
+
+def _title(sheet: Sheet, place: int) -> str:
+    """What a stacked table's corner calls it."""
+    corner = "" if sheet.corner is None else spelled(as_label(sheet.corner))
+    return corner.removeprefix(CORNER).strip(" ()") or str(place + 1)
+
+
+def counts_of(sheet: Sheet, states: States | None = None) -> tuple[Counts, States]:
+    edges = match_edges(sheet, states)
+    entries = sheet.numbers()
+    sheet.refuse(entries < 0, "is negative. Counts are 0 or more.")
+    sheet.refuse(entries > 1e100, "is too large to be a count.")
+    table = floats(edges.spread(entries))
+    histories = np.arange(len(table))[:, None] if edges.order == 1 else edges.histories
+    return Counts(histories, table), edges.states
+
+
+def read_prior(source: Range, counts: Counts, states: States) -> Floats | float | None:
+    """Pseudo-counts: one number, or a table matched to the rows of `counts`."""
+    if source is None:
+        return None
+    if is_single(source):
+        return read_number(source, "prior", Bounds(0, 1e100))
+    sheet = read_sheet(source)
+    prior, _ = counts_of(sheet, states)
+    if prior.order != counts.order:
+        raise sheet.error(f"it has order {prior.order}, not {counts.order}. Label its rows alike.")
+    row = counting.find_rows(prior.histories, counts.histories)
+    return np.where(row[:, None] >= 0, prior.table[row], 0.0)

@@ -1,0 +1,103 @@
+"""Transition matrices: checked, and repaired only where rounding explains the gap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xlmarkov.cells.block import Range
+from xlmarkov.cells.labels import States
+from xlmarkov.cells.models import ModelBlock, is_model, split_model
+from xlmarkov.cells.probabilities import explained_by_rounding, rescaled_rows
+from xlmarkov.cells.tables import Sheet, match_edges, read_sheet, read_sheets
+from xlmarkov.cells.values import quoted
+from xlmarkov.core.arrays import Floats, Ints, first, floats
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Row h of `matrix` is the law of the next state after `histories[h]`."""
+
+    states: States
+    matrix: Floats
+    histories: Ints
+    bare: bool = False
+    repair: float = 0.0
+    """The largest gap between a row's sum and 1, before rescaling."""
+    model: ModelBlock | None = None
+
+    @property
+    def order(self) -> int:
+        return int(self.histories.shape[1])
+
+
+def read_chain(source: Range) -> Chain:
+    """A first-order transition matrix, or a model block that serves as one."""
+    sheet = read_sheet(source)
+    return first_order(chain_of(sheet), sheet)
+
+
+def first_order(chain: Chain, sheet: Sheet) -> Chain:
+    if chain.order != 1 or (chain.model and chain.model.kind == "mtd"):
+        raise sheet.error("it is not a first-order chain. Wrap it in MC_LIFT.")
+    if chain.model and chain.model.has_stays:
+        raise sheet.error("it has stays, so it is not a Markov chain. Give a transition matrix.")
+    return chain
+
+
+def read_chains(source: Range, undefined_rows: bool = False) -> list[Chain]:
+    """One chain of any order, or first-order chains stacked, all over the same states."""
+    sheets = read_sheets(source)
+    chains = [chain_of(sheets[0], undefined_rows=undefined_rows)]
+    if len(sheets) == 1:
+        return chains
+    chains += [chain_of(sheet, chains[0].states, undefined_rows) for sheet in sheets[1:]]
+    return [first_order(chain, sheet) for chain, sheet in zip(chains, sheets)]
+
+
+def chain_of(sheet: Sheet, states: States | None = None, undefined_rows: bool = False) -> Chain:
+    """The chain in a table. With `undefined_rows`, a row never estimated stays NaN."""
+    model = split_model(sheet) if is_model(sheet) else None
+    sheet = model.transitions if model else sheet
+    edges = match_edges(sheet, states)
+    entries = sheet.numbers(undefined=True)
+    sheet.refuse(entries < 0, "is negative. Probabilities lie between 0 and 1.")
+    sums = entries.sum(axis=1)
+    empty = np.isnan(sums) | (sums == 0)
+    if empty.any():
+        partly = np.isnan(entries) & (np.nansum(entries, axis=1) > 0)[:, None]
+        sheet.refuse(partly, "stands among probabilities. Mend that cell.")
+        if not undefined_rows or empty.all():
+            raise sheet.error(
+                f"row {_row_name(sheet, first(empty))} is undefined: that state was never left. "
+                'Estimate with unvisited set to "absorb" or "uniform", or fill the row in.'
+            )
+    known = entries[~empty] if empty.any() else entries
+    rows, repair, wrong = rescaled_rows(known)
+    if wrong.any():
+        row = int(np.flatnonzero(~empty)[first(wrong)])
+        raise sheet.error(
+            f"row {_row_name(sheet, row)} sums to {sums[row]:.10g}, not 1 (or 100). {_cause(known)}"
+        )
+    if empty.any():
+        entries = np.full(entries.shape, np.nan)
+        entries[~empty] = rows
+    matrix = floats(edges.spread(entries if empty.any() else rows))
+    histories = edges.histories
+    if edges.order == 1:
+        histories = np.arange(len(matrix))[:, None]
+        if len(entries) < len(matrix):
+            rowless = np.setdiff1d(histories, edges.histories)
+            matrix[rowless, rowless] = 1.0
+    return Chain(edges.states, matrix, histories, sheet.bare, repair, model)
+
+
+def _row_name(sheet: Sheet, row: int) -> str:
+    return str(row + 1) if sheet.left is None else quoted(sheet.left[row])
+
+
+def _cause(entries: Floats) -> str:
+    if any(explained_by_rounding(entries.T / whole).all() for whole in (1, 100)):
+        return "Its columns do: transpose it, or label it and type to \\ from in the corner."
+    if (entries % 1 == 0).all() and not (abs(entries.sum(axis=1) - 100) < 5).all():
+        return "If these are counts, wrap the table in MC_MLE."
+    return "Mend the row, or rescale all rows with MC_NORMALIZE."

@@ -1,0 +1,137 @@
+"""The result of a formula: an array with the labels along its edges."""
+
+import html
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from xlmarkov.cells.values import Cell, Label, Rows, as_label, spelled
+from xlmarkov.core.arrays import Array, Flags
+
+if TYPE_CHECKING:
+    import pandas
+
+_SHOWN_ROWS, _SHOWN_COLUMNS = 60, 30
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """A formula's result.
+
+    `table.cells` is what a sheet shows, `np.asarray(table)` is the body without its labels, and
+    `table.to_pandas()` keeps the labels. `table["G2"]` picks a row or column by its label, and
+    `table["dry", "wet"]` one entry. A table is valid input to the next formula.
+    """
+
+    values: Array
+    """The body: two-dimensional, or one-dimensional for a single column."""
+    top: list[Label] | None = None
+    left: list[Label] | None = None
+    corner: str = ""
+    blank: Flags | None = None
+    """Entries that a sheet shows as empty text."""
+    margin: int = 0
+    """Empty rows above the heading, which keep a series beside data that has a title."""
+    across: bool = False
+    """Whether a sheet shows it transposed, to lie along data given as one row."""
+
+    @property
+    def body(self) -> Array:
+        return self.values[:, None] if self.values.ndim == 1 else self.values
+
+    @property
+    def cells(self) -> Rows:
+        """A list of rows, labels included."""
+        rows = self._rows(len(self.body), self.body.shape[1])
+        rows[:0] = [[""] * len(rows[0]) for _ in range(self.margin)]
+        return [list(column) for column in zip(*rows)] if self.across else rows
+
+    def _rows(self, height: int, width: int) -> Rows:
+        body = self.body[:height, :width]
+        if self.blank is not None:
+            body = body.astype(object)
+            body[self.blank.reshape(self.body.shape)[:height, :width]] = ""
+        rows: Rows = body.tolist()
+        for row, label in zip(rows, self.left or ()):
+            row.insert(0, label)
+        if self.top is not None:
+            rows.insert(0, [self.corner] * (self.left is not None) + self.top[:width])
+        return rows
+
+    def to_pandas(self) -> "pandas.DataFrame | pandas.Series[Any]":
+        """A DataFrame, or a Series for a vector, a report or a single series."""
+        import pandas
+
+        index = None if self.left is None else pandas.Index(self.left, name=self.corner or None)
+        if self.values.ndim == 1:
+            return pandas.Series(self.values, index, name=self.top[0] if self.top else None)
+        return pandas.DataFrame(self.values, index, self.top).infer_objects()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype, copy=copy)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.values)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, tuple):
+            return self.body[_place(self.left, key[0]), _place(self.top, key[1])]
+        if self.left is not None and (self.top is None or as_label(key) in self.left):
+            return self.values[_place(self.left, key)]
+        if self.top is None:
+            return self.values[key]
+        column = self.body[:, _place(self.top, key)]
+        if column.dtype == object and not any(isinstance(cell, str) for cell in column):
+            return np.array(column.tolist())
+        return column
+
+    def _preview(self) -> tuple[list[list[str]], str]:
+        height, width = self.body.shape
+        rows = [[shown(cell) for cell in row] for row in self._rows(_SHOWN_ROWS, _SHOWN_COLUMNS)]
+        cut = height > _SHOWN_ROWS or width > _SHOWN_COLUMNS
+        return rows, f"({height:,} rows and {width:,} columns in all)" if cut else ""
+
+    def __repr__(self) -> str:
+        rows, note = self._preview()
+        return f"{aligned(rows)}\n{note}".rstrip()
+
+    def _repr_html_(self) -> str:
+        rows, note = self._preview()
+        lines = []
+        for i, row in enumerate(rows):
+            heading_row = i == 0 and self.top is not None
+            tags = [
+                "th" if heading_row or (j == 0 and self.left) else "td" for j in range(len(row))
+            ]
+            line = "".join(f"<{tag}>{html.escape(text)}</{tag}>" for tag, text in zip(tags, row))
+            lines.append(f"<tr>{line}</tr>")
+        # The classes stop Jupyter from typesetting a label between dollar signs.
+        return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</table>{note}'
+
+
+def _place(labels: list[Label] | None, key: Any) -> Any:
+    if labels is None:
+        return key
+    if as_label(key) not in labels:
+        raise KeyError(key)
+    return labels.index(as_label(key))
+
+
+def shown(cell: Cell, digits: int = 6) -> str:
+    """A cell as text for reading."""
+    if isinstance(cell, float):
+        if np.isnan(cell):
+            return "#N/A"
+        return f"{cell:.0f}" if 10**digits <= abs(cell) < 1e15 else f"{cell:.{digits}g}"
+    return "" if cell is None else spelled(cell)
+
+
+def aligned(rows: list[list[str]]) -> str:
+    """Rows of text in columns."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,173 @@
+"""What a single cell holds, whichever host it came from."""
+
+import datetime
+import enum
+import math
+import re
+import sys
+import unicodedata
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Cell: TypeAlias = Any
+Rows: TypeAlias = list[list[Cell]]
+Label: TypeAlias = str | int | float | bool
+
+NOT_AVAILABLE = "#N/A"
+# Excel's CVErr numbers. Through COM an error arrives as the integer COM_ERROR_BASE + number.
+ERROR_NUMBERS = {
+    "#NULL!": 2000, "#DIV/0!": 2007, "#VALUE!": 2015, "#REF!": 2023, "#NAME?": 2029,
+    "#NUM!": 2036, NOT_AVAILABLE: 2042, "#GETTING_DATA": 2043, "#SPILL!": 2045, "#CONNECT!": 2046,
+    "#BLOCKED!": 2047, "#UNKNOWN!": 2048, "#FIELD!": 2049, "#CALC!": 2050, "#BUSY!": 2051,
+}  # fmt: skip
+COM_ERROR_BASE = -2146828288
+_COM_ERRORS = {COM_ERROR_BASE + number: text for text, number in ERROR_NUMBERS.items()}
+
+_PLAIN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
+_DECIMAL_COMMA = re.compile(r"[+-]?(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+),\d+(?:[eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '])\d{3}(?:\1\d{3})*(?:\.\d+)?")
+_DOT_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+")
+_CODE = re.compile(r"0\d+|\d+[eE]\d+|\+\d+|\d+\.|.*[ '].*")  # Such as 007 and 2E1.
+_NUMERALS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'"})
+_INVISIBLE = "\ufeff\u200b"
+
+
+class Kind(enum.IntEnum):
+    NUMBER = 0
+    BLANK = 1
+    UNDEFINED = 2  # #N/A or NaN
+    TEXT = 3
+    DATE = 4
+    ERROR = 5
+
+
+@dataclass(frozen=True)
+class CellError:
+    """A true error in a sheet, such as #N/A."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def interpret(cell: Cell, decimal_comma: bool | None = None) -> tuple[Kind, float]:
+    """A cell's kind and, for a number, its value."""
+    if isinstance(cell, str):
+        text = tidy(cell)
+        if not text:
+            return Kind.BLANK, math.nan
+        if text not in ERROR_NUMBERS:
+            number = parse_number(text, decimal_comma)
+            if number is None:
+                return Kind.TEXT, math.nan
+            cell = number
+    if cell is None:
+        return Kind.BLANK, math.nan
+    if error := error_text(cell):
+        return Kind.UNDEFINED if error == NOT_AVAILABLE else Kind.ERROR, math.nan
+    if isinstance(cell, float | int | Real | Decimal | np.bool_):
+        return Kind.NUMBER, float(cell)
+    if isinstance(cell, datetime.date | datetime.time | datetime.timedelta | np.datetime64):
+        return Kind.DATE, math.nan
+    return Kind.TEXT, math.nan
+
+
+def error_text(cell: Cell) -> str | None:
+    """The error that a cell shows, if any."""
+    if isinstance(cell, str):
+        return cell.strip() if cell.strip() in ERROR_NUMBERS else None
+    if isinstance(cell, float | np.floating | Decimal):
+        return None if math.isfinite(cell) else NOT_AVAILABLE if math.isnan(cell) else "#NUM!"
+    if isinstance(cell, int):
+        return "#NUM!" if abs(cell) > sys.float_info.max else _COM_ERRORS.get(cell)
+    if isinstance(cell, CellError):
+        return cell.text
+    return NOT_AVAILABLE if type(cell).__name__ in ("NAType", "NaTType") else None
+
+
+def tidy(text: str) -> str:
+    if text.isascii():
+        return text.strip()
+    return unicodedata.normalize("NFC", text).strip(_INVISIBLE).replace("\u00a0", " ").strip()
+
+
+def parse_number(text: str, decimal_comma: bool | None = None) -> float | None:
+    """The number that text spells: 0.25, 41%, 4,2 or 1,234.5.
+
+    `1,234` is a number only when `decimal_comma` says what its comma means.
+    """
+    if not text.isascii():
+        text = text.translate(_NUMERALS)
+    percent = text.endswith("%")
+    text = text.removesuffix("%").rstrip()
+    if decimal_comma and _DOT_GROUPED.fullmatch(text):
+        text = text.replace(".", "")
+    elif not _PLAIN.fullmatch(text):
+        comma, grouped = _DECIMAL_COMMA.fullmatch(text), _GROUPED.fullmatch(text)
+        if comma and (decimal_comma or not grouped):
+            text = re.sub(r"[. ']", "", text).replace(",", ".")
+        elif grouped and (decimal_comma is False or not comma):
+            text = re.sub(r"[, ']", "", text)
+        elif text.count(".") > 1 and _DOT_GROUPED.fullmatch(text):
+            text = text.replace(".", "")
+        else:
+            return {"true": 1.0, "false": 0.0}.get(text.lower())
+    # Shifting the exponent keeps 7.1% identical to 0.071; dividing by 100 does not.
+    return (
+        float(f"{text}e-2") if percent and "e" not in text.lower() else float(text) / 100**percent
+    )
+
+
+def comma_style(texts: list[str]) -> bool | None:
+    """Whether these texts write decimals with a comma; None if they do not show."""
+    if not any("," in text for text in texts):
+        return None
+    styles = set()
+    for text in (text.translate(_NUMERALS).strip().removesuffix("%").strip() for text in texts):
+        comma, grouped = _DECIMAL_COMMA.fullmatch(text), _GROUPED.fullmatch(text)
+        if comma and not grouped:
+            styles.add(True)
+        elif not comma and (grouped or _PLAIN.fullmatch(text)):
+            points = "," in text or ("." in text and not _DOT_GROUPED.fullmatch(text))
+            styles.update([False] * points)
+    return styles.pop() if len(styles) == 1 else None
+
+
+def as_label(cell: Cell) -> Label:
+    """The label that a number, text or date stands for: 1, 1.0 and "1" are all 1."""
+    if isinstance(cell, str):
+        text = tidy(str(cell))
+        if text.lower() in ("true", "false"):
+            return text.lower() == "true"
+        number = parse_number(text) if text[-1:].isdigit() or text.endswith("%") else None
+        if number is None or not math.isfinite(number) or _CODE.fullmatch(text):
+            return text
+        if text.isdecimal():
+            return int(text) if len(text) < 16 else text
+        cell = number
+    if isinstance(cell, bool | np.bool_):
+        return bool(cell)
+    if isinstance(cell, int | np.integer):
+        return int(cell)
+    if isinstance(cell, Real | Decimal):
+        value = float(cell)
+        return int(value) if value.is_integer() and abs(value) < 1e18 else value
+    if isinstance(cell, datetime.datetime):
+        return cell.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
+    return str(cell)
+
+
+def spelled(label: Cell) -> str:
+    """A label as a sheet shows it."""
+    return str(label).upper() if isinstance(label, bool) else str(label)
+
+
+def quoted(cell: Cell) -> str:
+    """A cell's content for a message, cut short."""
+    text = error_text(cell) or spelled(as_label(cell))
+    return f'"{text if len(text) <= 30 else text[:27] + "..."}"'

@@ -1,0 +1,123 @@
+"""A value for each state: label and value pairs, or bare numbers in state order."""
+
+import numpy as np
+
+from xlmarkov.cells.block import Block, Range, as_block
+from xlmarkov.cells.labels import States, word
+from xlmarkov.cells.probabilities import rescaled_rows
+from xlmarkov.cells.values import Cell, Kind, quoted
+from xlmarkov.core.arrays import Floats, first
+
+
+def read_pairs(source: Range, states: States | None = None) -> tuple[list[Cell], Floats]:
+    """Labels and their values, from two columns or two rows."""
+    block = as_block(source)
+    if block.left is not None and block.shape[1] == 1:
+        return block.left, block.numbers(blank=np.nan)[:, 0]
+    if block.top is not None and block.shape[0] == 1 and not (block.kinds == Kind.TEXT).any():
+        return block.top, block.numbers(blank=np.nan)[0]
+    block = block.trimmed()
+    if _along_rows(block, states):
+        block = block.flipped()
+    if block.shape[1] != 2:
+        raise block.error("give two columns: labels, and their values.")
+    while block.shape[0] > 1 and _is_heading(block, states):
+        block = block.part(slice(1, None))
+    values = block.part(slice(None), slice(1, 2)).numbers(blank=np.nan)[:, 0]
+    labelled = np.isin(block.kinds[:, 0], (Kind.NUMBER, Kind.TEXT, Kind.DATE))
+    if (orphans := ~labelled & ~np.isnan(values)).any():
+        raise block.error("a value has no label. Name its state.", 2 * first(orphans))
+    labels, values = block.values[labelled, 0].tolist(), values[labelled]
+    total = len(labels) > 1 and word(labels[-1]) in ("total", "grand total")
+    if total and np.isclose(np.nansum(values[:-1]), values[-1]):
+        return labels[:-1], values[:-1]
+    return labels, values
+
+
+def _along_rows(block: Block, states: States | None) -> bool:
+    if block.shape != (2, 2):
+        return block.shape[0] == 2
+    text = block.kinds == Kind.TEXT
+    if text.any() or states is None:
+        return bool(text[0, 1] and not text[1, 0] and _known(block.values[0], states))
+    return _known(block.values[0], states) and not _known(block.values[:, 0], states)
+
+
+def _known(cells: Cell, states: States | None) -> bool:
+    if states is None:
+        return True
+    codes = [states.find(cell) for cell in cells]
+    return None not in codes and len(set(codes)) == len(codes)
+
+
+def _is_heading(block: Block, states: States | None) -> bool:
+    label, value = block.kinds[0]
+    is_state = states is not None and states.find(block.values[0, 0]) is not None
+    return not is_state and label != Kind.NUMBER and value in (Kind.TEXT, Kind.BLANK)
+
+
+def read_vector(source: Range, states: States, absent: float = 0.0) -> Floats:
+    """The value of each state; `absent` for those left out or blank."""
+    block = as_block(source)
+    if block.left is None and min(block.shape) == 1 and not _is_one_pair(block, states):
+        return _bare_numbers(block, states, absent)
+    vector, seen = np.full(len(states), absent), set()
+    for label, value in zip(*read_pairs(block, states)):
+        if (code := states.code(label, block.name)) in seen:
+            raise block.error(f"the label {quoted(label)} is repeated. Keep one.")
+        seen.add(code)
+        vector[code] = absent if np.isnan(value) else value
+    return vector
+
+
+def _is_one_pair(block: Block, states: States) -> bool:
+    if block.top is not None:
+        return block.shape[1] > 1
+    return block.shape == (1, 2) and (block.kinds[0, 0] == Kind.TEXT or len(states) != 2)
+
+
+def _bare_numbers(block: Block, states: States, absent: float) -> Floats:
+    if states.textual:
+        raise block.error(
+            "the states are named, so bare numbers could be in the wrong order. "
+            "Give two columns: labels, and their values."
+        )
+    column = block.flipped() if block.shape[0] == 1 else block
+    if column.shape[0] > 1 and column.kinds[0, 0] == Kind.TEXT:
+        column = column.part(slice(1, None))
+    values = column.numbers(blank=absent)[:, 0]
+    if len(values) < len(states) or (column.kinds[len(states) :] != Kind.BLANK).any():
+        raise block.error(f"it has {len(values)} values for {len(states)} states. Give one each.")
+    return values[: len(states)]
+
+
+def read_amounts(source: Range, states: States) -> Floats:
+    """How much starts in each state: one state's label, or a vector of shares or head counts."""
+    block = as_block(source)
+    if block.shape == (1, 1) and block.left is None:
+        return np.asarray(np.eye(1, len(states), states.code(block.values[0, 0], block.name))[0])
+    amounts = read_vector(block, states)
+    if (amounts < 0).any():
+        raise block.error(f"the value of {states.name(first(amounts < 0))} is negative. Mend it.")
+    if not amounts.any():
+        raise block.error("every value is 0. Give at least one state a positive value.")
+    return amounts
+
+
+def read_law(source: Range, states: States) -> Floats:
+    """A probability for each state. Head counts and percentages become shares."""
+    amounts = read_amounts(source, states)
+    if rescaled_rows(amounts[None])[2][0] and amounts.sum() < 2:
+        raise as_block(source).error(f"it sums to {amounts.sum():.10g}, not 1. Mend it.")
+    return amounts / float(amounts.sum())
+
+
+def read_numbers(source: Range) -> Floats:
+    """One number, or a row or column of them, perhaps under a heading."""
+    block = as_block(source).trimmed()
+    block = block.flipped() if block.shape[0] == 1 else block
+    if block.shape[1] != 1:
+        raise block.error("it has several rows and columns. Give one row or column of numbers.")
+    while block.shape[0] > 1 and block.kinds[0, 0] in (Kind.TEXT, Kind.BLANK):
+        block = block.part(slice(1, None))
+    return block.numbers()[:, 0]

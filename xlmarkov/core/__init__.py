@@ -1,0 +1,1 @@
+"""Numerics on arrays. Nothing here knows about cells, labels or hosts."""

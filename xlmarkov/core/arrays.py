@@ -1,0 +1,30 @@
+"""Array types, and helpers that every part of the core shares."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+
+
+def floats(values: Any) -> Floats:
+    """`values` in the one memory layout that kernels are compiled for."""
+    return np.require(values, np.float64, ["C", "W"])
+
+
+def ints(values: Any) -> Ints:
+    return np.require(values, np.int64, ["C", "W"])
+
+
+def normalized(weights: Array) -> Floats:
+    """Rescale the last axis to sum to 1. A row of zeros becomes NaN."""
+    return floats(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def first(flags: Array) -> int:
+    """The flat index of the first true entry."""
+    return int(np.argmax(flags))

@@ -1,0 +1,1 @@
+"""Observed chains: counting, estimation, tests, and what a chain does."""

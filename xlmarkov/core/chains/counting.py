@@ -1,0 +1,187 @@
+"""Counts of moves, kept only for the histories that occur."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xlmarkov import limits
+from xlmarkov.core.arrays import Array, Floats, Ints, floats, ints
+from xlmarkov.core.compiling import kernel
+
+MISSING = -1
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """State codes end to end. Sequence k is `codes[bounds[k]:bounds[k + 1]]`."""
+
+    codes: Ints
+    bounds: Ints
+    size: int
+
+    @property
+    def ages(self) -> Ints:
+        """Each step's position within its own sequence."""
+        return np.arange(len(self.codes)) - np.repeat(self.bounds[:-1], np.diff(self.bounds))
+
+
+@dataclass(frozen=True)
+class Counts:
+    """`table[h, j]` moves into state j after `histories[h]`, which is written oldest first."""
+
+    histories: Ints
+    table: Floats
+
+    @property
+    def order(self) -> int:
+        return int(self.histories.shape[1])
+
+    @property
+    def size(self) -> int:
+        return int(self.table.shape[-1])
+
+    def suffixes(self, order: int) -> tuple[Ints, Ints]:
+        """The distinct last `order` states of the histories, and which of them each one has."""
+        return distinct_rows(self.histories[:, self.order - order :])
+
+    def collapsed(self, order: int) -> "Counts":
+        """The same moves, remembering only the last `order` states."""
+        if order == self.order:
+            return self
+        histories, row = self.suffixes(order)
+        if order == 1:
+            histories, row = single_states(self.size), self.histories[:, -1]
+        return Counts(histories, pooled(self.table, row, len(histories)))
+
+
+def single_states(size: int) -> Ints:
+    return np.arange(size)[:, None]
+
+
+def pooled(table: Floats, group: Ints, groups: int) -> Floats:
+    """The rows of `table` added up by group."""
+    sums = np.zeros((groups, table.shape[1]))
+    np.add.at(sums, group, table)
+    return sums
+
+
+def distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
+    """The distinct rows of codes in order, and each row's place among them."""
+    place = np.zeros(len(rows), np.int64)
+    for column in rows.T:
+        place = rank(place * (column.max(initial=0) + 1) + column)[1]
+    example = np.empty(place.max(initial=-1) + 1, np.int64)
+    example[place] = np.arange(len(rows))
+    return rows[example], place
+
+
+def find_rows(rows: Ints, wanted: Ints) -> Ints:
+    """Where each wanted row of codes stands in `rows`; MISSING if it does not."""
+    distinct, place = distinct_rows(np.concatenate([rows, wanted]))
+    where = np.full(len(distinct), MISSING)
+    where[place[: len(rows)]] = np.arange(len(rows))
+    return where[place[len(rows) :]]
+
+
+def rank(keys: Array) -> tuple[Ints, Ints]:
+    """The distinct whole numbers in order, and each key's place among them."""
+    keys = ints(keys)
+    low, high = _extremes(keys)
+    if not 0 <= high - low < max(4 * len(keys), 256):
+        distinct, place = np.unique(keys, return_inverse=True)
+        return distinct, place
+    distinct = np.flatnonzero(_present(keys, low, high)) + low
+    if len(distinct) == high - low + 1:
+        return distinct, keys - low if low else keys
+    lookup = np.zeros(high - low + 1, np.int64)
+    lookup[distinct - low] = np.arange(len(distinct))
+    return distinct, lookup[keys - low]
+
+
+def histories_of(sequences: Sequences, order: int) -> tuple[Ints, Ints]:
+    """The histories that occur, and which one ends at each step (MISSING where none does)."""
+    codes, size = sequences.codes, sequences.size
+    if order == 0:
+        return np.empty((1, 0), np.int64), np.zeros(len(codes), np.int64)
+    histories, ending = single_states(size), codes
+    for _ in range(order - 1):
+        keys, ending = rank(_extended(ending, codes, sequences.bounds, size))
+        if len(keys) and keys[0] == MISSING:
+            keys, ending = keys[1:], ending - 1
+        limits.require_cells("order", len(keys) * max(size, order))
+        histories = np.column_stack([histories[keys // size], keys % size])
+    return histories, ending
+
+
+def count(
+    sequences: Sequences,
+    order: int = 1,
+    *,
+    skip: int = 0,
+    weights: Floats | None = None,
+    groups: Ints | None = None,
+) -> Counts:
+    """Count the outcomes after each sequence's first `skip`.
+
+    A move takes the weight and group of the step that it leaves. With `groups`, the table
+    gains a leading axis.
+    """
+    histories, row = histories_of(sequences, order)
+    shape: tuple[int, ...] = (len(histories), sequences.size)
+    if groups is not None:
+        shape = (int(groups.max()) + 1, *shape)
+        limits.require_cells("groups", np.prod(shape, dtype=float))
+        row = np.where((row < 0) | (groups < 0), MISSING, groups * len(histories) + row)
+    table = np.zeros(shape)
+    given = np.empty(0) if weights is None else floats(weights)
+    flat = table.reshape(-1, sequences.size)
+    _tally(row, sequences.codes, sequences.bounds, max(skip, min(order, 1)), given, flat)
+    return Counts(histories, table)
+
+
+def first_states(sequences: Sequences) -> Ints:
+    """The first observed state of each sequence that has one."""
+    seen = np.append(np.flatnonzero(sequences.codes >= 0), len(sequences.codes))
+    earliest = seen[np.searchsorted(seen, sequences.bounds[:-1])]
+    return ints(sequences.codes[earliest[earliest < sequences.bounds[1:]]])
+
+
+@kernel
+def _extremes(keys: Ints) -> tuple[int, int]:
+    low, high = 2**63 - 1, -(2**63)
+    for t in range(len(keys)):
+        low, high = min(low, keys[t]), max(high, keys[t])
+    return low, high
+
+
+@kernel
+def _present(keys: Ints, low: int, high: int) -> Array:
+    present = np.zeros(high - low + 1, np.bool_)
+    absent = len(present)
+    for key in keys:
+        if not present[key - low]:
+            present[key - low] = True
+            absent -= 1
+            if absent == 0:
+                break
+    return present
+
+
+@kernel
+def _extended(ending: Ints, codes: Ints, bounds: Ints, size: int) -> Ints:
+    keys = np.full(len(codes), MISSING, np.int64)
+    for k in range(len(bounds) - 1):
+        for t in range(bounds[k] + 1, bounds[k + 1]):
+            if ending[t - 1] >= 0 and codes[t] >= 0:
+                keys[t] = ending[t - 1] * size + codes[t]
+    return keys
+
+
+@kernel
+def _tally(row: Ints, codes: Ints, bounds: Ints, skip: int, weights: Floats, table: Floats) -> None:
+    weighted = len(weights) > 0
+    for k in range(len(bounds) - 1):
+        for t in range(bounds[k] + skip, bounds[k + 1]):
+            origin, end = row[t - 1], codes[t]
+            if origin >= 0 and end >= 0:
+                table[origin, end] += weights[t - 1] if weighted else 1.0

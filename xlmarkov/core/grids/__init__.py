@@ -1,0 +1,1 @@
+"""Random walks on lattices and resistor networks."""

@@ -1,0 +1,14 @@
+"""The one exception that users meet."""
+
+LONGEST_MESSAGE = 255  # Longer text inside an array fails in Excel.
+
+
+class InputError(ValueError):
+    """Input that cannot be answered. The message names the argument, the place and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        if len(message) > LONGEST_MESSAGE:
+            # Cut the middle: the start says where, and the end says what to do.
+            half = (LONGEST_MESSAGE - 3) // 2
+            message = f"{message[:half]}...{message[-half:]}"
+        super().__init__(message)

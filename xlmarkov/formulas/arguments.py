@@ -1,0 +1,34 @@
+"""Arguments that many formulas share."""
+
+from typing import Annotated, TypeAlias
+
+from xlmarkov import limits
+from xlmarkov.cells.block import Range
+from xlmarkov.cells.scalars import Bounds
+from xlmarkov.core.chains.estimation import Unvisited
+
+POSITIVE = Bounds(0, strict=True)
+NOT_NEGATIVE = Bounds(0)
+SHARE = Bounds(0, 1)
+COUNT = Bounds(1, limits.STEPS)
+COUNT_OR_ZERO = Bounds(0, limits.STEPS)
+ORDERS = Bounds(0, limits.ORDER)
+
+Data: TypeAlias = Annotated[Range, "A column of states, or a table of counts with rows as origins."]
+Sequence: TypeAlias = Annotated[Range, "A column of states, in order. A blank is a missing value."]
+Ids: TypeAlias = Annotated[Range, "A column beside the data. Each id is its own sequence."]
+Times: TypeAlias = Annotated[
+    Range, "A column of dates or numbers beside the data. A skipped step is a missing value."
+]
+Matrix: TypeAlias = Annotated[Range, "A transition matrix with rows as origins, or a model block."]
+UnvisitedRule: TypeAlias = Annotated[
+    Unvisited | None, 'Fills the row of a state that was never left: "absorb" or "uniform".'
+]
+Prior: TypeAlias = Annotated[
+    Range,
+    "Pseudo-counts: a table, or one number added to each cell in the rows of states that were "
+    "seen to move to another.",
+]
+Level: TypeAlias = Annotated[float, "The confidence level.", Bounds(0, 1, strict=True)]
+Seed: TypeAlias = Annotated[int, "The same seed gives the same result.", Bounds(0, 2**53)]
+Paths: TypeAlias = Annotated[int, "How many paths, one to a column.", COUNT]

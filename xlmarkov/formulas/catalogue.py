@@ -1,0 +1,180 @@
+"""The catalogue: each formula is declared once, as a decorated, typed function.
+
+The signature gives each argument's kind, help and default. Hosts and reference pages read the
+declaration, and `evaluate` is the one way in for all of them.
+"""
+
+import collections
+import difflib
+import functools
+import inspect
+import textwrap
+import types
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, ParamSpec, TypeVar
+
+import numpy as np
+
+from xlmarkov.cells import scalars
+from xlmarkov.cells.block import InnerError, Range, as_block
+from xlmarkov.cells.scalars import Bounds
+from xlmarkov.cells.table import Table
+from xlmarkov.cells.values import Rows
+from xlmarkov.errors import InputError
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result", bound=Table | float)
+Kind = Literal["range", "number", "whole number", "switch", "choice", "text"]
+_KINDS: dict[Any, Kind] = {
+    Range: "range", float: "number", int: "whole number", bool: "switch", str: "text",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    kind: Kind
+    help: str
+    required: bool
+    default: Any
+    choices: tuple[str, ...] = ()
+    bounds: Bounds | None = None
+
+    def read(self, source: Range) -> Any:
+        if scalars.is_omitted(source):
+            if self.required:
+                raise InputError(f"{self.name}: it is missing or blank. {self.help}")
+            return self.default
+        match self.kind:
+            case "range":
+                return as_block(source, self.name)
+            case "number":
+                return scalars.read_number(source, self.name, self.bounds)
+            case "whole number":
+                return int(scalars.read_number(source, self.name, self.bounds, whole=True))
+            case "switch":
+                return scalars.read_switch(source, self.name)
+            case "choice":
+                return scalars.read_choice(source, self.name, self.choices)
+            case "text":
+                return scalars.read_text(source, self.name)
+
+
+@dataclass(frozen=True)
+class Formula:
+    name: str
+    category: str
+    summary: str
+    details: str
+    arguments: tuple[Argument, ...]
+    example: dict[str, Any]
+    body: Callable[..., Table | float]
+    pure: bool
+
+    @property
+    def signature(self) -> str:
+        names = (each.name if each.required else f"[{each.name}]" for each in self.arguments)
+        return f"{self.name}({', '.join(names)})"
+
+    def positional(self, named: dict[str, Any]) -> list[Any]:
+        """Named arguments in order, as a sheet takes them, with None for those skipped."""
+        values = [named.get(argument.name) for argument in self.arguments]
+        while values and values[-1] is None:
+            values.pop()
+        return values
+
+    def __call__(self, /, *args: Range, **kwargs: Range) -> Table | float:
+        try:
+            given = self._bind(args, kwargs)
+            # NaN and infinity are answers here: undefined and infinite.
+            with np.errstate(all="ignore"):
+                return self.body(*(each.read(given.get(each.name)) for each in self.arguments))
+        except InnerError as error:
+            raise InputError(str(error)) from None
+        except InputError as error:
+            FAILURES.append((self.name, str(error)))
+            raise InputError(f"{self.name}: {error}") from None
+
+    def _bind(self, args: tuple[Range, ...], kwargs: dict[str, Range]) -> dict[str, Range]:
+        names = [argument.name for argument in self.arguments]
+        if len(args) > len(names):
+            raise InputError(f"it has too many arguments. Write {self.signature}.")
+        given = dict(zip(names, args))
+        for name in kwargs:
+            if name not in names:
+                raise InputError(f'it has no argument "{name}". Write {self.signature}.')
+            if given.get(name) is not None:
+                raise InputError(f"{name}: it is given twice. Keep one.")
+        return given | kwargs
+
+
+CATALOGUE: dict[str, Formula] = {}
+FAILURES: collections.deque[tuple[str, str]] = collections.deque(maxlen=50)
+
+
+def formula(
+    category: str, /, *, pure: bool = True, **example: Any
+) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
+    """Declare a formula. The keywords are the arguments of its worked example."""
+
+    def declare(body: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+        signature = inspect.signature(body)
+        summary, _, details = inspect.cleandoc(body.__doc__ or "").partition("\n\n")
+        arguments = tuple(map(_argument, signature.parameters.values()))
+        name, summary = body.__name__.upper(), " ".join(summary.split())
+        declared = Formula(name, category, summary, details, arguments, example, body, pure)
+        CATALOGUE[name] = declared
+
+        @functools.wraps(body)
+        def function(*args: Any, **kwargs: Any) -> Any:
+            return declared(*args, **kwargs)
+
+        plain = [
+            parameter.replace(annotation=typing.get_args(parameter.annotation)[0])
+            for parameter in signature.parameters.values()
+        ]
+        vars(function)["__signature__"] = signature.replace(parameters=plain)
+        function.__doc__ = _documentation(declared)
+        return function
+
+    return declare
+
+
+def _argument(parameter: inspect.Parameter) -> Argument:
+    base, help_text, *bounds = typing.get_args(parameter.annotation)
+    if typing.get_origin(base) in (typing.Union, types.UnionType):
+        base = typing.get_args(base)[0]
+    choices = typing.get_args(base)
+    required = parameter.default is parameter.empty
+    default = None if required else parameter.default
+    kind = "choice" if choices else _KINDS[base]
+    if default is not None:
+        help_text += f" Default: {str(default).upper() if kind == 'switch' else default}."
+    return Argument(parameter.name, kind, help_text, required, default, choices, *bounds)
+
+
+def _documentation(declared: Formula) -> str:
+    lines = [textwrap.indent(f"{each.name}: {each.help}", "    ") for each in declared.arguments]
+    parts = [declared.summary, declared.details, "\n".join(["Args:", *lines]) if lines else ""]
+    return "\n\n".join(filter(None, parts))
+
+
+def lookup(name: str) -> Formula:
+    key = str(name).strip().upper()
+    if key not in CATALOGUE:
+        close = difflib.get_close_matches(key, CATALOGUE, 1)
+        hint = f"Did you mean {close[0]}?" if close else "MC_FORMULAS lists them all."
+        raise InputError(f'name: there is no formula "{key[:60]}". {hint}')
+    return CATALOGUE[key]
+
+
+def evaluate(name: str, /, *args: Range, **kwargs: Range) -> Rows:
+    """Run a formula by name: cells in, a list of rows out, even for one number.
+
+    Each argument is a value or a list of rows. `None` is a blank cell or an omitted argument.
+    Undefined results are NaN and infinite ones `inf`. Bad input raises `InputError`.
+    """
+    result = lookup(name)(*args, **kwargs)
+    return result.cells if isinstance(result, Table) else [[result]]

@@ -1,0 +1,101 @@
+"""Counts and estimates of an observed chain."""
+
+from typing import Annotated
+
+import numpy as np
+
+from xlmarkov.cells import results
+from xlmarkov.cells.block import Range
+from xlmarkov.cells.data import ChainData, read_data, read_prior
+from xlmarkov.cells.labels import States, read_states
+from xlmarkov.cells.sequences import Layout, read_observed
+from xlmarkov.cells.table import Table
+from xlmarkov.cells.values import spelled
+from xlmarkov.core.arrays import Floats, normalized
+from xlmarkov.core.chains import counting, estimation
+from xlmarkov.core.chains.counting import Counts
+from xlmarkov.formulas import samples
+from xlmarkov.formulas.arguments import ORDERS, Data, Ids, Prior, Sequence, Times, UnvisitedRule
+from xlmarkov.formulas.catalogue import formula
+
+CATEGORY = "Estimation"
+
+Declared = Annotated[Range, "The states, in the order to show them, with any that never occur."]
+Order = Annotated[
+    int | None, "How many past states the next one depends on. Default: 1, or the table's.", ORDERS
+]
+SequenceLayout = Annotated[
+    Layout | None,
+    'For several sequences: "rows" or "columns" (one sequence each), "pairs" (from, to) '
+    'or "paths" (a > b > c).',
+]
+Groups = Annotated[
+    Range, "A season or segment for each row. Gives one matrix a group, stacked one above another."
+]
+
+
+@formula(CATEGORY, data=samples.DAYS)
+def mc_counts(
+    data: Data,
+    ids: Ids = None,
+    times: Times = None,
+    states: Declared = None,
+    order: Order = None,
+    layout: SequenceLayout = None,
+    weights: Annotated[Range, "How many times each row counts."] = None,
+    groups: Groups = None,
+) -> Table:
+    """Counts the moves from each state to each state.
+
+    No move is counted across a blank or from one id to the next. A move takes the weight and
+    group of the row that it leaves. Above order 1, rows are the histories that occur.
+    """
+    given = read_data(data, ids, times, weights, groups, states=read_states(states), layout=layout)
+    counts, names = given.grouped_counts(order)
+    return _matrices(counts.table, counts, given, names)
+
+
+@formula(CATEGORY, data=samples.ONEGIN)
+def mc_mle(
+    data: Data,
+    ids: Ids = None,
+    times: Times = None,
+    states: Declared = None,
+    unvisited: UnvisitedRule = None,
+    prior: Prior = None,
+    order: Order = None,
+    layout: SequenceLayout = None,
+    groups: Groups = None,
+) -> Table:
+    """Estimates the transition matrix by maximum likelihood.
+
+    Each row of counts is divided by its total. A state that was never left has an undefined
+    row, unless `unvisited` says how to fill it.
+    """
+    given = read_data(data, ids, times, groups, states=read_states(states), layout=layout)
+    counts, names = given.grouped_counts(order)
+    counts = estimation.with_prior(counts, read_prior(prior, counts, given.states))
+    return _matrices(estimation.estimate(counts, unvisited), counts, given, names)
+
+
+def _matrices(values: Floats, counts: Counts, given: ChainData, groups: States | None) -> Table:
+    rows = given.states.paths(counts.histories)
+    if groups is None:
+        return results.matrix(values, given.states, given.bare, rows, given.note)
+    notes = ("; ".join(filter(None, (spelled(name), given.note))) for name in groups.labels)
+    return results.stacked(
+        [results.matrix(one, given.states, False, rows, note) for one, note in zip(values, notes)]
+    )
+
+
+@formula(CATEGORY, data=samples.column(*"abbaab"), ids=samples.column(1, 1, 2, 2, 3, 3))
+def mc_initial(
+    data: Sequence, ids: Ids = None, times: Times = None, layout: SequenceLayout = None
+) -> Table:
+    """Estimates the law of the first state: the share of sequences that start in each.
+
+    A sequence starts at its first value that is not missing.
+    """
+    observed = read_observed(data, ids, times, layout=layout)
+    starts = np.bincount(counting.first_states(observed.sequences), minlength=len(observed.states))
+    return results.vector(normalized(starts), observed.states)

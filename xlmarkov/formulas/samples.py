@@ -1,0 +1,34 @@
+"""Small inputs for the worked examples. Published tables are from Guttorp (1995)."""
+
+from xlmarkov.cells.results import CORNER
+from xlmarkov.cells.values import Cell, Rows
+
+
+def column(*cells: Cell) -> Rows:
+    return [[cell] for cell in cells]
+
+
+DAYS = column(*({"d": "dry", "w": "wet"}[day] for day in "ddwwwdddwwwwddddwdwwwwwddwww"))
+WEATHER: Rows = [[CORNER, "dry", "wet"], ["dry", 0.602, 0.398], ["wet", 0.166, 0.834]]
+ONEGIN: Rows = [[CORNER, "vowel", "consonant"], ["vowel", 1106, 7532], ["consonant", 7533, 3829]]
+CUSTOMERS: Rows = [
+    [CORNER, "trial", "paid", "loyal", "lost"],
+    ["trial", 0.2, 0.5, 0, 0.3],
+    ["paid", 0, 0.7, 0.2, 0.1],
+    ["loyal", 0, 0, 1, 0],
+    ["lost", 0, 0, 0, 1],
+]
+LATTICE: Rows = [
+    [None, None, 1, 1, None],
+    [None, 1, "?", "?", 1],
+    [1, "?", "?", "?", 0],
+    [None, 1, 0, 0, None],
+]
+EVENTS = column(
+    12, 15, 11, 14, 17, 13, 27, 31, 24, 29, 26, 30, 16, 12, 14, 10, 15, 13, 25, 28, 33, 15, 11, 14
+)
+REGIMES: Rows = [
+    ["poisson", "initial", "S1", "S2", "rate"],
+    ["S1", 1, 0.928, 0.072, 15.42],
+    ["S2", 0, 0.119, 0.881, 26.02],
+]

@@ -1,0 +1,1 @@
+"""The doors to the catalogue: command line, spreadsheets and notebook."""

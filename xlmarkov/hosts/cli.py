@@ -1,0 +1,108 @@
+"""The `xlmarkov` command. Each handler imports what it needs, which keeps `--help` instant."""
+
+import argparse
+import io
+import os
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from xlmarkov.errors import InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options, extra = parser.parse_known_args(argv)
+    if extra and (options.handler is not _run or any(each.startswith("--") for each in extra)):
+        parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    options.extra = extra
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        return int(options.handler(options))
+    except InputError as error:
+        print(f"xlmarkov: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("xlmarkov: stopped.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="xlmarkov", description="Markov-model statistics for analysts who work in grids."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, handler: Any, summary: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        subparser.set_defaults(handler=handler)
+        return subparser
+
+    calc = command("calc", _calc, "Recalculate a workbook and print the results of its formulas.")
+    calc.add_argument("book", metavar="BOOK.xlsx")
+    calc.add_argument("--sheet", metavar="NAME", help="print only this sheet")
+    run = command("run", _run, "Run one formula. `xlmarkov run MC_FORMULAS` lists them.")
+    run.add_argument("formula", metavar="FORMULA")
+    run.add_argument(
+        "arguments",
+        metavar="ARG",
+        nargs="*",
+        help="a value, {1,2;3,4}, a CSV file, file.csv:column or book.xlsx:Sheet!A1:C9; "
+        "write name=ARG for an optional argument",
+    )
+    for subparser in (calc, run):
+        subparser.add_argument("--csv", action="store_true", help="print CSV, in full precision")
+    return parser
+
+
+def _print(rows: list[list[Any]], as_csv: bool) -> None:
+    from xlmarkov.cells.table import aligned, shown
+    from xlmarkov.hosts.delimited import format_csv
+
+    if as_csv:
+        print(format_csv(rows), end="")
+    else:
+        print(aligned([[_printable(shown(cell, 10)) for cell in row] for row in rows]))
+
+
+def _printable(text: str) -> str:
+    """Control characters in a label must not drive the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def _calc(options: argparse.Namespace) -> int:
+    from xlmarkov.hosts.calc import recalculate
+    from xlmarkov.hosts.files import read_bytes
+
+    status = 0
+    for outcome in recalculate(read_bytes(options.book), options.book, options.sheet):
+        place = f"{outcome.sheet}!{outcome.cell}"
+        _print([[place, outcome.formula]], options.csv)
+        _print(outcome.rows, options.csv)
+        print()
+        if outcome.failure:
+            print(_printable(f"{place}: {outcome.failure}"), file=sys.stderr)
+            status = 1
+    return status
+
+
+def _run(options: argparse.Namespace) -> int:
+    from xlmarkov.formulas.catalogue import evaluate, lookup
+    from xlmarkov.hosts.files import read_argument
+
+    formula = lookup(options.formula)
+    names = [argument.name for argument in formula.arguments]
+    ordered: list[object] = []
+    named: dict[str, object] = {}
+    for text in (*options.arguments, *options.extra):
+        if keyword := re.fullmatch(r"([A-Za-z_]+)=(.*)", text, re.DOTALL):
+            named[keyword[1].lower()] = read_argument(keyword[2], keyword[1].lower())
+        else:
+            ordered.append(read_argument(text, [*names[len(ordered) :], "argument"][0]))
+    _print(evaluate(formula.name, *ordered, **named), options.csv)
+    return 0

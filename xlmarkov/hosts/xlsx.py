@@ -1,0 +1,93 @@
+"""Opens .xlsx files with care, and reads the values stored in them."""
+
+import contextlib
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+from xlmarkov import limits
+from xlmarkov.cells.values import Rows
+from xlmarkov.errors import InputError
+
+_OLD_OR_ENCRYPTED = b"\xd0\xcf\x11\xe0"
+
+
+@contextlib.contextmanager
+def opened(content: bytes, source: str) -> Iterator[zipfile.ZipFile]:
+    """The workbook's archive. Whatever goes wrong in reading it becomes one clear message."""
+    if content.startswith(_OLD_OR_ENCRYPTED):
+        raise InputError(
+            f"{source}: it has a password, or is an old .xls file. Save it as a plain .xlsx."
+        )
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            size = sum(part.file_size for part in archive.infolist())
+            limits.require(source, size, limits.WORKBOOK_BYTES, "bytes unpacked", "Split it.")
+            yield archive
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{source}: it is damaged, or not an .xlsx workbook ({error}). Save it again as .xlsx."
+        ) from None
+
+
+def stored_values(content: bytes, source: str, reference: str = "") -> Rows:
+    """The cells at `Sheet!A1:C9`, `Sheet`, `A1:C9` or a defined name; else the first sheet."""
+    import openpyxl
+
+    with opened(content, source):
+        values, formulas = (
+            openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=stored)
+            for stored in (True, False)
+        )
+        title, bounds = _locate(values, reference, source)
+        rows, typed = (_rows(book[title], bounds, source) for book in (values, formulas))
+    for row, typed_row in zip(rows, typed):
+        for cell, formula in zip(row, typed_row):
+            if cell.value is None and formula.data_type == "f" and cell.data_type != "str":
+                raise InputError(
+                    f"{source}: the formula in {formula.coordinate} has no stored value. "
+                    "Open the workbook in a spreadsheet program and save it."
+                )
+    left, top, right, bottom = bounds
+    width = right - left + 1 if right else max(map(len, rows), default=0)
+    cells = [[cell.value for cell in row] + [None] * (width - len(row)) for row in rows]
+    return cells + [[None] * width for _ in range((bottom - top + 1 if bottom else 0) - len(rows))]
+
+
+def _locate(book: Any, reference: str, source: str) -> tuple[str, tuple[Any, ...]]:
+    from openpyxl.utils import range_boundaries
+
+    names = {name.casefold(): each.attr_text for name, each in book.defined_names.items()}
+    titles = {sheet.title.casefold(): sheet.title for sheet in book.worksheets}
+    if reference.casefold() in titles:
+        return titles[reference.casefold()], (None,) * 4
+    title, _, cells = names.get(reference.casefold(), reference).rpartition("!")
+    title = title.strip("'").replace("''", "'").casefold() or next(iter(titles))
+    try:
+        bounds = range_boundaries(cells) if cells else (None,) * 4
+        if title in titles and not any(a and b and a > b for a, b in zip(bounds, bounds[2:])):
+            return titles[title], bounds
+    except ValueError:
+        pass
+    raise InputError(
+        f'{source}: "{reference}" is not a range in it. Write Sheet!A1:C9. '
+        f"Its sheets are {', '.join(titles.values())}."
+    )
+
+
+def _rows(sheet: Any, bounds: tuple[Any, ...], source: str) -> list[Any]:
+    left, top, right, bottom = bounds
+    if right and bottom:
+        limits.require_cells(source, (right - left + 1) * (bottom - top + 1))
+    sheet.reset_dimensions()  # Some programs store a wrong size.
+    rows, width = [], 0
+    for row in sheet.iter_rows(top, bottom, left, right):
+        rows.append(row)
+        width = max(width, len(row))
+        limits.require_cells(source, len(rows) * width)
+    return rows

@@ -1,0 +1,31 @@
+"""Sizes past which a formula refuses at once, rather than exhausting time or memory."""
+
+from xlmarkov.errors import InputError
+
+STATES = 5_000
+ORDER = 30
+STEPS = 200_000_000
+RESULT_CELLS = 100_000_000
+GRID_CELLS = 2048 * 2048
+WORKBOOK_BYTES = 500_000_000
+WORK = 2e11  # Arithmetic operations: a few minutes.
+
+
+def require(argument: str, amount: float, limit: float, what: str, remedy: str) -> None:
+    """Refuse when `amount` of `what` passes `limit`."""
+    if amount > limit:
+        raise InputError(
+            f"{argument}: {_figure(amount)} {what} is past the limit of {_figure(limit)}. {remedy}"
+        )
+
+
+def require_cells(argument: str, cells: float) -> None:
+    require(argument, cells, RESULT_CELLS, "cells in one table", "Ask for less.")
+
+
+def require_work(argument: str, operations: float) -> None:
+    require(argument, operations, WORK, "operations", "It would take too long: ask for less.")
+
+
+def _figure(amount: float) -> str:
+    return f"{amount:,.0f}" if amount < 1e10 else f"{amount:.1e}"

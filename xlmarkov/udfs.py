@@ -1,0 +1,37 @@
+"""The module that xlwings loads: one worksheet function for each formula in the catalogue."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import xlwings
+
+from xlmarkov.formulas.catalogue import CATALOGUE, Formula
+from xlmarkov.hosts.sheets import sheet_result
+
+
+def _worksheet_function(formula: Formula) -> Callable[..., Any]:
+    def function(*arguments: Any) -> Any:
+        return sheet_result(formula.name, arguments)
+
+    function.__name__, function.__doc__ = formula.name, formula.summary
+    # xlwings would take type hints for converters.
+    function.__annotations__ = {}
+    kind, required = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
+    vars(function)["__signature__"] = inspect.Signature(
+        [
+            inspect.Parameter(each.name, kind, default=required if each.required else None)
+            for each in formula.arguments
+        ]
+    )
+    # Only the raw converter keeps blanks, errors and text apart.
+    for argument in formula.arguments:
+        xlwings.arg(argument.name, "raw", doc=argument.help)(function)
+    xlwings.ret("raw")(function)
+    # Last, because each decorator above resets these options.
+    category = f"Markov: {formula.category}"
+    xlwings.func(category=category, call_in_wizard=False, volatile=not formula.pure)(function)
+    return function
+
+
+globals().update({name: _worksheet_function(formula) for name, formula in CATALOGUE.items()})

@@ -45,7 +45,8 @@ def main(word=""):
             peer = min(rivals, key=rivals.get)
             print(
                 f"| {name} | {1000 * seconds:.1f} ms | {peak_megabytes(ours):.0f} MB "
-                f"| {peer}, {1000 * rivals[peer]:.0f} ms | {rivals[peer] / seconds:.1f}x | {goal}x |",
+                f"| {peer}, {1000 * rivals[peer]:.0f} ms | {rivals[peer] / seconds:.1f}x "
+                f"| {goal}x |",
                 flush=True,
             )
 

@@ -55,6 +55,7 @@ class FakeRange:
             SimpleNamespace(Count=len(cells)),
             SimpleNamespace(Count=len(cells[0])),
         )
+        self.Worksheet, self.Row, self.Column = mock.MagicMock(), 1, 1
         kind = SimpleNamespace(iid="{00020846-0000-0000-C000-000000000046}")
         self._oleobj_ = SimpleNamespace(
             GetTypeInfo=lambda: SimpleNamespace(GetTypeAttr=lambda: kind)

@@ -57,6 +57,24 @@ class ChainData:
             )
         return counts
 
+    def in_order(self) -> Observed:
+        if self.observed is None:
+            raise InputError("data: this needs the states in order, not a table. Give one column.")
+        return self.observed
+
+    def evidence(self, order: int | None = None, skip: int = 0) -> Counts:
+        """Counts whose size matters, as it does to a test or an interval."""
+        counts = self.counts(order, skip)
+        sums = counts.table.sum(axis=1)
+        if (counts.table % 1).any() and any(
+            (abs(sums[sums > 0] / whole - 1) < 0.003).all() for whole in (1, 100)
+        ):
+            raise InputError(
+                "data: these are probabilities, which do not show how much was observed. "
+                "Give the counts or the sequence."
+            )
+        return counts
+
     def grouped_counts(self, order: int | None = None) -> tuple[Counts, States | None]:
         """Counts with a leading axis of groups, and their names; plain counts if there are none."""
         if len(self.tables) > 1 and order in (None, 1) and all(t.order == 1 for t in self.tables):

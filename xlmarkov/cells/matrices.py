@@ -11,6 +11,7 @@ from xlmarkov.cells.probabilities import explained_by_rounding, rescaled_rows
 from xlmarkov.cells.tables import Sheet, match_edges, read_sheet, read_sheets
 from xlmarkov.cells.values import quoted
 from xlmarkov.core.arrays import Floats, Ints, first, floats
+from xlmarkov.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,14 @@ class Chain:
 
 def read_chain(source: Range) -> Chain:
     """A first-order transition matrix, or a model block that serves as one."""
-    sheet = read_sheet(source)
-    return first_order(chain_of(sheet), sheet)
+    return first_order(chain_of(read_sheet(source)))
 
 
-def first_order(chain: Chain, sheet: Sheet) -> Chain:
+def first_order(chain: Chain) -> Chain:
     if chain.order != 1 or (chain.model and chain.model.kind == "mtd"):
-        raise sheet.error("it is not a first-order chain. Wrap it in MC_LIFT.")
+        raise InputError("matrix: it is not a first-order chain. Wrap it in MC_LIFT.")
     if chain.model and chain.model.has_stays:
-        raise sheet.error("it has stays, so it is not a Markov chain. Give a transition matrix.")
+        raise InputError("matrix: it has stays, so it is not a Markov chain. Give a plain matrix.")
     return chain
 
 
@@ -48,10 +48,18 @@ def read_chains(source: Range, undefined_rows: bool = False) -> list[Chain]:
     """One chain of any order, or first-order chains stacked, all over the same states."""
     sheets = read_sheets(source)
     chains = [chain_of(sheets[0], undefined_rows=undefined_rows)]
-    if len(sheets) == 1:
-        return chains
     chains += [chain_of(sheet, chains[0].states, undefined_rows) for sheet in sheets[1:]]
-    return [first_order(chain, sheet) for chain, sheet in zip(chains, sheets)]
+    return chains if len(chains) == 1 else list(map(first_order, chains))
+
+
+def read_stack(source: Range) -> tuple[States, Floats]:
+    """A first-order matrix for each step, or one for all."""
+    chains = list(map(first_order, read_chains(source)))
+    return chains[0].states, stack_of(chains)
+
+
+def stack_of(chains: list[Chain]) -> Floats:
+    return np.stack([chain.matrix for chain in chains])
 
 
 def chain_of(sheet: Sheet, states: States | None = None, undefined_rows: bool = False) -> Chain:

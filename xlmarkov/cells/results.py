@@ -9,6 +9,8 @@ from xlmarkov.cells.labels import States
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.values import Label
 from xlmarkov.core.arrays import Array
+from xlmarkov.core.inference import criteria
+from xlmarkov.errors import InputError
 
 CORNER = "from \\ to"
 
@@ -66,3 +68,31 @@ def report(**rows: Any) -> Table:
 
 def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
+
+
+def scores(parameters: Any, logliks: Any, observations: float) -> dict[str, Any]:
+    """The columns that compare models. The best has the least BIC."""
+    aic, bic = np.array([criteria(*pair, observations) for pair in zip(logliks, parameters)]).T
+    best = (np.arange(len(bic)) == np.nanargmin(bic)).tolist()
+    return {"parameters": parameters, "loglik": logliks, "AIC": aic, "BIC": bic, "best": best}
+
+
+def model_block(
+    kind: str,
+    states: States,
+    transition: Array,
+    parameters: dict[str, Any],
+    initial: Array | None = None,
+) -> Table:
+    """A model as cells. A parameter column that is too short is left blank below."""
+    lead = [] if initial is None else [("initial", initial)]
+    columns = [*lead, *by_state(transition, states), *parameters.items()]
+    headings = [heading for heading, _ in columns]
+    for name in (*parameters, *["initial"] * len(lead)):
+        if states.find(name) is not None:
+            raise InputError(f'data: a state called "{name}" would clash with a column. Rename it.')
+    values = np.full((len(states), len(columns)), np.nan)
+    blank = np.ones(values.shape, bool)
+    for k, (_, column) in enumerate(columns):
+        values[: len(column), k], blank[: len(column), k] = column, False
+    return Table(values, headings, states.labels, kind, blank if blank.any() else None)

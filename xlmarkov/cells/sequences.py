@@ -51,9 +51,7 @@ class Observed:
 
     def _require_beside_data(self, block: Block, absent: Array) -> None:
         if absent.any():
-            codes, bounds = self.sequences.codes, self.sequences.bounds
-            moves = np.append((codes[:-1] >= 0) & (codes[1:] >= 0), False)
-            moves[bounds[1:] - 1] = False
+            moves = self.sequences.moves()
             rows = self.per_step(np.where(absent, np.arange(len(absent)), -1), -1)[moves]
             if (rows >= 0).any():
                 problem = "it is missing beside a move. Fill in every row."

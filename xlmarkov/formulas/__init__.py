@@ -5,7 +5,13 @@
 from xlmarkov.cells.table import Table as Table
 from xlmarkov.formulas.catalogue import CATALOGUE as CATALOGUE, evaluate as evaluate
 from xlmarkov.formulas.estimation import *
+from xlmarkov.formulas.uncertainty import *
+from xlmarkov.formulas.likelihood import *
+from xlmarkov.formulas.chain_tests import *
+from xlmarkov.formulas.order import *
 from xlmarkov.formulas.structure import *
+from xlmarkov.formulas.forecasts import *
+from xlmarkov.formulas.hitting import *
 from xlmarkov.formulas.grids import *
 from xlmarkov.formulas.hidden import *
 from xlmarkov.formulas.help import *

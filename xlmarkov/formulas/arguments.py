@@ -32,3 +32,11 @@ Prior: TypeAlias = Annotated[
 Level: TypeAlias = Annotated[float, "The confidence level.", Bounds(0, 1, strict=True)]
 Seed: TypeAlias = Annotated[int, "The same seed gives the same result.", Bounds(0, 2**53)]
 Paths: TypeAlias = Annotated[int, "How many paths, one to a column.", COUNT]
+Steps: TypeAlias = Annotated[int, "How many steps ahead.", COUNT_OR_ZERO]
+Targets: TypeAlias = Annotated[Range, "One state, or a range of states."]
+Varying: TypeAlias = Annotated[
+    Range, "A transition matrix, or labelled ones stacked, one for each step (the last repeats)."
+]
+Allowed: TypeAlias = Annotated[
+    Range, 'A table with 1 for possible moves and 0 for others, or "all".'
+]

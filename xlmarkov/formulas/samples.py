@@ -32,3 +32,17 @@ REGIMES: Rows = [
     ["S1", 1, 0.928, 0.072, 15.42],
     ["S2", 0, 0.119, 0.881, 26.02],
 ]
+SNOQUALMIE: Rows = [[CORNER, "dry", "wet"], ["dry", 186, 123], ["wet", 128, 643]]
+SYMMETRIC: Rows = [[CORNER, "vowel", "consonant"], ["vowel", "1-p", "p"], ["consonant", "p", "1-p"]]
+STOCKS: Rows = [
+    [CORNER, "low", "high"],
+    ["low > low", 2, 6],
+    ["low > high", 2, 9],
+    ["high > low", 5, 5],
+    ["high > high", 9, 1],
+]
+MTD: Rows = [
+    ["mtd", "dry", "wet", "lag:1", "lag:2"],
+    ["dry", 0.7, 0.3, 0.8, 0.2],
+    ["wet", 0.2, 0.8, None, None],
+]

@@ -4,13 +4,16 @@ from typing import Annotated
 
 import numpy as np
 
+from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.matrices import Chain, read_chain
+from xlmarkov.cells.matrices import Chain, chain_of, first_order, read_chain
 from xlmarkov.cells.table import Table
+from xlmarkov.cells.tables import read_sheet
 from xlmarkov.cells.vectors import read_law
 from xlmarkov.core.arrays import Floats
-from xlmarkov.core.chains import graph, linear
+from xlmarkov.core.chains import evolution, graph, hitting, linear
+from xlmarkov.core.inference import loglik_of
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import Matrix
@@ -35,6 +38,10 @@ def long_run(chain: Chain, start: Floats | None = None) -> Floats:
     return linear.long_run(chain.matrix, classes, start)
 
 
+def start_law(chain: Chain, start: Range) -> Floats:
+    return long_run(chain) if start is None else read_law(start, chain.states)
+
+
 @formula(CATEGORY, matrix=samples.WEATHER)
 def mc_stationary(
     matrix: Matrix,
@@ -44,7 +51,9 @@ def mc_stationary(
 
     Periodic and reducible chains are welcome, and tiny shares keep their relative accuracy.
     """
-    chain = read_chain(matrix)
+    chain = chain_of(read_sheet(matrix))
+    if chain.order != 1:  # An MTD model passes: its long run is that of its matrix.
+        first_order(chain)
     law = long_run(chain, None if start is None else read_law(start, chain.states))
     return results.vector(law, chain.states, chain.bare)
 
@@ -70,3 +79,39 @@ def mc_classes(matrix: Matrix) -> Table:
         period=[periods[number] for number in classes.of_state],
         stationary=linear.class_laws(chain.matrix, classes),
     )
+
+
+@formula(CATEGORY, matrix=samples.WEATHER)
+def mc_summary(matrix: Matrix) -> Table:
+    """The chain's structure, and how fast it forgets its start.
+
+    The second eigenvalue is the second largest modulus. The mixing time is the fewest steps after
+    which every start is within 1/4 of the stationary law, in total variation. The Kemeny constant
+    is the mean time to reach a state drawn from that law, and entropy is in nats a step. What
+    needs a single closed class is undefined without one.
+    """
+    chain = read_chain(matrix)
+    moves, classes = chain.matrix, graph.classify(chain.matrix)
+    limits.require_work("matrix", 20 * len(moves) ** 3)
+    closed, irreducible = np.flatnonzero(classes.closed), len(classes.closed) == 1
+    law = linear.class_laws(moves, classes)
+    flows = law[:, None] * moves
+    period = mixing = entropy = kemeny = np.nan
+    if len(closed) == 1:
+        period = graph.period(moves, classes.members(int(closed[0])))
+        mixing = evolution.mixing_time(moves, law) if period == 1 else np.inf
+        entropy = 0.0 - loglik_of(flows, moves)
+    if irreducible:
+        kemeny = hitting.passage_times(moves)[0] @ law
+    moduli = np.sort(abs(np.linalg.eigvals(moves)))
+    rows = {
+        "irreducible": irreducible,
+        "period": period,
+        "reversible": classes.recurrent.all() and np.allclose(flows, flows.T, 1e-9, 0),
+        "second eigenvalue": min(moduli[-2], 1.0) if len(moduli) > 1 else np.nan,
+        "mixing time": mixing,
+        "Kemeny constant": kemeny,
+        "entropy rate": entropy,
+        "largest row repair": chain.repair,
+    }
+    return results.report(**rows)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlmarkov import limits
-from xlmarkov.core.arrays import Array, Floats, Ints, floats, ints
+from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
 from xlmarkov.core.compiling import kernel
 
 MISSING = -1
@@ -23,6 +23,13 @@ class Sequences:
     def ages(self) -> Ints:
         """Each step's position within its own sequence."""
         return np.arange(len(self.codes)) - np.repeat(self.bounds[:-1], np.diff(self.bounds))
+
+    def moves(self, origins: Ints | None = None) -> Flags:
+        """The steps that a move leaves: from a state, or from a history coded in `origins`."""
+        origins = self.codes if origins is None else origins
+        leaves = np.append((origins[:-1] >= 0) & (self.codes[1:] >= 0), False)
+        leaves[self.bounds[1:] - 1] = False
+        return leaves
 
 
 @dataclass(frozen=True)

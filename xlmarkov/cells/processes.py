@@ -1,0 +1,72 @@
+"""Chains of any order, as models for data: their states must be matched to the data's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from xlmarkov.cells.block import Range, as_block
+from xlmarkov.cells.data import ChainData, read_data
+from xlmarkov.cells.labels import States
+from xlmarkov.cells.matrices import Chain
+from xlmarkov.cells.scalars import keyword
+from xlmarkov.cells.tables import match_edges, read_sheet
+from xlmarkov.cells.templates import refuse_forbidden
+from xlmarkov.cells.values import quoted
+from xlmarkov.core.arrays import Array, Floats, Ints, first
+from xlmarkov.core.chains.memory import HigherOrder, Mixture
+from xlmarkov.errors import InputError
+
+
+def process_of(chain: Chain) -> HigherOrder | Mixture:
+    if chain.model is None or chain.model.kind != "mtd":
+        return HigherOrder(chain.histories, chain.matrix)
+    chain.model.only("lag")
+    weights = chain.model.numbered("lag")
+    if (np.nan_to_num(weights[1:]) != 0).any() and (weights != weights[0]).any():
+        raise chain.model.error("each lag weight belongs in the first row only. Clear the others.")
+    return Mixture(chain.model.laws(weights[:1], "lag weights")[0], chain.matrix)
+
+
+def laws_after(chain: Chain, histories: Ints, needed: Array | bool, name: str) -> Floats:
+    """The next state's law after each history. Those `needed` must be defined."""
+    laws = process_of(chain).laws(histories)
+    if (undefined := np.isnan(laws[:, 0]) & (needed > 0)).any():
+        row = quoted(chain.states.paths(histories[[first(undefined)]])[0])
+        raise InputError(
+            f"{name}: it has no chances for what follows {row}. Fill in that row, "
+            'or estimate with unvisited set to "absorb" or "uniform".'
+        )
+    return laws
+
+
+def read_data_for(chain: Chain, data: Range, ids: Range, times: Range) -> tuple[ChainData, Chain]:
+    """Data in the chain's states. A bare matrix takes its states from the data."""
+    if not chain.bare:
+        return read_data(data, ids, times, states=chain.states), chain
+    given, size = read_data(data, ids, times), len(chain.states)
+    if len(given.states) == size and not (given.observed and given.states.textual):
+        return given, replace(chain, states=given.states)
+    for start in (1, 0):
+        states = States.numbered(size, start)
+        if set(given.states.labels) <= set(states.labels):
+            return read_data(data, ids, times, states=states), replace(chain, states=states)
+    raise as_block(data).error(
+        f"its {len(given.states)} states cannot be matched to a {size} by {size} matrix "
+        "without labels. Label the matrix's rows and columns."
+    )
+
+
+def read_allowed(source: Range, given: ChainData) -> Floats:
+    """A 0/1 table of possible moves, which the data must respect. By default all are."""
+    size = len(given.states)
+    if source is None or keyword(source) == "all":
+        return np.ones((size, size))
+    sheet = read_sheet(source)
+    entries = sheet.numbers()
+    sheet.refuse((entries != 0) & (entries != 1), "is neither 0 nor 1.")
+    edges = match_edges(sheet, given.states)
+    if edges.order != 1:
+        raise sheet.error("its rows must be single states.")
+    allowed = edges.spread(entries)
+    refuse_forbidden(allowed, given.counts(1), given.states, "allowed")
+    return allowed

@@ -1,0 +1,218 @@
+"""Maximum likelihood for a matrix whose entries are expressions in a few parameters.
+
+Empty cells get a small pseudo-count that shrinks towards 0. It acts as a barrier, so Newton's
+method stays among valid matrices and can still approach an optimum on their boundary.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from xlmarkov.core.arrays import Flags, Floats, floats, normalized
+from xlmarkov.core.compiling import kernel
+from xlmarkov.core.expressions import CONSTANT, Program, derivatives, values_at
+from xlmarkov.core.inference import null_space
+from xlmarkov.errors import InputError
+
+_BARRIERS = (0.3, 1e-2, 1e-4, 1e-6, 1e-8, 1e-10)
+_STARTS = 8
+_ON_BOUNDARY = 1e-4  # An expected count that only the barrier keeps above 0.
+
+
+@dataclass(frozen=True)
+class Template:
+    program: Program
+    shape: tuple[int, int]
+    parameters: int
+    name: str
+    """The argument, for messages."""
+
+    @property
+    def varying(self) -> Flags:
+        operations = self.program.operations[self.program.outputs]
+        return np.asarray(operations != CONSTANT).reshape(self.shape)
+
+    def matrix(self, point: Floats) -> Floats:
+        return values_at(self.program, point)[self.program.outputs].reshape(self.shape)
+
+    def jacobian(self, point: Floats) -> Floats:
+        """The slope of each entry (rows, flat) in each parameter."""
+        nodes, size = len(self.program.operations), self.parameters
+        slopes = np.zeros((nodes, size))
+        derivatives(
+            self.program, values_at(self.program, point), slopes, np.zeros((nodes, size, size))
+        )
+        return slopes[self.program.outputs]
+
+    def feasible(self, point: Floats) -> bool:
+        entries = self.matrix(point)[self.varying]
+        return bool(((entries > 0) & (entries <= 1 + 1e-12)).all())
+
+
+@dataclass(frozen=True)
+class Fit:
+    template: Template
+    point: Floats
+    interior: Floats
+    """A nearby point at which no entry is 0."""
+    matrix: Floats
+    unidentified: Flags
+    rank: int
+
+    def refitted(self, tables: Floats) -> Floats:
+        """The fitted matrix of each table, for simulated tables that resemble the data."""
+        template = self.template
+        flat, varying = floats(tables.reshape(len(tables), -1)), template.varying.ravel()
+        points = [_maximize(template.program, varying, table, self.interior)[0] for table in flat]
+        return np.array([template.matrix(point) for point in points])
+
+    def errors(self, counts: Floats) -> tuple[Floats, Flags]:
+        """Standard errors from the observed information, and which parameters have none."""
+        template = self.template
+        pinned = template.varying & (counts == 0) & (self.matrix * counts.sum() < _ON_BOUNDARY)
+        on_boundary = (template.jacobian(self.interior)[pinned.ravel()] != 0).any(axis=0)
+        weights = floats(np.where(pinned, _BARRIERS[-1], counts * template.varying).ravel())
+        information = _slope_and_information(template.program, weights, self.point)[1]
+        scale = 1 / np.sqrt(abs(information.diagonal()))
+        scaled = np.nan_to_num(information * scale * scale[:, None], posinf=0, neginf=0)
+        errors = np.sqrt(np.linalg.pinv(scaled, 1e-15).diagonal()) * scale
+        return np.where(on_boundary, np.nan, errors), on_boundary
+
+
+def feasible_points(template: Template, counts: Floats) -> list[Floats]:
+    """Some points at which every varying entry is a positive probability."""
+    rng, size = np.random.default_rng(0), template.parameters
+    guesses = [np.full(size, scale) for scale in (0.3, 0.1, 0.02, 0.7, 1e-3, 2.0, 10.0, 1e-6)]
+    guesses = [guess * rng.uniform(0.8, 1.2, size) for guess in guesses]
+    guesses += list(rng.random((40, size))) + list(10 ** rng.uniform(-4, 3, (100, size)))
+    guesses += list(rng.normal(size=(60, size)) * 10 ** rng.uniform(-2, 2, (60, 1)))
+    found = [guess for guess in guesses if template.feasible(guess)]
+    if found:
+        return found[:2] + found[2 :: max(len(found) // (_STARTS - 2), 1)]
+    varying = template.varying
+    target = normalized(np.where(varying, counts + counts.mean() + 1, 0))
+    target *= 1 - np.where(varying, 0, template.matrix(guesses[0])).sum(axis=1, keepdims=True)
+
+    def shortfall(point: Floats, weight: float) -> Floats:
+        gaps = (template.matrix(point) - weight * target)[varying]
+        return gaps if weight == 1 else np.minimum(gaps, 0)
+
+    finite = [guess for guess in guesses if np.isfinite(template.matrix(guess)).all()]
+    for point in finite[:: max(len(finite) // 12, 1)]:
+        for weight in (1, 1e-2, 1e-5):
+            point = scipy.optimize.least_squares(shortfall, point, args=(weight,), max_nfev=100).x
+            if template.feasible(point):
+                return [point]
+    raise InputError(
+        f"{template.name}: no values of its parameters were found that put every entry "
+        "between 0 and 1. Check the expressions."
+    )
+
+
+def fit(template: Template, counts: Floats, starts: list[Floats]) -> Fit:
+    varying, flat = template.varying.ravel(), floats(counts.ravel())
+    best, point, interior = -np.inf, starts[0], starts[0]
+    for start in starts if template.parameters else ():
+        found, loglik = _maximize(template.program, varying, flat, start)
+        if loglik > best + 1e-7:  # Of equal optima, such as q and -q, keep the first.
+            best, point, interior = loglik, found, start
+    if template.parameters:
+        interior = _newton(template.program, (flat + 0.5) * varying, interior)[0]
+    visited = np.repeat(counts.any(axis=1), counts.shape[1])
+    blind = min((null_space(template.jacobian(at)[visited]) for at in (interior, *starts)), key=len)
+    unidentified = np.asarray((abs(blind) > 1e-6).any(axis=0))
+    rank = template.parameters - len(blind)
+    return Fit(template, point, interior, template.matrix(point), unidentified, rank)
+
+
+@kernel
+def _maximize(
+    program: Program, varying: Flags, counts: Floats, point: Floats
+) -> tuple[Floats, float]:
+    weights, loglik = np.zeros(len(counts)), 0.0
+    for barrier in _BARRIERS:
+        empty = False
+        for cell in range(len(counts)):
+            if varying[cell]:
+                weights[cell] = counts[cell] if counts[cell] > 0 else barrier
+                empty |= counts[cell] == 0
+        point, loglik = _newton(program, weights, point)
+        if not empty:
+            break
+    return point, loglik
+
+
+@kernel
+def _score(program: Program, weights: Floats, point: Floats) -> float:
+    values, total = values_at(program, point), 0.0
+    for cell, weight in enumerate(weights):
+        if weight > 0:
+            total += weight * math.log(values[program.outputs[cell]])
+    return total if total < np.inf else -np.inf
+
+
+@kernel
+def _slope_and_information(
+    program: Program, weights: Floats, point: Floats
+) -> tuple[Floats, Floats]:
+    values, size = values_at(program, point), len(point)
+    slopes, curves = np.zeros((len(values), size)), np.zeros((len(values), size, size))
+    derivatives(program, values, slopes, curves)
+    slope, information = np.zeros(size), np.zeros((size, size))
+    for cell, node in enumerate(program.outputs):
+        if weights[cell] > 0:
+            ratio = weights[cell] / values[node]
+            for u in range(size):
+                slope[u] += ratio * slopes[node, u]
+                for v in range(size):
+                    outer = slopes[node, u] * slopes[node, v] / values[node]
+                    information[u, v] += ratio * (outer - curves[node, u, v])
+    return slope, information
+
+
+@kernel
+def _newton(program: Program, weights: Floats, point: Floats) -> tuple[Floats, float]:
+    score = _score(program, weights, point)
+    for _ in range(500):
+        slope, information = _slope_and_information(program, weights, point)
+        step, damping, promise = point.copy(), 1e-13, np.nan
+        while not promise >= 0 and damping < 1e12:
+            promise, damping = _solve_damped(information, slope, damping, step), damping * 30
+        length, trial, reached = 1.0, point, -np.inf
+        while length > 1e-15 and promise > 0:
+            trial = point + length * step
+            reached = _score(program, weights, trial)
+            if reached >= score + 1e-4 * length * promise - 1e-15 * abs(score):
+                break
+            length, reached = length / 2, -np.inf
+        if reached == -np.inf:
+            break
+        point, score = trial, reached
+        if promise < 1e-14 + 1e-20 * abs(score):
+            break
+    return point, score
+
+
+@kernel
+def _solve_damped(information: Floats, slope: Floats, damping: float, step: Floats) -> float:
+    """Cholesky's method. Returns slope . step, or NaN if the matrix is not positive definite."""
+    size = len(slope)
+    root, promise = np.zeros((size, size)), 0.0
+    for i in range(size):
+        for j in range(i + 1):
+            rest = information[i, j] + (i == j) * (damping * abs(information[i, i]) + 1e-200)
+            for k in range(j):
+                rest -= root[i, k] * root[j, k]
+            root[i, j] = math.sqrt(rest) if i == j else rest / root[j, j]
+        step[i] = slope[i]
+        for k in range(i):
+            step[i] -= root[i, k] * step[k]
+        step[i] /= root[i, i]
+        promise += step[i] ** 2
+    for i in range(size - 1, -1, -1):
+        for k in range(i + 1, size):
+            step[i] -= root[k, i] * step[k]
+        step[i] /= root[i, i]
+    return promise

@@ -1,0 +1,52 @@
+"""Random paths of a chain."""
+
+import numpy as np
+
+from xlmarkov.core.arrays import Array, Floats, Ints, ints
+from xlmarkov.core.chains.memory import Mixture
+from xlmarkov.core.compiling import kernel
+from xlmarkov.core.sampling import Sampler, draw, sampler
+
+Generator = np.random.Generator
+
+
+def paths(
+    stack: Floats, starts: Ints, steps: int, rng: Generator, successors: Ints | None = None
+) -> Ints:
+    """A column for each start, from step 0. Move k follows `stack[k]`, and the last repeats.
+
+    With `successors`, rows are histories, and drawing state j leads to row `successors[row, j]`.
+    """
+    table = sampler(stack.reshape(-1, stack.shape[-1]))
+    follow = np.empty((0, 0), np.int64) if successors is None else successors
+    result = np.empty((len(starts), steps), np.int64)
+    _walk(table, stack.shape[1], follow, ints(starts), rng, result)
+    return result.T
+
+
+@kernel
+def _walk(
+    table: Sampler, rows: int, successors: Ints, starts: Ints, rng: Generator, result: Array
+) -> None:
+    last = len(table.cuts) - rows
+    for path, state in enumerate(starts):
+        result[path, 0] = state
+        for t in range(1, result.shape[1]):
+            drawn = draw(table, min((t - 1) * rows, last) + state, rng.random())
+            state = successors[state, drawn] if len(successors) else drawn
+            result[path, t] = state
+
+
+def mixture_paths(model: Mixture, histories: Ints, steps: int, rng: Generator) -> Ints:
+    """A column for each history, which ends at step 0."""
+    result = np.empty((len(histories), model.order - 1 + steps), np.int64)
+    result[:, : model.order] = histories
+    _mix(sampler(model.weights[None]), sampler(model.matrix), rng, result)
+    return result[:, model.order - 1 :].T
+
+
+@kernel
+def _mix(lags: Sampler, table: Sampler, rng: Generator, result: Ints) -> None:
+    for path in result:
+        for t in range(lags.cuts.shape[1], len(path)):
+            path[t] = draw(table, path[t - 1 - draw(lags, 0, rng.random())], rng.random())

@@ -1,0 +1,60 @@
+"""Draws from discrete laws in constant time, by Walker's alias method."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from xlmarkov.core.arrays import Array, Floats, Ints, floats
+from xlmarkov.core.compiling import inlined, kernel
+
+
+class Sampler(NamedTuple):
+    """For each row and column: keep the column below `cuts`, else take `aliases`."""
+
+    cuts: Floats
+    aliases: Array
+
+
+def sampler(laws: Floats) -> Sampler:
+    """One law a row. Undefined rows must never be drawn from."""
+    return Sampler(*_alias_tables(floats(np.nan_to_num(laws))))
+
+
+def draws(law: Floats, count: int, rng: np.random.Generator) -> Ints:
+    cumulative = np.cumsum(law)
+    return np.asarray(np.searchsorted(cumulative, rng.random(count) * cumulative[-1], "right"))
+
+
+@inlined
+def draw(table: Sampler, row: int, uniform: float) -> int:
+    scaled = uniform * table.cuts.shape[1]
+    column = np.int64(scaled)
+    at = (np.uint64(row), np.uint64(column))
+    # Arithmetic, not a branch, which the processor would guess wrong half the time.
+    return int(column + (scaled - column >= table.cuts[at]) * (table.aliases[at] - column))
+
+
+@kernel
+def _alias_tables(laws: Floats) -> tuple[Floats, Array]:
+    size = laws.shape[1]
+    cuts, aliases = laws * size, np.empty(laws.shape, np.int32)
+    short, tall = np.empty(size, np.int32), np.empty(size, np.int32)
+    for row in range(len(laws)):
+        shorts = talls = likeliest = 0
+        for j in range(size):
+            likeliest = j if laws[row, j] > laws[row, likeliest] else likeliest
+            if cuts[row, j] < 1.0:
+                short[shorts], shorts = j, shorts + 1
+            else:
+                tall[talls], talls = j, talls + 1
+        # Whatever rounding leaves over goes to a state that is possible.
+        aliases[row] = likeliest
+        while shorts and talls:
+            low, high = short[shorts - 1], tall[talls - 1]
+            aliases[row, low] = high
+            cuts[row, high] -= 1.0 - cuts[row, low]
+            if cuts[row, high] < 1.0:
+                short[shorts - 1], talls = high, talls - 1
+            else:
+                shorts -= 1
+    return cuts, aliases

@@ -1,0 +1,137 @@
+"""Where a chain goes, step by step."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+
+from xlmarkov import limits
+from xlmarkov.cells import results
+from xlmarkov.cells.block import Range, as_block
+from xlmarkov.cells.labels import States, read_state_set, split_path
+from xlmarkov.cells.matrices import Chain, read_chain, read_chains, read_stack, stack_of
+from xlmarkov.cells.processes import laws_after, process_of
+from xlmarkov.cells.scalars import Bounds, is_single
+from xlmarkov.cells.table import Table
+from xlmarkov.cells.vectors import read_amounts, read_law
+from xlmarkov.core.arrays import Floats, Ints, ints
+from xlmarkov.core.chains import evolution, simulation
+from xlmarkov.core.chains.memory import HigherOrder, Mixture
+from xlmarkov.core.sampling import draws
+from xlmarkov.errors import InputError
+from xlmarkov.formulas import samples
+from xlmarkov.formulas.arguments import COUNT, Matrix, Paths, Seed, Steps, Targets, Varying
+from xlmarkov.formulas.catalogue import formula
+from xlmarkov.formulas.structure import CATEGORY, Start, start_law
+
+_BURN_IN = 200  # Steps for each lag, to bring an MTD model's history to its stationary law.
+
+
+@formula(CATEGORY, matrix=samples.WEATHER, n=0.5)
+def mc_power(
+    matrix: Matrix,
+    n: Annotated[float, "How many steps; 1/12 turns years into months.", Bounds(0, 1e18)],
+) -> Table:
+    """The transition matrix over n steps. A fraction changes the length of the cycle.
+
+    A fractional power is the principal one if that is a valid matrix, and otherwise the nearest
+    valid one. It is refused if raising it back misses an entry by more than 0.01.
+    """
+    chain = read_chain(matrix)
+    limits.require_work("n", len(chain.states) ** 3 * (np.log2(n + 1) / 10 + 10 * (n % 1 > 0)))
+    return results.matrix(evolution.power(chain.matrix, n), chain.states, chain.bare)
+
+
+def forecast(stack: Floats, start: Floats, steps: int, inflow: Floats | None = None) -> Floats:
+    limits.require_cells("steps", steps * len(start))
+    limits.require_work("steps", steps * len(start) ** 2)
+    return evolution.forecast(stack, start, steps, inflow)
+
+
+@formula(CATEGORY, matrix=samples.CUSTOMERS, start=[["trial", 1000]], steps=4)
+def mc_forecast(
+    matrix: Varying,
+    start: Annotated[Range, "Step 0: one state, or labels with shares or head counts."],
+    steps: Steps,
+) -> Table:
+    """The expected share, or head count, in each state at each step."""
+    states, stack = read_stack(matrix)
+    amounts = forecast(stack, read_amounts(start, states), steps)
+    return results.listing(("step", np.arange(steps + 1)), *results.by_state(amounts, states))
+
+
+@formula(CATEGORY, matrix=samples.CUSTOMERS, start="trial", targets="lost", steps=4)
+def mc_hit_times(
+    matrix: Varying,
+    start: Annotated[Range, "The law at step 0: one state, or labels and values."],
+    targets: Targets,
+    steps: Steps,
+) -> Table:
+    """The chance of first reaching a target at each step, and by each step."""
+    states, stack = read_stack(matrix)
+    goal = read_state_set(targets, states)
+    arrivals = forecast(stack * ~goal[:, None], read_law(start, states), steps) @ goal
+    cumulative = np.minimum(np.cumsum(arrivals), 1.0)
+    return results.listing(step=np.arange(steps + 1), probability=arrivals, cumulative=cumulative)
+
+
+@formula(CATEGORY, matrix=samples.WEATHER, n=5, start="dry", paths=3)
+def mc_simulate(
+    matrix: Annotated[Range, "A chain of any order, stacked matrices, or a model block."],
+    n: Annotated[int, "How many rows.", COUNT],
+    start: Start = None,
+    paths: Paths = 1,
+    seed: Seed = 0,
+) -> Table:
+    """Random paths of the chain. The first row is step 0.
+
+    Above order 1, `start` is a history such as `dry > wet`, and its last state is step 0.
+    """
+    limits.require_cells("n", n * paths)
+    rng, chains = np.random.default_rng(seed), read_chains(matrix)
+    chain, process = chains[0], process_of(chains[0])
+    if isinstance(process, Mixture):
+        codes = _mixture_paths(chain, process, n, start, paths, rng)
+    elif process.order > 1:
+        codes = _history_paths(chain, process, n, start, paths, rng)
+    else:
+        if process.order == 0:
+            chains = [replace(chain, matrix=np.repeat(chain.matrix, len(chain.states), axis=0))]
+        if start is None and len(chains) > 1:
+            raise InputError("start: stacked matrices have no stationary law. Give a start.")
+        starts = draws(start_law(chains[0], start), paths, rng)
+        codes = simulation.paths(stack_of(chains), starts, n, rng)
+    return Table(chain.states.take(codes[:, 0] if paths == 1 else codes))
+
+
+def _history_paths(
+    chain: Chain, process: HigherOrder, n: int, start: Range, paths: int, rng: np.random.Generator
+) -> Ints:
+    histories, successors = process.moves()
+    laws, names = (
+        laws_after(chain, histories, True, "matrix"),
+        States(chain.states.paths(histories)),
+    )
+    if start is None:
+        law = start_law(Chain(names, process.lifted()[1], histories), None)
+    else:
+        law = read_law(start, names)
+    return np.asarray(
+        histories[simulation.paths(laws[None], draws(law, paths, rng), n, rng, successors), -1]
+    )
+
+
+def _mixture_paths(
+    chain: Chain, process: Mixture, n: int, start: Range, paths: int, rng: np.random.Generator
+) -> Ints:
+    order = process.order
+    if start is None:
+        burn_in = _BURN_IN * order
+        limits.require_cells("paths", burn_in * paths)
+        histories = draws(start_law(chain, None), paths * order, rng).reshape(paths, order)
+        return simulation.mixture_paths(process, histories, burn_in + n, rng)[burn_in:]
+    steps = split_path(as_block(start).values[0, 0])
+    if not is_single(start) or len(steps) != order:
+        raise InputError(f"start: this model needs a history of {order} states, written a > b.")
+    history = ints([[chain.states.code(step, "start") for step in steps]])
+    return simulation.mixture_paths(process, history.repeat(paths, axis=0), n, rng)

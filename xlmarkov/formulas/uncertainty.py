@@ -1,0 +1,97 @@
+"""Intervals for a chain's probabilities, and parametric models."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+
+from xlmarkov.cells import results
+from xlmarkov.cells.block import Range, objects
+from xlmarkov.cells.data import read_data
+from xlmarkov.cells.scalars import Bounds
+from xlmarkov.cells.table import Table
+from xlmarkov.cells.templates import fit_template, read_template_for
+from xlmarkov.core import inference
+from xlmarkov.core.chains import estimation
+from xlmarkov.errors import InputError
+from xlmarkov.formulas import samples
+from xlmarkov.formulas.arguments import Data, Ids, Level, Times
+from xlmarkov.formulas.catalogue import formula
+from xlmarkov.formulas.estimation import CATEGORY
+
+
+@formula(CATEGORY, data=samples.ONEGIN)
+def mc_ci(
+    data: Data,
+    ids: Ids = None,
+    times: Times = None,
+    level: Level = 0.95,
+    method: Annotated[Literal["wilson", "wald"], '"wilson" or "wald".'] = "wilson",
+    joint: Annotated[
+        int,
+        "TRUE widens the intervals so that all hold together (Bonferroni). "
+        "A number from 2 up does so for that many of them.",
+        Bounds(0, 1e9),
+    ] = False,
+) -> Table:
+    """Each transition probability with its standard error and confidence interval.
+
+    Wilson's interval stays useful for moves that were never seen; Wald's shrinks to nothing.
+    With two states, a row's two intervals mirror each other and count as one in `joint`.
+    """
+    given = read_data(data, ids, times)
+    counts = given.evidence()
+    share, totals = estimation.estimate(counts), counts.table.sum(axis=1, keepdims=True)
+    intervals = np.count_nonzero(totals) * (counts.size if counts.size > 2 else 1)
+    z = inference.critical_z(level, int(intervals) if joint == 1 else max(joint, 1))
+    error = np.sqrt(share * (1 - share) / totals)
+    if method == "wilson":
+        lower, upper = inference.wilson(share, totals, z)
+    else:
+        lower, upper = np.maximum(share - z * error, 0), np.minimum(share + z * error, 1)
+    return results.listing(
+        ("from", np.repeat(objects(given.states.paths(counts.histories)), counts.size)),
+        to=np.tile(objects(given.states.labels), len(share)),
+        count=counts.table.ravel(),
+        estimate=share.ravel(),
+        se=error.ravel(),
+        lower=lower.ravel(),
+        upper=upper.ravel(),
+    )
+
+
+@formula(CATEGORY, data=samples.ONEGIN, template=samples.SYMMETRIC)
+def mc_fit(
+    data: Data,
+    template: Annotated[Range, "A table of expressions, such as 1-p and q^2. A blank is 0."],
+    ids: Ids = None,
+    times: Times = None,
+    level: Level = 0.95,
+) -> Table:
+    """Fits a matrix whose entries are expressions in named parameters.
+
+    Expressions take numbers, names, `+ - * / ^`, brackets, `exp`, `log` and `sqrt`; `-p^2` is
+    `-(p^2)`. Each row must sum to 1 whatever the parameters are. Standard errors come from the
+    observed information. A parameter on the boundary has none, and a `note` column says so.
+    """
+    given, counts, sheet = read_template_for(template, data, ids, times)
+    fit, names = fit_template(sheet, counts, given.states)
+    if not names:
+        raise InputError("template: it has no parameters. Write some entries with names, like 1-p.")
+    if fit.unidentified.any():
+        unknown = ", ".join(name for name, flag in zip(names, fit.unidentified) if flag)
+        raise InputError(
+            f"template: {unknown} cannot be identified from these data: other values fit equally "
+            "well. Fix a parameter at a number, or merge those that act together."
+        )
+    errors, on_boundary = fit.errors(counts.table)
+    estimate = np.where(on_boundary, fit.point.round(7) + 0.0, fit.point)
+    reach = inference.critical_z(level) * errors
+    notes = ["on the boundary" if flag else "" for flag in on_boundary]
+    return results.listing(
+        parameter=names,
+        estimate=estimate,
+        se=errors,
+        lower=estimate - reach,
+        upper=estimate + reach,
+        **({"note": notes} if on_boundary.any() else {}),
+    )

@@ -1,18 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import case, close, column, data_column, labelled, number, random_matrix, refused
+from helpers import case, close, column, data_column, number, random_matrix, refused
+from hidden_cases import block
 from scipy import special, stats
 
 from xlmarkov import hmm_loglik
 from xlmarkov.formulas import samples
-
-
-def block(kind, transition, initial=None, **parameters):
-    states = [f"S{k + 1}" for k in range(len(transition))]
-    columns = ({} if initial is None else {"initial": initial}) | parameters
-    rows = np.column_stack([transition, *columns.values()]).tolist()
-    return labelled([*states, *columns], rows, kind, states)
 
 
 def forward_in_logs(initial, transition, logs):

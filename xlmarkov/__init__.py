@@ -7,6 +7,7 @@ Every spreadsheet formula is a function here under its lower-case name: `mc_mle`
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+import xlmarkov.limits  # noqa: F401  (or asking for it would load the catalogue)
 from xlmarkov.errors import InputError as InputError
 
 if TYPE_CHECKING:

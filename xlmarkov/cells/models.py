@@ -34,7 +34,7 @@ class ModelBlock:
 
     @property
     def has_stays(self) -> bool:
-        return any(column.name.startswith("stay") for column in self.columns)
+        return self.kind == "semi-markov" or any(c.name.startswith("stay") for c in self.columns)
 
     def error(self, problem: str) -> InputError:
         return self.transitions.error(problem)

@@ -29,6 +29,8 @@ def process_of(chain: Chain) -> HigherOrder | Mixture:
 
 def laws_after(chain: Chain, histories: Ints, needed: Array | bool, name: str) -> Floats:
     """The next state's law after each history. Those `needed` must be defined."""
+    if chain.model and chain.model.has_stays:
+        raise InputError(f"{name}: it has stays, so it is not a Markov chain. Give a plain matrix.")
     laws = process_of(chain).laws(histories)
     if (undefined := np.isnan(laws[:, 0]) & (needed > 0)).any():
         row = quoted(chain.states.paths(histories[[first(undefined)]])[0])

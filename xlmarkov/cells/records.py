@@ -61,9 +61,8 @@ class Records:
             blank[self.slots < 0] = True
             values = values.astype(float if values.dtype.kind == "f" else object)
             values[blank] = np.nan
-        top = headings if self.skipped or self.data.top else None
-        margin = max(self.skipped - 1, 0)
-        return Table(values, top, blank=blank, margin=margin, across=self.data.transposed)
+        above = self.skipped or int(self.data.top is not None)
+        return Table(values, headings, blank=blank, heading_rows=above, across=self.data.transposed)
 
 
 def as_column(source: Range) -> Block:

@@ -32,8 +32,8 @@ class Table:
     corner: str = ""
     blank: Flags | None = None
     """Entries that a sheet shows as empty text."""
-    margin: int = 0
-    """Empty rows above the heading, which keep a series beside data that has a title."""
+    heading_rows: int = 1
+    """The rows that `top` takes in a sheet: as many as stood above the data, for a series."""
     across: bool = False
     """Whether a sheet shows it transposed, to lie along data given as one row."""
 
@@ -45,7 +45,9 @@ class Table:
     def cells(self) -> Rows:
         """A list of rows, labels included."""
         rows = self._rows(len(self.body), self.body.shape[1])
-        rows[:0] = [[""] * len(rows[0]) for _ in range(self.margin)]
+        if self.top is not None:
+            blanks = [[""] * len(rows[0]) for _ in range(self.heading_rows - 1)]
+            rows[:1] = [*blanks, rows[0]][: self.heading_rows]
         return [list(column) for column in zip(*rows)] if self.across else rows
 
     def _rows(self, height: int, width: int) -> Rows:
@@ -83,7 +85,7 @@ class Table:
             return self.body[_place(self.left, key[0]), _place(self.top, key[1])]
         if self.left is not None and (self.top is None or as_label(key) in self.left):
             return self.values[_place(self.left, key)]
-        if self.top is None:
+        if self.top is None or (self.values.ndim == 1 and key != self.top[0]):
             return self.values[key]
         column = self.body[:, _place(self.top, key)]
         if column.dtype == object and not any(isinstance(cell, str) for cell in column):

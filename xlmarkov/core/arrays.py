@@ -13,11 +13,13 @@ Array: TypeAlias = NDArray[Any]
 
 def floats(values: Any) -> Floats:
     """`values` in the one memory layout that kernels are compiled for."""
-    return np.require(values, np.float64, ["C", "W"])
+    array = np.asarray(values, np.float64, "C")
+    return array if array.flags.writeable else array.copy()
 
 
 def ints(values: Any) -> Ints:
-    return np.require(values, np.int64, ["C", "W"])
+    array = np.asarray(values, np.int64, "C")
+    return array if array.flags.writeable else array.copy()
 
 
 def normalized(weights: Array) -> Floats:

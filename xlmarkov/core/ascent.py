@@ -3,10 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from xlmarkov.core import progress
 from xlmarkov.core.arrays import Floats
+from xlmarkov.core.compiling import kernel
 
 _NOISE = 4e-15  # Of a log-likelihood, relative to its size.
 
@@ -30,7 +33,8 @@ class Ascent:
     def climb(self, cycles: int, tolerance: float) -> "Ascent":
         """Go on until a cycle gains less than `tolerance`, for at most `cycles` cycles."""
         self.converged = False
-        for _ in range(cycles):
+        for cycle in range(cycles):
+            progress.report(cycle / (cycle + 20))
             before, once = self.step(self.point)
             if not np.isfinite(before):
                 self.loglik = -np.inf
@@ -48,19 +52,35 @@ class Ascent:
             self.loglik = before if self.point is twice else plain
         return self
 
+    @cached_property
+    def _ends(self) -> tuple[Floats, Floats]:
+        return np.full(len(self.point), self.lower), np.full(len(self.point), self.upper)
+
     def _extrapolated(self, once: Floats, twice: Floats, to_beat: float) -> Floats:
-        change = once - self.point
-        bend = twice - once - change
-        length = min(math.sqrt((change @ change) / max(bend @ bend, 1e-300)), self._reach)
+        length, leap = _leap(self.point, once, twice, self._reach, *self._ends)
         if length <= 1.0:
             return twice
-        leap = self.point + 2 * length * change + length**2 * bend
-        # Stop short of a bound: EM can never leave one.
-        floor = np.where(np.isfinite(self.lower), 0.98 * self.lower + 0.02 * twice, -np.inf)
-        ceiling = np.where(np.isfinite(self.upper), 0.98 * self.upper + 0.02 * twice, np.inf)
-        loglik, settled = self.step(np.minimum(np.maximum(leap, floor), ceiling))
+        loglik, settled = self.step(leap)
         if loglik >= to_beat:
             self._reach *= 4.0 if length == self._reach else 1.0
             return settled
         self._reach = max(length / 4, 2.0)
         return twice
+
+
+@kernel
+def _leap(
+    point: Floats, once: Floats, twice: Floats, reach: float, lower: Floats, upper: Floats
+) -> tuple[float, Floats]:
+    changes, bends, leap = 0.0, 1e-300, np.empty(len(point))
+    for k in range(len(point)):
+        changes += (once[k] - point[k]) ** 2
+        bends += (twice[k] - 2 * once[k] + point[k]) ** 2
+    length = min(math.sqrt(changes / bends), reach)
+    for k in range(len(point)):
+        change = once[k] - point[k]
+        aim = point[k] + 2 * length * change + length**2 * (twice[k] - once[k] - change)
+        # Stop short of a bound: EM can never leave one.
+        floor, ceiling = 0.98 * lower[k] + 0.02 * twice[k], 0.98 * upper[k] + 0.02 * twice[k]
+        leap[k] = min(max(aim, floor), ceiling)
+    return length, leap

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xlmarkov.core.arrays import Array, Floats, Ints, floats
+from xlmarkov.core.arrays import Array, Floats, Ints, floats, ints
 from xlmarkov.core.compiling import inlined, kernel
 
 
@@ -23,6 +23,19 @@ def sampler(laws: Floats) -> Sampler:
 def draws(law: Floats, count: int, rng: np.random.Generator) -> Ints:
     cumulative = np.cumsum(law)
     return np.asarray(np.searchsorted(cumulative, rng.random(count) * cumulative[-1], "right"))
+
+
+def draws_by_row(laws: Floats, rows: Ints, rng: np.random.Generator) -> Ints:
+    """One draw from the law in each of these rows."""
+    return _draw_each(sampler(laws), ints(rows), rng.random(len(rows)))
+
+
+@kernel
+def _draw_each(table: Sampler, rows: Ints, uniforms: Floats) -> Ints:
+    drawn = np.empty(len(rows), np.int64)
+    for k in range(len(rows)):
+        drawn[k] = draw(table, rows[k], uniforms[k])
+    return drawn
 
 
 @inlined

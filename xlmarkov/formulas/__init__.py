@@ -14,4 +14,5 @@ from xlmarkov.formulas.forecasts import *
 from xlmarkov.formulas.hitting import *
 from xlmarkov.formulas.grids import *
 from xlmarkov.formulas.hidden import *
+from xlmarkov.formulas.hidden_fits import *
 from xlmarkov.formulas.help import *

@@ -22,6 +22,7 @@ from xlmarkov.cells.block import InnerError, Range, as_block
 from xlmarkov.cells.scalars import Bounds
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.values import Rows
+from xlmarkov.core import progress
 from xlmarkov.errors import InputError
 
 Parameters = ParamSpec("Parameters")
@@ -89,7 +90,7 @@ class Formula:
         try:
             given = self._bind(args, kwargs)
             # NaN and infinity are answers here: undefined and infinite.
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), progress.shown(self.name):
                 return self.body(*(each.read(given.get(each.name)) for each in self.arguments))
         except InnerError as error:
             raise InputError(str(error)) from None

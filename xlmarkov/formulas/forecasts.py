@@ -8,15 +8,24 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
+from xlmarkov.cells.hidden_models import observed_semi_markov
 from xlmarkov.cells.labels import States, read_state_set, split_path
-from xlmarkov.cells.matrices import Chain, read_chain, read_chains, read_stack, stack_of
+from xlmarkov.cells.matrices import (
+    Chain,
+    first_order,
+    read_chain,
+    read_chains,
+    read_stack,
+    stack_of,
+)
 from xlmarkov.cells.processes import laws_after, process_of
 from xlmarkov.cells.scalars import Bounds, is_single
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.vectors import read_amounts, read_law
-from xlmarkov.core.arrays import Floats, Ints, ints
+from xlmarkov.core.arrays import Floats, Ints, ints, normalized
 from xlmarkov.core.chains import evolution, simulation
 from xlmarkov.core.chains.memory import HigherOrder, Mixture
+from xlmarkov.core.hidden import passes
 from xlmarkov.core.sampling import draws
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
@@ -54,9 +63,18 @@ def mc_forecast(
     start: Annotated[Range, "Step 0: one state, or labels with shares or head counts."],
     steps: Steps,
 ) -> Table:
-    """The expected share, or head count, in each state at each step."""
-    states, stack = read_stack(matrix)
-    amounts = forecast(stack, read_amounts(start, states), steps)
+    """The expected share, or head count, in each state at each step.
+
+    In a semi-Markov model, a stay starts afresh at step 0.
+    """
+    chains = read_chains(matrix)
+    states, present = chains[0].states, read_amounts(start, chains[0].states)
+    if timed := observed_semi_markov(chains[0]):
+        amounts = present.sum() * passes.unobserved(
+            replace(timed, initial=normalized(present)), steps + 1
+        )
+    else:
+        amounts = forecast(stack_of(list(map(first_order, chains))), present, steps)
     return results.listing(("step", np.arange(steps + 1)), *results.by_state(amounts, states))
 
 
@@ -90,7 +108,11 @@ def mc_simulate(
     limits.require_cells("n", n * paths)
     rng, chains = np.random.default_rng(seed), read_chains(matrix)
     chain, process = chains[0], process_of(chains[0])
-    if isinstance(process, Mixture):
+    if timed := observed_semi_markov(chain):
+        timed = timed if start is None else replace(timed, initial=read_law(start, chain.states))
+        limits.require_work("paths", 1e5 * paths)
+        codes = np.column_stack([timed.simulate_states(n, rng) for _ in range(paths)])
+    elif isinstance(process, Mixture):
         codes = _mixture_paths(chain, process, n, start, paths, rng)
     elif process.order > 1:
         codes = _history_paths(chain, process, n, start, paths, rng)

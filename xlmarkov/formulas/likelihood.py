@@ -8,6 +8,7 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData
+from xlmarkov.cells.hidden_models import observed_semi_markov
 from xlmarkov.cells.labels import States
 from xlmarkov.cells.matrices import Chain, read_chains
 from xlmarkov.cells.processes import laws_after, process_of, read_data_for
@@ -16,6 +17,7 @@ from xlmarkov.cells.table import Table
 from xlmarkov.cells.vectors import read_law
 from xlmarkov.core.arrays import Floats, Ints
 from xlmarkov.core.chains import counting
+from xlmarkov.core.chains.spells import Spells
 from xlmarkov.core.inference import loglik_of
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
@@ -48,7 +50,12 @@ def mc_loglik(
     """
     given, chains = _read(data, matrix, ids, times)
     order = process_of(chains[0]).order
-    if given.observed and len(chains) > 1:
+    if timed := observed_semi_markov(chains[0]):
+        assert timed.stays is not None
+        spells = Spells.of(given.in_order().sequences)
+        total = loglik_of(spells.jumps(timed.size), timed.transition)
+        total += timed.stays.loglik(spells.tally(timed.size, ~spells.follows_gap))
+    elif given.observed and len(chains) > 1:
         total = float(np.nansum(np.log(_steps(given.observed, chains)[0])))
     else:
         if len(chains) > 1 and len(given.tables) != len(chains):

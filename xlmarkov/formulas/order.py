@@ -9,7 +9,7 @@ from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
 from xlmarkov.cells.labels import States, split_path
-from xlmarkov.cells.matrices import chain_of
+from xlmarkov.cells.matrices import chain_of, first_order
 from xlmarkov.cells.processes import laws_after, process_of, read_allowed
 from xlmarkov.cells.scalars import Bounds, is_single
 from xlmarkov.cells.sequences import read_observed
@@ -97,6 +97,8 @@ def mc_lift(model: Longer) -> Table:
     """Rewrites a higher-order or MTD model as a first-order chain whose states are histories."""
     chain = chain_of(read_sheet(model), undefined_rows=True)
     process = process_of(chain)
+    if chain.model and chain.model.has_stays:
+        first_order(chain)
     if process.order == 0:
         return results.matrix(np.repeat(chain.matrix, len(chain.states), axis=0), chain.states)
     histories, matrix = process.lifted()

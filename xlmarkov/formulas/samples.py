@@ -46,3 +46,13 @@ MTD: Rows = [
     ["dry", 0.7, 0.3, 0.8, 0.2],
     ["wet", 0.2, 0.8, None, None],
 ]
+SITES: Rows = [
+    ["bernoulli", "fair", "stormy", "p:coast", "p:inland"],
+    ["fair", 0.7, 0.3, 0.2, 0.05],
+    ["stormy", 0.4, 0.6, 0.9, 0.7],
+]
+FITTED_REGIMES: Rows = [
+    ["poisson", "initial", "S1", "S2", "rate"],
+    ["S1", 1, 0.857, 0.143, 13.5],
+    ["S2", 0, 0.222, 0.778, 28.1],
+]

@@ -7,6 +7,7 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.hidden_models import observed_semi_markov
 from xlmarkov.cells.matrices import Chain, chain_of, first_order, read_chain
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables import read_sheet
@@ -50,11 +51,15 @@ def mc_stationary(
     """The long-run share of time in each state.
 
     Periodic and reducible chains are welcome, and tiny shares keep their relative accuracy.
+    In a semi-Markov model, each state is weighted by its mean stay.
     """
     chain = chain_of(read_sheet(matrix))
     if chain.order != 1:  # An MTD model passes: its long run is that of its matrix.
         first_order(chain)
-    law = long_run(chain, None if start is None else read_law(start, chain.states))
+    first_law = None if start is None else read_law(start, chain.states)
+    law = long_run(chain, first_law)
+    if timed := observed_semi_markov(chain):
+        law = timed.time_shares(first_law)
     return results.vector(law, chain.states, chain.bare)
 
 

@@ -2,8 +2,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from xlmarkov.core.arrays import Flags, Floats
-from xlmarkov.core.hidden.families.law import Domain, Law
+from xlmarkov.core.arrays import Flags, Floats, Ints, floats
+from xlmarkov.core.hidden.families.law import Domain, Law, weighted_mean
 
 
 class Bernoulli(Law):
@@ -17,3 +17,13 @@ class Bernoulli(Law):
 
     def log_density(self, x: Floats) -> Floats:
         return np.where(x == 1, np.log(self.column(0)), np.log1p(-self.column(0)))
+
+    def fitted(self, x: Floats, weights: Floats, held: Flags | None) -> Floats:
+        return self.keeping(held, np.minimum(weighted_mean(x, weights), 1.0))
+
+    def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
+        return floats(rng.random(len(states)) < self.values[states, 0])
+
+    def log_tails(self, x: Floats) -> tuple[Floats, Floats]:
+        p = self.column(0)
+        return np.log((x > 0) * (1 - p) + (x > 1) * p), np.log((x < 1) * p + (x < 0) * (1 - p))

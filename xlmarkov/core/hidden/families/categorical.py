@@ -1,16 +1,33 @@
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
-from xlmarkov.core.arrays import Floats
+from xlmarkov.core.arrays import Flags, Floats, Ints, floats
 from xlmarkov.core.hidden.families.law import Domain, Law
+from xlmarkov.core.sampling import draws_by_row
 
 
 class Categorical(Law):
     """Observations are symbol codes, and `values` has a column for each symbol."""
 
     parameters: ClassVar = {"p": Domain.CHANCE}
+    sums_to_one = True
     discrete = True
+
+    @classmethod
+    def placeholder(cls, states: int, x: Floats) -> Self:
+        symbols = int(np.nanmax(x)) + 1
+        return cls(np.full((states, symbols), 1 / symbols))
 
     def log_density(self, x: Floats) -> Floats:
         return np.log(self.values)[:, x.astype(np.int64)]
+
+    def fitted(self, x: Floats, weights: Floats, held: Flags | None) -> Floats:
+        codes, symbols = x.astype(np.int64), self.values.shape[1]
+        return self.rescaled_rows(floats([np.bincount(codes, w, symbols) for w in weights]), held)
+
+    def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
+        return floats(draws_by_row(self.values, states, rng))
+
+    def means(self) -> Floats:
+        return np.asarray(self.values @ np.arange(self.values.shape[1]))

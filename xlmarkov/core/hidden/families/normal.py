@@ -1,18 +1,45 @@
 import math
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
+import scipy
 
-from xlmarkov.core.arrays import Floats, floats
-from xlmarkov.core.compiling import kernel
+from xlmarkov.core.arrays import Flags, Floats, Ints, floats
+from xlmarkov.core.compiling import kernel, summing_kernel
 from xlmarkov.core.hidden.families.law import Domain, Law
 
 
 class Normal(Law):
     parameters: ClassVar = {"mean": Domain.REAL, "sd": Domain.POSITIVE}
 
+    @staticmethod
+    def unit(x: Floats) -> tuple[float, float]:
+        middle = float(np.mean(x))
+        return middle, float(np.mean(abs(x - middle))) or 1.0
+
+    def in_unit(self, offsets: Floats, scales: Floats) -> Self:
+        return self.having(self.values * scales + offsets * [1, 0])
+
+    def scales(self) -> Floats:
+        return self.values[:, [1, 1]]
+
     def log_density(self, x: Floats) -> Floats:
         return _log_density(floats(x), floats(self.values))
+
+    def fitted(self, x: Floats, weights: Floats, held: Flags | None) -> Floats:
+        mean, variance = _moments(floats(x), floats(weights))
+        centre = mean if held is None else np.where(held[:, 0], self.values[:, 0], mean)
+        return self.keeping(held, mean, np.sqrt(variance + (mean - centre) ** 2))
+
+    def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
+        return np.asarray(rng.normal(self.values[states, 0], self.values[states, 1]))
+
+    def spreads(self) -> Floats:
+        return self.values[:, 1:]
+
+    def log_tails(self, x: Floats) -> tuple[Floats, Floats]:
+        score = (x - self.column(0)) / self.column(1)
+        return scipy.special.log_ndtr(score), scipy.special.log_ndtr(-score)
 
 
 @kernel
@@ -24,3 +51,18 @@ def _log_density(x: Floats, values: Floats) -> Floats:
         for t in range(len(x)):
             result[state, t] = peak - ((x[t] - mean) * scale) ** 2
     return result
+
+
+@summing_kernel
+def _moments(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    means, variances = np.empty(len(weights)), np.empty(len(weights))
+    for state in range(len(weights)):
+        mass = total = squares = 0.0
+        for t in range(len(x)):
+            mass += weights[state, t]
+            total += weights[state, t] * x[t]
+        mean = total / mass
+        for t in range(len(x)):
+            squares += weights[state, t] * (x[t] - mean) ** 2
+        means[state], variances[state] = mean, squares / mass
+    return means, variances

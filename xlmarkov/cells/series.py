@@ -1,0 +1,96 @@
+"""The series that a hidden model describes: one observation a row, and one series a column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xlmarkov.cells.block import Block, Range, as_block
+from xlmarkov.cells.hidden_models import Naming
+from xlmarkov.cells.labels import States, encode
+from xlmarkov.cells.records import Records, read_records
+from xlmarkov.cells.values import as_label, quoted, spelled
+from xlmarkov.core.arrays import Array, ints
+from xlmarkov.core.hidden.families import FAMILIES, Law
+from xlmarkov.core.hidden.observations import Observations
+
+
+@dataclass(frozen=True)
+class Series:
+    observations: Observations
+    records: Records
+    symbols: tuple[States, ...]
+    order: list[int]
+    """The column of the data that holds each series."""
+
+    def naming(self, family: str, size: int) -> Naming:
+        """The words for a new model of these series."""
+        width, headings = self.records.data.shape[1], self.records.headings or []
+        # A colon would break the block's headings, and a repeat could not be told apart.
+        usable = len({spelled(h).casefold() for h in headings if ":" not in spelled(h)}) == width
+        series = States([""] if width == 1 else headings if usable else range(1, width + 1))
+        return Naming(family, States(f"S{k + 1}" for k in range(size)), series, self.symbols)
+
+
+def read_series(
+    data: Range, ids: Range, times: Range, family: str, naming: Naming | None = None
+) -> Series:
+    """With a model's `naming`, the series come in the model's order."""
+    block = as_block(data)
+    if block.shape[0] == 1 and (naming is None or len(naming.series) == 1):
+        block = block.flipped()
+    known = None
+    if naming and naming.symbols:
+        known = States(label for symbols in naming.symbols for label in symbols.labels)
+    records = read_records(block, ids, times, known=known, measured=family != "categorical")
+    order = _series_order(records, naming)
+    columns = [records.data.part(slice(None), slice(k, k + 1)) for k in order]
+    law = FAMILIES[family]
+    symbols: tuple[States, ...] = ()
+    if family == "categorical":
+        given = naming.symbols if naming else [None] * len(columns)
+        values, symbols = zip(*map(encode, columns, given))
+    else:
+        values = tuple(_measurements(column, law, family) for column in columns)
+    rows = values[0][:, None] if len(values) == 1 else np.column_stack(values)
+    steps = records.arranged(rows, -1 if law.discrete else np.nan)
+    return Series(Observations.of(steps, records.bounds, law.discrete), records, symbols, order)
+
+
+def _series_order(records: Records, naming: Naming | None) -> list[int]:
+    width, headings = records.data.shape[1], records.headings
+    if naming is None:
+        return list(range(width))
+    series = naming.series
+    if width != len(series):
+        raise records.data.error(
+            f"it has {width} column(s), but the model has {len(series)} series. "
+            "Select one column for each series."
+        )
+    found = [series.find(heading) for heading in headings or ()]
+    if set(found) == set(range(width)):
+        return [found.index(code) for code in range(width)]
+    if set(series.labels) == set(range(1, width + 1)):
+        return [int(label) - 1 for label in series.labels]
+    if headings and width > 1:
+        names = ", ".join(map(spelled, series.labels))
+        odd = headings[found.index(None) if None in found else 0]
+        raise records.data.error(
+            f"the heading {quoted(as_label(odd))} does not match the model's series: {names}."
+        )
+    return list(range(width))
+
+
+def _measurements(column: Block, law: type[Law], family: str) -> Array:
+    if law.discrete and column.values.dtype.kind in "bi":
+        ends = np.array([column.values.min(), column.values.max()], float)
+        if law.supports(ends).all():
+            return ints(column.values[:, 0])
+    values = column.numbers(blank=np.nan, undefined=True)
+    missing = np.isnan(values)
+    if missing.all():
+        raise column.error("a series has no numbers. Select the cells that hold the data.")
+    column.refuse(
+        ~(law.supports(values) | missing),
+        f"does not fit a {family} model: it must be {law.support}.",
+    )
+    return ints(np.where(missing, -1, values)[:, 0]) if law.discrete else values[:, 0]

@@ -1,0 +1,43 @@
+"""The law of an observation when its state is uncertain: a mixture over states."""
+
+import numpy as np
+import scipy
+
+from xlmarkov.core.arrays import Flags, Floats
+from xlmarkov.core.hidden.families import Law
+
+
+def quantiles(law: Law, chances: Floats, level: float) -> Floats:
+    """For each row of state chances, the least value whose cumulative probability is `level`."""
+
+    def reaches(x: Floats) -> Flags:
+        return np.asarray(
+            (chances.T * np.exp(law.log_tails(x)[1])).sum(axis=0) <= 1 - level + 1e-15
+        )
+
+    means, spreads = law.means(), law.spreads()
+    reach = 1.0 if spreads is None else spreads.max()
+    floor = -1.0 if law.discrete else -np.inf
+    low, high = np.full(len(chances), means.min()), np.full(len(chances), means.max())
+    if law.discrete:
+        low, high = np.floor(low), np.ceil(high)
+    while (reaches(np.maximum(low, floor + 1)) & (low > floor)).any() or not reaches(high).all():
+        low, high, reach = np.maximum(low - reach, floor), high + reach, 2 * reach
+    for _ in range(80):
+        middle = np.ceil((low + high) / 2) if law.discrete else (low + high) / 2
+        enough = reaches(middle)
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+        if (high - low <= (1 if law.discrete else 1e-14 * abs(high))).all():
+            break
+    return high
+
+
+def normal_scores(law: Law, x: Floats, log_chances: Floats) -> Floats:
+    """Each value's place in its mixture, as a standard normal. A count takes its midpoint."""
+    seen, scores = ~np.isnan(x), np.full(len(x), np.nan)
+    tails = np.array(law.log_tails(x[seen]))
+    if law.discrete:
+        tails = np.logaddexp(tails, law.log_density(x[seen]) - np.log(2))
+    below, above = np.logaddexp.reduce(tails + log_chances[seen].T, axis=1)
+    scores[seen] = np.sign(above - below) * scipy.special.ndtri_exp(np.minimum(below, above))
+    return np.asarray(scores + 0.0)

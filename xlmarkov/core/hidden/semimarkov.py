@@ -1,0 +1,191 @@
+"""The recursions of a hidden semi-Markov chain, in logarithms.
+
+Each state keeps a weight for every step at which its current stay could have begun. Poisson and
+negative binomial stays have no longest length, but their tails are log-concave or nearly so: once
+an early start is e^60 times less likely than a later one to end now, it stays negligible for
+good. Only such starts are dropped, so no cap on the stay changes an answer.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from xlmarkov.core.arrays import Floats, Ints
+from xlmarkov.core.compiling import inlined, kernel
+from xlmarkov.core.hidden.observations import Evidence
+from xlmarkov.core.hidden.stays import StayTables
+
+OUTGROWN = -2  # A stay may be longer than the tables: try again with longer ones.
+PREDICTED, FILTERED, ENTRY, EXIT, GAIN, OPEN = range(6)
+_NEGLIGIBLE = 60.0
+_UNFELT = -45.0  # Too small to change a sum of doubles.
+
+
+class Frontier(NamedTuple):
+    """What one call of `forward` carries to the next."""
+
+    weights: Floats  # A ring for each state, indexed by the step at which the stay began.
+    open: Ints
+    entry: Floats
+    scale: Floats
+
+
+def frontier(size: int, horizon: int) -> Frontier:
+    ring = np.empty((size, 1 << horizon.bit_length()))
+    return Frontier(ring, np.zeros(size, np.int64), np.empty(size), np.zeros(1))
+
+
+@inlined
+def _total(terms: Floats, count: int, best_only: bool) -> float:
+    top = -np.inf
+    for k in range(count):
+        top = max(top, terms[k])
+    if best_only or top == -np.inf:
+        return top
+    total = 0.0
+    for k in range(count):
+        if terms[k] - top > _UNFELT:
+            total += math.exp(terms[k] - top)
+    return top + math.log(total)
+
+
+@kernel
+def forward(
+    log_initial: Floats,
+    log_jumps: Floats,
+    stays: StayTables,
+    evidence: Evidence,
+    bounds: Ints,
+    front: Frontier,
+    history: Floats,
+    offset: int,
+    best_only: bool,
+) -> tuple[float, int]:
+    """The log-likelihood and the first impossible step (or -1), as `markov.forward` gives them.
+
+    With `best_only`, the best path takes the place of the sum over paths. A history of two
+    planes receives the predicted and filtered weights, and one of six what `backward` needs.
+    """
+    logs, _, shifts, steps = evidence
+    size, horizon = stays.exactly.shape
+    mask = front.weights.shape[1] - 1
+    terms, exits = np.empty(max(horizon, size)), np.empty(size)
+    loglik = 0.0
+    for k in range(len(bounds) - 1):
+        if bounds[k] >= 0:
+            front.scale[0] = 0.0
+            for j in range(size):
+                front.entry[j], front.open[j] = log_initial[j], 0
+        for t in range(max(bounds[k], 0), min(bounds[k + 1], len(steps))):
+            now, last, alive = t - bounds[k], t == bounds[k + 1] - 1, -np.inf
+            ending, row = stays.at_least if last else stays.exactly, offset + t
+            loglik += shifts[steps[t]] + front.scale[0]
+            for j in range(size):
+                if front.open[j] == horizon and not stays.complete:
+                    return np.nan, OUTGROWN
+                count = min(front.open[j] + 1, horizon)
+                front.weights[j, now & mask] = front.entry[j]
+                gain = logs[j, steps[t]] - front.scale[0]
+                if len(history) == ENTRY:
+                    for age in range(count):
+                        terms[age] = front.weights[j, (now - age) & mask] + stays.at_least[j, age]
+                    history[PREDICTED, row, j] = _total(terms, count, False)
+                    history[FILTERED, row, j] = history[PREDICTED, row, j] + gain
+                top = -np.inf
+                for age in range(count):
+                    at = np.uint64((now - age) & mask)
+                    weight = front.weights[j, at] = front.weights[j, at] + gain
+                    terms[age] = weight + ending[j, age]
+                    top, alive = max(top, terms[age]), max(alive, weight + stays.at_least[j, age])
+                while count and (
+                    front.weights[j, (now - count + 1) & mask] == -np.inf
+                    or (not stays.complete and not terms[count - 1] > top - _NEGLIGIBLE)
+                ):
+                    count -= 1
+                front.open[j], exits[j] = count, _total(terms, count, best_only)
+                if len(history) > ENTRY:
+                    history[ENTRY, row, j], history[EXIT, row, j] = front.entry[j], exits[j]
+                    history[GAIN, row, j], history[OPEN, row, j] = gain, count
+            if alive == -np.inf:
+                return -np.inf, t
+            front.scale[0] = alive
+            if last:
+                loglik += _total(exits, size, best_only)
+            for j in range(size):
+                for i in range(size):
+                    terms[i] = exits[i] + log_jumps[i, j]
+                front.entry[j] = _total(terms, size, best_only)
+    return loglik, -1
+
+
+@inlined
+def _starts(history: Floats, ending: Floats, t: int, state: int, terms: Floats) -> int:
+    """The log chance of each age, given that a stay in `state` ends at step t."""
+    count, gained = int(history[OPEN, t, state]), 0.0
+    for age in range(count):
+        gained += history[GAIN, t - age, state]
+        begun = history[ENTRY, t - age, state] + gained
+        terms[age] = begun + ending[state, age] - history[EXIT, t, state]
+    return count
+
+
+@kernel
+def backward(
+    log_jumps: Floats,
+    stays: StayTables,
+    bounds: Ints,
+    history: Floats,
+    columns: Ints,
+    weights: Floats,
+    firsts: Floats,
+    jumps: Floats,
+    lengths: Floats,
+) -> None:
+    """Add up the chances of each state (by column), first state, jump and length of stay."""
+    size = len(log_jumps)
+    starts, terms = np.zeros(history.shape[1:]), np.empty(stays.exactly.shape[1])
+    for k in range(len(bounds) - 1):
+        last = bounds[k + 1] - 1
+        for t in range(last, bounds[k] - 1, -1):
+            for j in range(size):
+                ends = 0.0
+                if t == last:
+                    ends = math.exp(history[EXIT, t, j] - _total(history[EXIT, t], size, False))
+                for following in range(size if t < last else 0):
+                    if starts[t + 1, following] > 0 and following != j:
+                        odds = log_jumps[j, following] - history[ENTRY, t + 1, following]
+                        jump = starts[t + 1, following] * math.exp(history[EXIT, t, j] + odds)
+                        jumps[j, following] += jump
+                        ends += jump
+                if ends > 0:
+                    ending = stays.at_least if t == last else stays.exactly
+                    covering = 0.0
+                    for age in range(_starts(history, ending, t, j, terms) - 1, -1, -1):
+                        share = ends * math.exp(terms[age]) if terms[age] > -_NEGLIGIBLE else 0.0
+                        starts[t - age, j] += share
+                        lengths[int(t == last), j, age] += share
+                        covering += share
+                        weights[j, columns[t - age]] += covering
+        for j in range(size):
+            firsts[j] += starts[bounds[k], j]
+
+
+@kernel
+def trace(log_jumps: Floats, stays: StayTables, bounds: Ints, history: Floats) -> Ints:
+    """The best path, from a history made with `best_only`."""
+    path, terms = np.empty(history.shape[1], np.int64), np.empty(stays.exactly.shape[1])
+    for k in range(len(bounds) - 1):
+        t, state = bounds[k + 1] - 1, -1
+        while t >= bounds[k]:
+            ending = stays.at_least if state < 0 else stays.exactly
+            best, before = -np.inf, 0
+            for i in range(len(log_jumps)):
+                score = history[EXIT, t, i] + (0.0 if state < 0 else log_jumps[i, state])
+                if score > best:
+                    best, before = score, i
+            state = before
+            for _ in range(np.argmax(terms[: _starts(history, ending, t, state, terms)]) + 1):
+                path[t] = state
+                t -= 1
+    return path

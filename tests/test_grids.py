@@ -6,7 +6,7 @@ import scipy.sparse
 import scipy.sparse.linalg
 from helpers import case, close, refused
 
-from xlmarkov import dirichlet_solve, evaluate
+from xlmarkov import dirichlet_relax, dirichlet_solve, dirichlet_time, dirichlet_walk, evaluate
 
 STEPS = {"N": (-1, 0), "E": (0, 1), "S": (1, 0), "W": (0, -1)}
 
@@ -87,3 +87,32 @@ def test_bad_grids():
     refused("same size", "DIRICHLET_SOLVE", [[1, "?", 0]], [["E", "E"]])
     inward = [["E"] * 1000 + ["W"] * 1000]
     refused("below 1e-280", "DIRICHLET_SOLVE", [[1, *["?"] * 1998, 0]], inward)
+
+
+def test_exit_times_and_relaxation_of_the_lattice():
+    given, expected = case("lattice_dirichlet")
+    grid = given["grid_top_row_first"]
+    close(unknowns(evaluate("DIRICHLET_TIME", grid), grid), expected["expected_steps"])
+    expected = case("lattice_relaxation")[1]
+    for sweeps in range(9):
+        close(
+            unknowns(evaluate("DIRICHLET_RELAX", grid, sweeps + 1), grid),
+            expected["reading_order"][sweeps],
+        )
+        flipped = evaluate("DIRICHLET_RELAX", grid[::-1], sweeps + 1)[::-1]
+        close(unknowns(flipped, grid), expected["bottom_row_first"][sweeps])
+    resumed = evaluate("DIRICHLET_RELAX", grid, 2, start=evaluate("DIRICHLET_RELAX", grid, 3))
+    assert resumed == evaluate("DIRICHLET_RELAX", grid, 5)
+
+
+def test_three_solvers_agree():
+    grid, drift = random_grid(np.random.default_rng(0), (8, 9))
+    exact = dirichlet_solve(grid, drift, 2)
+    close(dirichlet_relax(grid, 5000, drift, 2), exact, atol=1e-9)
+    close(dirichlet_walk(grid, 10_000, drift, 2), exact, 0, 0.05)
+    times = np.asarray(dirichlet_time(grid, drift, 2))
+    close(times[times >= 0], by_sparse_lu(grid, drift, 2, 1)[times >= 0], atol=1e-9)
+
+
+def test_a_walk_that_would_take_hours_is_refused():
+    refused("expected steps is past the limit", "DIRICHLET_WALK", [[1, *["?"] * 60]], 10, "E")

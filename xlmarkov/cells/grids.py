@@ -5,6 +5,7 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells.block import Block, Range, as_block, factorize
 from xlmarkov.cells.labels import word
+from xlmarkov.cells.scalars import is_single, read_number
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.values import Kind
 from xlmarkov.core.arrays import Array, Floats, first
@@ -79,3 +80,15 @@ def _read_drift(source: Range, grid: Block) -> Array:
 def grid_table(lattice: Lattice, values: Floats) -> Table:
     walls = lattice.kinds == WALL
     return Table(values, blank=walls if walls.any() else None)
+
+
+def read_start(source: Range, lattice: Lattice) -> Floats | float:
+    """One number, or a grid in which only the unknown cells matter. A blank or ? is 0."""
+    if source is None or is_single(source):
+        return 0.0 if source is None else read_number(source, "start")
+    block = as_block(source)
+    if block.shape != lattice.kinds.shape:
+        raise block.error("it must be one number, or a range of the grid's size.")
+    unset = (block.kinds == Kind.BLANK) | (_words(block) == "?")
+    block.refuse(lattice.connected & ~unset & (block.kinds != Kind.NUMBER), "is not a number.")
+    return np.nan_to_num(block.loose_numbers)

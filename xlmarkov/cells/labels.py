@@ -43,10 +43,10 @@ class States:
         return states
 
     @classmethod
-    def observed(cls, labels: Iterable[Label], name: str) -> "States":
+    def observed(cls, labels: Iterable[Label], name: str, most: int) -> "States":
         """The states among these labels, in natural order and in their first spelling."""
         spellings = first_spellings(labels, name)
-        require_few(name, len(spellings))
+        require_few(name, len(spellings), most)
         return cls(sorted(spellings.values(), key=_natural))
 
     def __len__(self) -> int:
@@ -88,9 +88,9 @@ class States:
         return any(isinstance(label, str) for label in self.labels)
 
 
-def require_few(name: str, states: int) -> None:
+def require_few(name: str, states: int, most: int = limits.STATES) -> None:
     remedy = "Check that the range holds states, not amounts or ids."
-    limits.require(name, states, limits.STATES, "states", remedy)
+    limits.require(name, states, most, "states", remedy)
 
 
 def fold(label: Label) -> Label:
@@ -153,7 +153,9 @@ def recoded(place: Ints, codes: Sequence[int]) -> Ints:
     return place if (lookup == np.arange(len(lookup))).all() else lookup[place]
 
 
-def encode(block: Block, states: States | None = None) -> tuple[Ints, States]:
+def encode(
+    block: Block, states: States | None = None, most: int = limits.STATES
+) -> tuple[Ints, States]:
     """Each cell's state code, row by row. The states are those that occur, unless given."""
     labels, place = distinct_labels(block)
     if states is None:
@@ -161,7 +163,7 @@ def encode(block: Block, states: States | None = None) -> tuple[Ints, States]:
         if not present:
             raise block.error("it holds no states. Select the cells that hold the data.")
         _refuse_missing_word(block, labels, place)
-        states = States.observed(present, block.name)
+        states = States.observed(present, block.name, most)
     codes = []
     for k, label in enumerate(labels):
         code = MISSING if label is None else states.find(label)

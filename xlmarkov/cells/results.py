@@ -33,6 +33,10 @@ def matrix(
     )
 
 
+def surface(values: Array, rows: Array, columns: Array, corner: str) -> Table:
+    return Table(values, columns.tolist(), rows.tolist(), corner)
+
+
 def stacked(tables: list[Table]) -> Table:
     """Labelled matrices one above another, each with its heading row."""
     rows = [row for table in tables for row in table.cells]

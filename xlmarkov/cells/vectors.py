@@ -5,8 +5,10 @@ import numpy as np
 from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.labels import States, word
 from xlmarkov.cells.probabilities import rescaled_rows
+from xlmarkov.cells.scalars import Bounds, is_single, read_number
+from xlmarkov.cells.tables import match_edges, read_sheet
 from xlmarkov.cells.values import Cell, Kind, quoted
-from xlmarkov.core.arrays import Floats, first
+from xlmarkov.core.arrays import Floats, first, floats, ints
 
 
 def read_pairs(source: Range, states: States | None = None) -> tuple[list[Cell], Floats]:
@@ -112,7 +114,7 @@ def read_law(source: Range, states: States) -> Floats:
     return amounts / float(amounts.sum())
 
 
-def read_numbers(source: Range) -> Floats:
+def read_numbers(source: Range, bounds: Bounds | None = None) -> Floats:
     """One number, or a row or column of them, perhaps under a heading."""
     block = as_block(source).trimmed()
     block = block.flipped() if block.shape[0] == 1 else block
@@ -120,4 +122,45 @@ def read_numbers(source: Range) -> Floats:
         raise block.error("it has several rows and columns. Give one row or column of numbers.")
     while block.shape[0] > 1 and block.kinds[0, 0] in (Kind.TEXT, Kind.BLANK):
         block = block.part(slice(1, None))
-    return block.numbers()[:, 0]
+    numbers = block.numbers()[:, 0]
+    if bounds:
+        block.refuse(np.array([x not in bounds for x in numbers]), f"is not a number {bounds}.")
+    return numbers
+
+
+def read_tally(source: Range) -> Floats:
+    """Amounts for 0, 1, 2, ...: bare and in that order, or beside their numbers."""
+    block = as_block(source)
+    if block.left is None and (min(block.shape) == 1):
+        column = block.flipped() if block.shape[0] == 1 else block
+        column = column.part(
+            slice(int(column.shape[0] > 1 and column.kinds[0, 0] == Kind.TEXT), None)
+        )
+        amounts = column.numbers(blank=0.0)[:, 0]
+    else:
+        labels, values = read_pairs(block)
+        counts = [read_number(label, block.name, Bounds(0, 1e6), whole=True) for label in labels]
+        if len(set(counts)) < max(len(counts), 1):
+            raise block.error("each number must be listed once.")
+        amounts = floats(np.bincount(ints(counts), np.nan_to_num(values)))
+    if (amounts < 0).any():
+        raise block.error(f"the entry for {first(amounts < 0)} is negative. Mend it.")
+    return floats(amounts)
+
+
+def read_move_values(source: Range, chain_states: States, bare: bool, absent: float) -> Floats:
+    """A value for each move: a table, a vector by the state entered, or one number for all."""
+    block, size = as_block(source), len(chain_states)
+    if is_single(block):
+        return np.full((size, size), read_number(block, block.name))
+    square = block.shape == (size, size) and not (block.kinds == Kind.TEXT).any()
+    pairs = 2 in block.with_edges().shape and not (square and (bare or size > 2 or block.top))
+    if min(block.shape) == 1 or (
+        pairs and (not square or _known(block.values[:, 0], chain_states))
+    ):
+        return np.tile(read_vector(block, chain_states, absent), (size, 1))
+    sheet = read_sheet(block)
+    edges = match_edges(sheet, chain_states)
+    if edges.order != 1:
+        raise sheet.error("its rows must be single states.")
+    return floats(edges.spread(sheet.numbers(), absent))

@@ -3,14 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Floats
 from xlmarkov.core.compiling import kernel
+from xlmarkov.core.parallel import spread
 
+# Each round: the share of starts that it keeps, its cycles, and the gain that counts as none.
+_ROUNDS = ((1.0, 4, 1e-2), (0.5, 8, 5e-3), (0.25, 25, 1e-3), (0.08, 40, 2e-4))
 _NOISE = 4e-15  # Of a log-likelihood, relative to its size.
 
 
@@ -84,3 +87,17 @@ def _leap(
         floor, ceiling = 0.98 * lower[k] + 0.02 * twice[k], 0.98 * upper[k] + 0.02 * twice[k]
         leap[k] = min(max(aim, floor), ceiling)
     return length, leap
+
+
+def race(ascents: list[Ascent]) -> list[Ascent]:
+    """Climb in rounds, leaving the weakest behind after each. The best comes first."""
+    for number, (share, cycles, tolerance) in enumerate(_ROUNDS if len(ascents) > 1 else ()):
+        kept = max(round(share * len(ascents)), 3)
+        with progress.stage(number / len(_ROUNDS), (number + 1) / len(_ROUNDS)):
+            climb = partial(Ascent.climb, cycles=cycles, tolerance=tolerance)
+            ascents = ranked(spread(climb, ascents[:kept]) + ascents[kept:])
+    return ascents
+
+
+def ranked(ascents: list[Ascent]) -> list[Ascent]:
+    return sorted(ascents, key=lambda ascent: -round(ascent.loglik, 6))

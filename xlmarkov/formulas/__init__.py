@@ -12,7 +12,12 @@ from xlmarkov.formulas.order import *
 from xlmarkov.formulas.structure import *
 from xlmarkov.formulas.forecasts import *
 from xlmarkov.formulas.hitting import *
+from xlmarkov.formulas.sums import *
+from xlmarkov.formulas.rain import *
 from xlmarkov.formulas.grids import *
+from xlmarkov.formulas.networks import *
+from xlmarkov.formulas.branching import *
+from xlmarkov.formulas.immigration import *
 from xlmarkov.formulas.hidden import *
 from xlmarkov.formulas.hidden_fits import *
 from xlmarkov.formulas.help import *

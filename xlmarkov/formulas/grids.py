@@ -2,12 +2,15 @@
 
 from typing import Annotated
 
+import numpy as np
+
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.grids import grid_table, read_lattice
+from xlmarkov.cells.grids import grid_table, read_lattice, read_start
 from xlmarkov.cells.scalars import Bounds
 from xlmarkov.cells.table import Table
-from xlmarkov.core.grids import dissection
+from xlmarkov.core.grids import dissection, iterative
 from xlmarkov.formulas import samples
+from xlmarkov.formulas.arguments import COUNT, COUNT_OR_ZERO, Seed
 from xlmarkov.formulas.catalogue import formula
 
 CATEGORY = "Grids and networks"
@@ -32,3 +35,41 @@ def dirichlet_solve(grid: Grid, drift: Drift = None, bias: Bias = 5) -> Table:
     """
     lattice = read_lattice(grid, drift, bias)
     return grid_table(lattice, dissection.solve(lattice))
+
+
+@formula(CATEGORY, grid=samples.LATTICE)
+def dirichlet_time(grid: Grid, drift: Drift = None, bias: Bias = 5) -> Table:
+    """The expected number of steps from each cell to the boundary. A step into a wall counts."""
+    lattice = read_lattice(grid, drift, bias)
+    return grid_table(lattice, dissection.exit_times(lattice))
+
+
+@formula(CATEGORY, grid=samples.LATTICE, sweeps=2)
+def dirichlet_relax(
+    grid: Grid,
+    sweeps: Annotated[int, "How many sweeps.", COUNT_OR_ZERO],
+    drift: Drift = None,
+    bias: Bias = 5,
+    start: Annotated[
+        Range, "The unknown cells' first value: a number, or a grid. Default: 0."
+    ] = None,
+) -> Table:
+    """The grid after some sweeps of relaxation.
+
+    Each sweep goes in reading order, and replaces each unknown by the mean of its neighbours.
+    """
+    lattice = read_lattice(grid, drift, bias)
+    return grid_table(lattice, iterative.relax(lattice, sweeps, read_start(start, lattice)))
+
+
+@formula(CATEGORY, grid=samples.LATTICE, walks=1000)
+def dirichlet_walk(
+    grid: Grid,
+    walks: Annotated[int, "How many walks from each cell.", COUNT],
+    drift: Drift = None,
+    bias: Bias = 5,
+    seed: Seed = 0,
+) -> Table:
+    """Estimates the harmonic function by averaging where random walks from each cell stop."""
+    lattice = read_lattice(grid, drift, bias)
+    return grid_table(lattice, iterative.walk(lattice, walks, np.random.default_rng(seed)))

@@ -44,3 +44,33 @@ class Spells:
         unfinished = (self.following < 0).astype(np.int64)
         np.add.at(counts, (unfinished[chosen], self.states[chosen], self.lengths[chosen] - 1), 1)
         return counts
+
+
+def survival(counts: Floats) -> tuple[Floats, Floats, Floats]:
+    """Kaplan and Meier's curve for a tally of spells: at risk, longer than, and Greenwood's se.
+
+    A run cut off at length L shows only that the spell is longer than L - 1.
+    """
+    finished, unfinished = counts
+    at_risk = np.cumsum((finished + np.append(unfinished[1:], 0))[::-1])[::-1]
+    at_risk, finished = at_risk[at_risk > 0], finished[at_risk > 0]
+    longer = np.cumprod(1 - finished / at_risk)
+    spread = np.cumsum(finished / (at_risk * (at_risk - finished)))
+    return at_risk, longer, np.where(longer > 0, longer * np.sqrt(spread), 0.0)
+
+
+def model_survival(
+    jumps: Floats, law: Floats, tails: Floats, inside: Floats, longest: int
+) -> Floats:
+    """The chance that a spell of a stationary model is longer than 1, 2, ..., `longest`.
+
+    State j lasts at least u + 1 steps with chance `tails[j, u]`, and at each step it shows the
+    spell's value with chance `inside[j]`. A Markov chain has stays of one step.
+    """
+    onward = np.nan_to_num(np.pad(tails[:, 1:], ((0, 0), (0, 1))) / tails)
+    weights, alive = law[:, None] * tails * (1 - inside[:, None]), np.empty(longest + 1)
+    for step in range(longest + 1):
+        entering = (weights * (1 - onward)).sum(axis=1) @ jumps
+        weights = np.column_stack([entering, (weights * onward)[:, :-1]]) * inside[:, None]
+        alive[step] = weights.sum()
+    return np.asarray(alive[1:] / alive[0])

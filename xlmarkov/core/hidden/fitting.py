@@ -4,14 +4,13 @@ import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Flags, Floats, normalized
-from xlmarkov.core.ascent import Ascent
+from xlmarkov.core.ascent import Ascent, race, ranked
 from xlmarkov.core.hidden import passes, starts
 from xlmarkov.core.hidden.em import Problem
 from xlmarkov.core.hidden.families import Law
@@ -19,11 +18,8 @@ from xlmarkov.core.hidden.families.law import Part
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
 from xlmarkov.core.hidden.stays import stays_like
-from xlmarkov.core.parallel import spread
 from xlmarkov.errors import InputError
 
-# Each round: the share of starts that it keeps, its cycles, and the gain that counts as none.
-_ROUNDS = ((1.0, 4, 1e-2), (0.5, 8, 5e-3), (0.25, 25, 1e-3), (0.08, 40, 2e-4))
 _FINAL_CYCLES = 3000
 _CONVERGED = 1e-7
 _ROUNDS_TO_ZERO = 1e-9
@@ -91,29 +87,15 @@ def _search(data: Observations, search: Search) -> HiddenModel:
     if search.guess:
         ascents[0] = problem.ascent(models[0])
     with progress.stage(0.0, 0.55):
-        ascents = _race(ascents)
+        ascents = race(ascents)
     for start in (0.55, 0.7) if revisions and ascents[0].loglik > -np.inf else ():
         with progress.stage(start, start + 0.15), contextlib.suppress(passes.ImpossibleError):
             variations = itertools.islice(
                 source.revised(problem.model(ascents[0].point)), revisions
             )
-            ascents = _ranked(ascents + _race(list(map(ascent, variations))))
+            ascents = ranked(ascents + race(list(map(ascent, variations))))
     with progress.stage(0.85, 1.0):
         return _finish(problem, ascents)
-
-
-def _race(ascents: list[Ascent]) -> list[Ascent]:
-    """Climb in rounds, leaving the weakest behind after each."""
-    for number, (share, cycles, tolerance) in enumerate(_ROUNDS if len(ascents) > 1 else ()):
-        kept = max(round(share * len(ascents)), 3)
-        with progress.stage(number / len(_ROUNDS), (number + 1) / len(_ROUNDS)):
-            climb = partial(Ascent.climb, cycles=cycles, tolerance=tolerance)
-            ascents = _ranked(spread(climb, ascents[:kept]) + ascents[kept:])
-    return ascents
-
-
-def _ranked(ascents: list[Ascent]) -> list[Ascent]:
-    return sorted(ascents, key=lambda ascent: -round(ascent.loglik, 6))
 
 
 def _default_restarts(steps: int, search: Search) -> int:

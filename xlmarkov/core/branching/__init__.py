@@ -1,0 +1,1 @@
+"""Branching processes, with and without immigration."""

@@ -1,0 +1,84 @@
+"""The two classroom solvers of a lattice: relaxation and random walks."""
+
+import numpy as np
+
+from xlmarkov import limits
+from xlmarkov.core import progress
+from xlmarkov.core.arrays import Array, Floats, Ints, floats, normalized
+from xlmarkov.core.compiling import kernel
+from xlmarkov.core.grids import dissection
+from xlmarkov.core.grids.lattice import BOUNDARY, UNKNOWN, WALL, Lattice
+from xlmarkov.core.sampling import Sampler, draw, sampler
+
+_STEPS_A_CALL = 2e7  # Kernels return this often, so that Ctrl-C is heard.
+
+
+def relax(lattice: Lattice, sweeps: int, start: Floats | float) -> Floats:
+    kinds, favoured = lattice.walkable, lattice.framed(lattice.favoured)
+    values = lattice.framed(floats(np.where(lattice.kinds == BOUNDARY, lattice.values, start)))
+    cells, chances = np.flatnonzero(kinds == UNKNOWN), normalized(lattice.weights)
+    limits.require_work("sweeps", 20.0 * sweeps * len(cells))
+    batch = int(_STEPS_A_CALL // (len(cells) + 1)) + 1
+    for done in range(0, sweeps, batch):
+        progress.report(done / sweeps)
+        _sweep(values, kinds, favoured, chances, lattice.offsets, cells, min(batch, sweeps - done))
+    return lattice.filled(values, lattice.values)
+
+
+@kernel
+def _sweep(
+    values: Floats,
+    kinds: Array,
+    favoured: Array,
+    chances: Floats,
+    offsets: Ints,
+    cells: Ints,
+    sweeps: int,
+) -> None:
+    for _ in range(sweeps):
+        for cell in cells:
+            mean = 0.0
+            for direction in range(4):
+                other = cell + offsets[direction]
+                mean += (
+                    chances[favoured[cell], direction]
+                    * values[cell if kinds[other] == WALL else other]
+                )
+            values[cell] = mean
+
+
+def walk(lattice: Lattice, walks: int, rng: np.random.Generator) -> Floats:
+    """The mean boundary value over `walks` walks from each cell."""
+    steps = float(np.nansum(dissection.exit_times(lattice)))
+    remedy = "Use fewer walks, or DIRICHLET_SOLVE for the exact answer."
+    limits.require("walks", walks * steps, limits.WALK_STEPS, "expected steps", remedy)
+    kinds, favoured = lattice.walkable, lattice.framed(lattice.favoured)
+    values, cells = lattice.framed(lattice.values), np.flatnonzero(kinds == UNKNOWN)
+    table, totals = sampler(normalized(lattice.weights)), np.zeros(len(values))
+    for k, some in enumerate(
+        pieces := np.array_split(cells, int(walks * steps // _STEPS_A_CALL) + 1)
+    ):
+        progress.report(k / len(pieces))
+        _walk(values, kinds, favoured, table, lattice.offsets, some, walks, rng, totals)
+    return lattice.filled(totals / walks, lattice.values)
+
+
+@kernel
+def _walk(
+    values: Floats,
+    kinds: Array,
+    favoured: Array,
+    table: Sampler,
+    offsets: Ints,
+    cells: Ints,
+    walks: int,
+    rng: np.random.Generator,
+    totals: Floats,
+) -> None:
+    for origin in cells:
+        for _ in range(walks):
+            cell = origin
+            while kinds[cell] == UNKNOWN:
+                other = cell + offsets[draw(table, favoured[cell], rng.random())]
+                cell = cell if kinds[other] == WALL else other
+            totals[origin] += values[cell]

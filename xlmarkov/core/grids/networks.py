@@ -1,0 +1,121 @@
+"""Resistor networks, kept sparse.
+
+Nodes with few neighbours are replaced by direct links among those neighbours (the star-mesh
+transform), many at a time. That never subtracts, so conductances may differ by any factor. What
+is left is solved densely or, if it is still large and so well connected, by conjugate gradients.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy
+
+from xlmarkov.core.arrays import Flags, Floats, Ints, floats
+from xlmarkov.core.chains import linear
+from xlmarkov.errors import InputError
+
+_DENSE_AT_ONCE, _DENSE_AT_MOST = 300, 4000
+_MOST_FILL = 10
+
+
+@dataclass(frozen=True)
+class Network:
+    size: int
+    ends: Ints
+    conductances: Floats
+
+    @cached_property
+    def links(self) -> Any:
+        """The symmetric sparse matrix of conductances. Parallel edges add."""
+        a, b = self.ends.T
+        halves = np.where(a == b, 0.5, 1.0) * self.conductances
+        one_way = scipy.sparse.csr_array((halves, (a, b)), shape=(self.size, self.size))
+        return one_way + one_way.T
+
+    @cached_property
+    def components(self) -> Ints:
+        return np.asarray(scipy.sparse.csgraph.connected_components(self.links > 0)[1])
+
+    def voltages(self, fixed: Floats) -> Floats:
+        """`fixed` is NaN at free nodes. A node cut off from every fixed one stays NaN."""
+        known, voltages = ~np.isnan(fixed), fixed.copy()
+        free = ~known & np.isin(self.components, self.components[known])
+        rows, lowest = self.links[free] / self.conductances.max(), fixed[known].min()
+        outward = rows[:, known] @ np.column_stack([np.ones(known.sum()), fixed[known] - lowest])
+        voltages[free] = lowest + _solve(_without_loops(rows[:, free]), outward)
+        return voltages
+
+
+def _without_loops(links: Any) -> Any:
+    links = links.tocsr()
+    links.data[links.indices == np.repeat(np.arange(links.shape[0]), np.diff(links.indptr))] = 0
+    links.eliminate_zeros()
+    return links
+
+
+def _solve(links: Any, outward: Floats) -> Floats:
+    """`outward` holds each node's conductance to fixed nodes, and that times their voltages."""
+    rounds, budget = [], _MOST_FILL * links.nnz
+    rng = np.random.default_rng(0)
+    while (size := len(outward)) > _DENSE_AT_ONCE and links.nnz <= min(budget, size**2 / 12):
+        gone = _thinly_linked(links, rng)
+        totals = links[gone].sum(axis=1) + outward[gone, 0]
+        spokes, rest = links[gone][:, ~gone], links[~gone][:, ~gone]
+        chances, share = (
+            scipy.sparse.diags_array(1 / totals) @ spokes,
+            outward[gone] / totals[:, None],
+        )
+        rounds.append((gone, chances, share[:, 1]))
+        links, outward = (
+            _without_loops(rest + spokes.T @ chances),
+            outward[~gone] + spokes.T @ share,
+        )
+    voltages = (
+        _solve_dense(links, outward)
+        if size <= _DENSE_AT_MOST
+        else _solve_iteratively(links, outward)
+    )
+    for gone, chances, offset in reversed(rounds):
+        voltages, kept = np.empty(len(gone)), voltages
+        voltages[~gone], voltages[gone] = kept, chances @ kept + offset
+    return voltages
+
+
+def _thinly_linked(links: Any, rng: np.random.Generator) -> Flags:
+    """Nodes with fewer neighbours than most, no two of them adjacent."""
+    degrees = np.diff(links.indptr)
+    rank = 1 / (1 + degrees + rng.random(len(degrees)))
+    open_, chosen = degrees <= 1.2 * np.median(degrees), np.zeros(len(degrees), bool)
+    starts = np.minimum(links.indptr[:-1], links.nnz)
+    for _ in range(3):
+        rivals = np.maximum.reduceat(np.append((rank * open_)[links.indices], 0), starts)
+        chosen |= open_ & ((rank > rivals) | (degrees == 0))
+        open_ &= ~chosen & (links @ chosen == 0)
+    return chosen
+
+
+def _solve_dense(links: Any, outward: Floats) -> Floats:
+    weights = np.zeros((len(outward) + 1,) * 2)
+    weights[:-1, :-1], weights[:-1, -1] = links.toarray(), outward[:, 0]
+    grounded = np.arange(len(weights)) == len(outward)
+    return linear.accumulated(weights, grounded, floats(np.append(outward[:, 1], 0)[:, None]))[
+        :-1, 0
+    ]
+
+
+def _solve_iteratively(links: Any, outward: Floats) -> Floats:
+    totals = links.sum(axis=1) + outward[:, 0]
+    system, scaling = scipy.sparse.diags_array(totals) - links, scipy.sparse.diags_array(1 / totals)
+    # All ones is the known answer for the first column, so it shows the error of the method.
+    ones, voltages = (
+        scipy.sparse.linalg.cg(system, column, rtol=1e-15, maxiter=3000, M=scaling)[0]
+        for column in outward.T
+    )
+    if not abs(ones - 1).max() < 1e-9:
+        raise InputError(
+            "network: it is too large and densely linked for conductances of such different "
+            "sizes. Merge nodes joined by near-perfect conductors."
+        )
+    return np.asarray(voltages)

@@ -1,0 +1,194 @@
+"""Branching processes."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from xlmarkov import limits
+from xlmarkov.cells import results
+from xlmarkov.cells.block import Range, as_block
+from xlmarkov.cells.populations import read_generations, read_offspring, require_geometric
+from xlmarkov.cells.scalars import Bounds, is_single, read_number
+from xlmarkov.cells.table import Table
+from xlmarkov.cells.values import Kind
+from xlmarkov.cells.vectors import read_numbers
+from xlmarkov.core.arrays import ints
+from xlmarkov.core.branching import estimation, process
+from xlmarkov.core.branching.offspring import Offspring, Poisson
+from xlmarkov.core.inference import critical_z
+from xlmarkov.formulas import samples
+from xlmarkov.formulas.arguments import POSITIVE, SHARE, Level, Paths, Seed
+from xlmarkov.formulas.catalogue import formula
+
+CATEGORY = "Branching"
+
+_GENERATIONS = Bounds(0, 1_000_000)
+Law = Annotated[
+    Range,
+    "The chances of 0, 1, 2, ... children, or text: poisson(m), binomial(n, p), negbin(m, k) "
+    "or geometric(m, h).",
+]
+Generations = Annotated[int, "How many generations after the ancestors.", _GENERATIONS]
+Ancestors = Annotated[int, "How many individuals there are in generation 0.", Bounds(0, 1e12)]
+Sizes = Annotated[Range, "The size of each generation, from the ancestors on."]
+Copies = Annotated[int, "How many copies of the mutation there are now.", Bounds(1, 1e15)]
+Ratio = Annotated[float, "The h of the modified geometric offspring law.", POSITIVE]
+_SMALLPOX = samples.column(1, 5, 3, 12, 24)
+
+
+@formula(CATEGORY, offspring="poisson(1.8)")
+def branch_extinction(
+    offspring: Law,
+    generations: Annotated[int | None, "By this generation. Default: ever.", _GENERATIONS] = None,
+    ancestors: Ancestors = 1,
+    vaccinated: Annotated[float, "The share of individuals who pass nothing on.", SHARE] = 0,
+) -> float:
+    """The chance that the line dies out.
+
+    Vaccination leaves each individual, ancestors too, childless with that chance.
+    """
+    law = read_offspring(offspring)
+    if generations is None:
+        return process.extinction(law, vaccinated) ** ancestors
+    return float(process.extinct_by(law, generations, vaccinated)[-1] ** ancestors)
+
+
+@formula(CATEGORY, offspring=samples.column(0.25, 0.25, 0.5), generations=4)
+def branch_moments(offspring: Law, generations: Generations, ancestors: Ancestors = 1) -> Table:
+    """The mean and variance of each generation's size, and the chance of extinction by then."""
+    law = read_offspring(offspring)
+    means, variances = process.size_moments(law, generations)
+    return results.listing(
+        generation=np.arange(generations + 1),
+        mean=ancestors * means,
+        variance=ancestors * variances,
+        extinct=process.extinct_by(law, generations) ** ancestors,
+    )
+
+
+@formula(CATEGORY, offspring=samples.column(0.25, 0.25, 0.5), generation=2)
+def branch_law(offspring: Law, generation: Generations, ancestors: Ancestors = 1) -> Table:
+    """The law of one generation's size.
+
+    The list stops when less than 1e-13 is left. Each chance is right to about 1e-15.
+    """
+    law = process.size_law(read_offspring(offspring), generation * bool(ancestors), ancestors)
+    return results.listing(size=np.arange(len(law)), probability=law)
+
+
+@formula(CATEGORY, sizes=_SMALLPOX)
+def branch_fit(sizes: Sizes, level: Level = 0.95) -> Table:
+    """Estimates the offspring mean and variance, and the share to vaccinate to stop growth.
+
+    The variance, and so the interval, needs at least three generations.
+    """
+    parents, children = read_generations(sizes)
+    mean, variance = estimation.mean_and_variance(parents, children)
+    error = math.sqrt(variance / parents.sum())
+    return results.report(
+        mean=mean,
+        se=error,
+        lower=np.maximum(mean - critical_z(level) * error, 0),
+        upper=mean + critical_z(level) * error,
+        variance=variance,
+        vaccination_threshold=1 - 1 / max(mean, 1),
+    )
+
+
+@formula(CATEGORY, sizes=samples.column(1, 3, 4, 7))
+def branch_offspring(
+    sizes: Sizes,
+    restarts: Annotated[
+        int | None,
+        "How many starts, the uniform law being the first. Default: up to 300.",
+        Bounds(1, 100_000),
+    ] = None,
+    seed: Seed = 0,
+) -> Table:
+    """The offspring law of greatest likelihood, with no family assumed.
+
+    Generation sizes say little beyond the mean: the likelihood has many peaks with very different
+    variances. Prefer BRANCH_FIT's variance.
+    """
+    parents, children = read_generations(sizes)
+    law = estimation.offspring_law(ints(parents), ints(children), restarts, seed)
+    return results.listing(children=np.arange(len(law)), probability=law)
+
+
+@formula(CATEGORY, sizes=_SMALLPOX)
+def branch_residuals(
+    sizes: Sizes,
+    variance: Annotated[
+        float | None, "The offspring variance. Default: its estimate.", POSITIVE
+    ] = None,
+) -> Table:
+    """Checks whether the offspring mean changes between generations. Beyond 2 or -2 is suspect.
+
+    With the estimated variance the check is weak, because the squares have a fixed sum.
+    """
+    parents, children = read_generations(sizes)
+    mean, estimate = estimation.mean_and_variance(parents, children)
+    ratio, error = children / parents, np.sqrt((variance or estimate) / parents)
+    generation = np.arange(1, len(parents) + 1)
+    return results.listing(
+        generation=generation, ratio=ratio, se=error, residual=(ratio - mean) / error
+    )
+
+
+@formula(CATEGORY, copies=875, mean=1.02, h=1.5)
+def branch_age(
+    copies: Copies,
+    mean: Annotated[float, "The offspring mean.", POSITIVE],
+    h: Ratio,
+    level: Level = 0.95,
+) -> Table:
+    """The age of a mutation in generations, from its number of copies.
+
+    The asymptotic limits need a mean above 1. Below 1, the age can be infinite.
+    """
+    require_geometric("mean", mean, h)
+    names = ("lower", "upper", "asymptotic_lower", "asymptotic_upper")
+    ends = dict(zip(names, estimation.age_limits(copies, mean, h, level)))
+    return results.report(age=estimation.age_at(copies - 1, mean, h), **ends)
+
+
+@formula(
+    CATEGORY, copies=875, means=samples.column(1, 1.02), ages=samples.column(100, 200, 1300), h=1.5
+)
+def branch_age_loglik(
+    copies: Copies,
+    means: Annotated[Range, "Offspring means, one for each row."],
+    ages: Annotated[Range, "Ages in generations, one for each column."],
+    h: Ratio,
+) -> Table:
+    """The log-likelihood of a mutation's copies, for each offspring mean and age.
+
+    A mean above 1 + 1/h has no such law, and is undefined.
+    """
+    rows, columns = read_numbers(means, POSITIVE), read_numbers(ages, Bounds(0))
+    limits.require_cells("ages", len(rows) * len(columns))
+    return results.surface(
+        estimation.age_loglik(copies, rows, columns, h), rows, columns, "mean \\ age"
+    )
+
+
+@formula(CATEGORY, offspring="poisson(1.4)", generations=5, paths=4)
+def branch_simulate(
+    offspring: Law,
+    generations: Generations,
+    ancestors: Ancestors = 1,
+    paths: Paths = 1,
+    immigration: Annotated[Range, "Arrivals in each generation: a Poisson mean, or a law."] = None,
+    seed: Seed = 0,
+) -> Table:
+    """Random generation sizes. The first row is the ancestors."""
+    limits.require_cells("paths", (generations + 1) * paths)
+    arrivals: Offspring | None = None
+    if is_single(immigration) and as_block(immigration).kinds[0, 0] == Kind.NUMBER:
+        arrivals = Poisson(read_number(immigration, "immigration", Bounds(0, 1e9)))
+    elif immigration is not None:
+        arrivals = read_offspring(immigration)
+    starts, rng = np.full(paths, ancestors), np.random.default_rng(seed)
+    sizes = process.simulate(read_offspring(offspring), generations, starts, arrivals, rng)
+    return Table(sizes[:, 0] if paths == 1 else sizes)

@@ -1,0 +1,90 @@
+"""Counts with departures and arrivals (the Poisson INAR(1) model)."""
+
+from typing import Annotated
+
+import numpy as np
+
+from xlmarkov import limits
+from xlmarkov.cells import results
+from xlmarkov.cells.block import Range
+from xlmarkov.cells.labels import States
+from xlmarkov.cells.populations import read_counts_in_order, read_moves
+from xlmarkov.cells.scalars import Bounds
+from xlmarkov.cells.table import Table
+from xlmarkov.cells.vectors import read_numbers
+from xlmarkov.core import inference
+from xlmarkov.core.branching import immigration
+from xlmarkov.formulas import samples
+from xlmarkov.formulas.arguments import NOT_NEGATIVE, SHARE, Ids, Level, Times
+from xlmarkov.formulas.branching import CATEGORY
+from xlmarkov.formulas.catalogue import formula
+
+Counts = Annotated[
+    Range, "A column of counts, or a table of how often each count followed each (from 0, if bare)."
+]
+_PEOPLE = samples.column(1, 0, 1, 0, 0, 1, 2, 3, 3, 3, 3, 1, 2, 1, 2, 2, 1, 1, 3, 5, 5, 4, 3, 2)
+
+
+@formula(CATEGORY, data=_PEOPLE)
+def immigration_fit(
+    data: Counts, ids: Ids = None, times: Times = None, level: Level = 0.95
+) -> Table:
+    """Fits counts in which each individual stays with some chance, and Poisson arrivals join.
+
+    `lower` and `upper` are profile-likelihood limits for `survival`. `mean` is the long-run
+    count, `arrivals` the mean number a step, and `aftereffect` is 1 minus the survival chance.
+    """
+    moves = read_moves(data, ids, times)
+    limits.require_work("data", 3e4 * np.sqrt(moves.before + 10.0).sum())
+    survival, arrivals = moves.fit()
+    loglik = moves.loglik(survival, arrivals)
+    lower, upper = moves.profile_limits(survival, loglik - inference.critical_z(level) ** 2 / 2)
+    return results.report(
+        survival=survival,
+        lower=lower,
+        upper=upper,
+        mean=np.divide(arrivals, 1 - survival),
+        arrivals=arrivals,
+        aftereffect=1 - survival,
+        loglik=loglik,
+    )
+
+
+@formula(
+    CATEGORY, data=_PEOPLE, means=samples.column(1.5, 2, 2.5), survivals=samples.column(0.6, 0.8)
+)
+def immigration_loglik(
+    data: Counts,
+    means: Annotated[Range, "Long-run mean counts, one for each row."],
+    survivals: Annotated[Range, "Survival chances, one for each column."],
+    ids: Ids = None,
+    times: Times = None,
+) -> Table:
+    """The log-likelihood of the counts, for each long-run mean and survival chance."""
+    moves = read_moves(data, ids, times)
+    rows, columns = read_numbers(means, NOT_NEGATIVE), read_numbers(survivals, SHARE)
+    limits.require_work(
+        "means", len(rows) * len(columns) * (1e4 + 100 * np.sqrt(moves.before + 10.0).sum())
+    )
+    surface = np.array([[moves.loglik(m, mean * (1 - m)) for m in columns] for mean in rows])
+    return results.surface(surface, rows, columns, "mean \\ survival")
+
+
+@formula(CATEGORY, mean=1.59, survival=0.69, size=5)
+def immigration_matrix(
+    mean: Annotated[float, "The long-run mean count.", NOT_NEGATIVE],
+    survival: Annotated[float, "The chance that an individual stays for a step.", SHARE],
+    size: Annotated[int, "How many counts to show, from 0.", Bounds(1, limits.STATES)],
+) -> Table:
+    """The chance of each next count. Counts have no ceiling, so rows sum to less than 1."""
+    matrix = immigration.matrix(survival, mean * (1 - survival), size)
+    return results.matrix(matrix, States.numbered(size, 0))
+
+
+@formula(CATEGORY, data=_PEOPLE)
+def immigration_test(
+    data: Annotated[Range, "A column of counts, in order."], ids: Ids = None, times: Times = None
+) -> Table:
+    """Tests whether one step of memory is enough, from the least-squares residuals."""
+    statistic = immigration.residual_statistic(read_counts_in_order(data, ids, times))
+    return results.report(statistic=statistic, df=1, p=inference.chi_square_tail(statistic, 1))

@@ -1,0 +1,256 @@
+"""Visits, sums and spells along a chain."""
+
+from dataclasses import asdict, replace
+from typing import Annotated
+
+import numpy as np
+
+from xlmarkov import limits
+from xlmarkov.cells import results
+from xlmarkov.cells.block import Range
+from xlmarkov.cells.hidden_models import observed_semi_markov, read_hidden_model
+from xlmarkov.cells.labels import read_state_set
+from xlmarkov.cells.matrices import Chain, chain_of, read_chain
+from xlmarkov.cells.models import HIDDEN_KINDS
+from xlmarkov.cells.processes import laws_after, process_of, read_data_for
+from xlmarkov.cells.scalars import read_cell, read_number
+from xlmarkov.cells.sequences import Observed, read_observed
+from xlmarkov.cells.table import Table
+from xlmarkov.cells.tables import read_sheet
+from xlmarkov.cells.vectors import read_move_values, read_tally
+from xlmarkov.core import inference
+from xlmarkov.core.arrays import Floats, floats
+from xlmarkov.core.chains import graph, hypotheses, linear, spells, sums
+from xlmarkov.errors import InputError
+from xlmarkov.formulas import samples
+from xlmarkov.formulas.arguments import (
+    COUNT,
+    COUNT_OR_ZERO,
+    Ids,
+    Level,
+    Matrix,
+    Seed,
+    Sequence,
+    Targets,
+    Times,
+)
+from xlmarkov.formulas.catalogue import formula
+from xlmarkov.formulas.structure import Start, long_run, start_law
+from xlmarkov.formulas.verdicts import Replicates, Show, replicates_for, shown_counts, verdict
+
+CATEGORY = "Sums, spells and rainfall"
+
+Window = Annotated[int, "The length of the window, which is steps 1 to n.", COUNT]
+_PER_MOVE = "a table by move, or labels and values by the state entered."
+
+
+def _visit_law(matrix: Range, targets: Range, n: int, start: Range) -> Floats:
+    chain = read_chain(matrix)
+    size = len(chain.states)
+    limits.require_work("n", n**2 * size * (size / 10 + 10))
+    return sums.visit_law(
+        chain.matrix, read_state_set(targets, chain.states), n, start_law(chain, start)
+    )
+
+
+@formula(CATEGORY, matrix=samples.WEATHER, targets="wet", n=7)
+def mc_visits(matrix: Matrix, targets: Targets, n: Window, start: Start = None) -> Table:
+    """The law of the number of steps spent in the targets: wet days in a week, for example."""
+    law = _visit_law(matrix, targets, n, start)
+    return results.listing(visits=np.arange(n + 1), probability=law)
+
+
+@formula(CATEGORY, data=samples.DAYS, targets="wet", n=4)
+def mc_windows(
+    data: Sequence, targets: Targets, n: Window, ids: Ids = None, times: Times = None
+) -> Table:
+    """How many windows of n steps hold 0, 1, ..., n visits to the targets.
+
+    Windows do not overlap. They start afresh with each id and after each gap, and an incomplete
+    one is left out.
+    """
+    observed = read_observed(data, ids, times)
+    codes, steps = observed.sequences.codes, np.arange(len(observed.sequences.codes))
+    joined = np.append(False, observed.sequences.moves()[:-1])
+    ages = steps - np.maximum.accumulate(np.where(joined, 0, steps))
+    ends = np.flatnonzero((ages % n == n - 1) & (codes >= 0))
+    if not len(ends):
+        raise InputError(f"n: the data hold no {n} values in a row. Use a shorter window.")
+    running = np.append(0, np.cumsum(read_state_set(targets, observed.states)[codes]))
+    frequency = np.bincount(running[ends + 1] - running[ends + 1 - n], minlength=n + 1)
+    return results.listing(visits=np.arange(n + 1), frequency=frequency)
+
+
+@formula(
+    CATEGORY,
+    matrix=samples.WEATHER,
+    targets="wet",
+    n=7,
+    observed=samples.column(3, 5, 9, 10, 21, 25, 30, 41),
+    fitted=2,
+)
+def mc_test_visits(
+    matrix: Matrix,
+    targets: Targets,
+    n: Window,
+    observed: Annotated[Range, "How many windows had 0, 1, ..., n visits, as MC_WINDOWS gives."],
+    fitted: Annotated[int, "How many parameters were estimated from them.", COUNT_OR_ZERO],
+    replicates: Replicates = None,
+    seed: Seed = 0,
+    show: Show = "report",
+) -> Table:
+    """Tests whether the visits in each window follow the chain's law.
+
+    Neighbouring cells are pooled until each expects 5. The p-values are approximate, because
+    windows are taken as independent; the simulated one does not refit the matrix.
+    """
+    law, counts = _visit_law(matrix, targets, n, None), read_tally(observed)
+    if (len(counts) > n + 1 and counts[n + 1 :].any()) or not counts.any():
+        raise InputError(f"observed: it must count the windows with 0 to {n} visits.")
+    counts = np.append(counts, np.zeros(n + 1))[: n + 1]
+    expected = law * counts.sum()
+    if show != "report":
+        shown = {show.removesuffix("s"): shown_counts(counts, expected, show)}
+        return results.listing(visits=np.arange(n + 1), **shown)
+    groups = sums.thick_cells(expected)
+    pooled, pooled_expected = (
+        floats(np.bincount(groups, each)[None, None]) for each in (counts, expected)
+    )
+    if (df := pooled.size - 1 - fitted) < 1:
+        raise InputError(
+            f"observed: {counts.sum():g} windows fill only {pooled.size} cell(s), which leaves no "
+            "degrees of freedom. Give more windows."
+        )
+    count, rng = replicates_for(replicates, False, 6.0 * pooled.size), np.random.default_rng(seed)
+    limits.require_cells("replicates", 2 * count * pooled.size)
+    shares = pooled_expected.ravel() / pooled_expected.sum()
+    drawn = floats(rng.multinomial(round(min(counts.sum(), 1e18)), shares, (count, 1)))
+    simulated = hypotheses.statistics(drawn, drawn, pooled_expected.repeat(count, axis=0))[:, 0]
+    statistics = hypotheses.statistics(pooled, pooled, pooled_expected)[0]
+    notes = [f"thin cells were pooled, leaving {pooled.size}" * (pooled.size <= n)]
+    if counts[law == 0].any():
+        statistics, notes = statistics + np.inf, ["the chain rules out a count that was observed"]
+    return verdict(
+        statistics, df, counts.sum(), "visits follow the chain's law", notes, False, simulated
+    )
+
+
+@formula(CATEGORY, matrix=samples.WEATHER, means=[["dry", 0], ["wet", 1]], n=7)
+def mc_sum_moments(
+    matrix: Matrix,
+    means: Annotated[Range, f"Each step's mean score: {_PER_MOVE}"],
+    variances: Annotated[Range, "The scores' variances, given in the same way. Default: 0."] = None,
+    n: Window = 1,
+) -> Table:
+    """The mean and variance of a score at one step, and of its total, on a stationary chain.
+
+    `asymptotic_variance` is the variance of a long total, divided by its length.
+    """
+    chain = read_chain(matrix)
+    centres, spreads = (
+        np.zeros(chain.matrix.shape)
+        if each is None
+        else read_move_values(each, chain.states, chain.bare, 0.0)
+        for each in (means, variances)
+    )
+    if (spreads < 0).any():
+        raise InputError("variances: one is negative. Mend it.")
+    limits.require_work("matrix", len(centres) ** 3 * np.log2(n) / 10)
+    return results.report(
+        **asdict(sums.moments(chain.matrix, long_run(chain), centres, spreads, n))
+    )
+
+
+@formula(CATEGORY, matrix=samples.WEATHER, factors=[["dry", 1], ["wet", 0]], n=7)
+def mc_sum_transform(
+    matrix: Matrix,
+    factors: Annotated[Range, f"Each step's factor: {_PER_MOVE} A state left out has factor 1."],
+    n: Window,
+    start: Start = None,
+) -> float:
+    """The expected product of a factor for each move.
+
+    With factors E[exp(-tZ)], it is the Laplace transform of a total. With Pr(Z <= x), it is the
+    law of a maximum.
+    """
+    chain = read_chain(matrix)
+    limits.require_work("matrix", len(chain.states) ** 3 * np.log2(n) / 10)
+    weighted = chain.matrix * read_move_values(factors, chain.states, chain.bare, 1.0)
+    return float(sums.transform(weighted, n, start_law(chain, start)))
+
+
+@formula(CATEGORY, data=samples.DAYS, state="dry", model=samples.WEATHER)
+def mc_spells(
+    data: Sequence,
+    state: Annotated[Range, "The state whose runs to measure."],
+    ids: Ids = None,
+    times: Times = None,
+    model: Annotated[Range, "A chain, hidden or semi-Markov model to compare with."] = None,
+    level: Level = 0.95,
+) -> Table:
+    """The chance that a spell in a state is longer than 1, 2, ... steps (Kaplan-Meier).
+
+    A run already under way when a record starts is left out, and one cut off at its end counts
+    as unfinished. The limits are Greenwood's, each for one length.
+    """
+    chain = None if model is None else chain_of(read_sheet(model))
+    if chain is None or (chain.model and chain.model.kind in HIDDEN_KINDS):
+        observed: Observed = read_observed(data, ids, times)
+    else:
+        given, chain = read_data_for(chain, data, ids, times)
+        observed = given.in_order()
+    code = observed.states.code(read_cell(state, "state"), "state")
+    runs = spells.Spells.of(observed.sequences)
+    chosen = (runs.states == code) & ~runs.opens_sequence & ~runs.follows_gap
+    at_risk, longer, error = spells.survival(
+        replace(runs, states=0 * runs.states).tally(1, chosen)[:, 0]
+    )
+    if not len(at_risk):
+        raise InputError(
+            f"data: no spell of {observed.states.name(code)} is seen to begin. Give more data."
+        )
+    reach = inference.critical_z(level) * error
+    return results.listing(
+        length=np.arange(1, len(longer) + 1),
+        at_risk=at_risk,
+        longer_than=longer,
+        lower=np.maximum(longer - reach, 0),
+        upper=np.minimum(longer + reach, 1),
+        **({"model": _model_curve(chain, model, state, len(longer))} if chain else {}),
+    )
+
+
+def _model_curve(chain: Chain, source: Range, state: Range, longest: int) -> Floats:
+    jumps, start, timed = chain.matrix, None, observed_semi_markov(chain)
+    if chain.model and chain.model.kind in HIDDEN_KINDS:
+        hidden, naming = read_hidden_model(source)
+        if len(naming.series) > 1 or not hidden.laws[0].discrete:
+            raise InputError(
+                "model: spells need a bernoulli, categorical or poisson model of one series."
+            )
+        if naming.symbols:
+            value = np.array([float(naming.symbols[0].code(read_cell(state, "state"), "state"))])
+        else:
+            value = np.array([read_number(state, "state")])
+        inside = np.nan_to_num(np.exp(hidden.laws[0].log_density(value)[:, 0])) * hidden.laws[
+            0
+        ].supports(value)
+        start = hidden.initial
+    else:
+        newest = np.arange(len(chain.states))
+        if process_of(chain).order > 1:
+            histories, jumps = process_of(chain).lifted()
+            laws_after(chain, histories, True, "model")
+            newest = histories[:, -1]
+        elif chain.order == 0:
+            jumps = jumps.repeat(len(newest), axis=0)
+        inside = floats(newest == chain.states.code(read_cell(state, "state"), "state"))
+    tails, horizon = np.ones((len(jumps), 1)), longest + 64
+    while timed and timed.stays:
+        tables = timed.stays.tables(horizon := 2 * horizon)
+        tails = np.exp(tables.at_least)
+        if tables.complete or tails[:, -longest - 1].max() < 1e-16:
+            break
+    limits.require_work("model", 10.0 * longest * (tails.size + jumps.size))
+    law = linear.long_run(jumps, graph.classify(jumps), start)
+    return spells.model_survival(jumps, law, tails, inside, longest)

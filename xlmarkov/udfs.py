@@ -12,7 +12,9 @@ from xlmarkov.hosts.sheets import sheet_result
 
 def _worksheet_function(formula: Formula) -> Callable[..., Any]:
     def function(*arguments: Any) -> Any:
-        return sheet_result(formula.name, arguments)
+        # COM passes a one-row array flat.
+        flat = [isinstance(a, tuple) and not isinstance(a[0], tuple) for a in arguments]
+        return sheet_result(formula.name, [[a] if row else a for a, row in zip(arguments, flat)])
 
     function.__name__, function.__doc__ = formula.name, formula.summary
     # xlwings would take type hints for converters.

@@ -5,10 +5,18 @@ import io
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from xlmarkov.errors import InputError
+
+_ACTIONS = {
+    "install": "put the formulas in every workbook",
+    "uninstall": "take them out again",
+    "doctor": "find what is wrong with the set-up, and name the remedy",
+    "check": "run every formula's example in Excel",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -57,6 +65,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     for subparser in (calc, run):
         subparser.add_argument("--csv", action="store_true", help="print CSV, in full precision")
+    for name, program, suffix, actions in (
+        ("excel", "Excel for Windows", "xlam", ("install", "uninstall", "doctor", "check")),
+        ("libreoffice", "LibreOffice Calc", "oxt", ("install", "uninstall")),
+    ):
+        host = command(name, _excel if name == "excel" else _libreoffice, f"Set up {program}.")
+        choices = host.add_subparsers(dest="action", required=True, metavar="ACTION")
+        build = choices.add_parser("build", help="write the add-in to a file")
+        build.add_argument("file", type=Path, metavar=f"FILE.{suffix}")
+        build.add_argument("--force", action="store_true", help="replace the file if it exists")
+        for action in actions:
+            chosen = choices.add_parser(action, help=_ACTIONS[action])
+            if name == "libreoffice":
+                chosen.add_argument(
+                    "--profile", type=Path, help="a profile other than your usual one"
+                )
     return parser
 
 
@@ -106,3 +129,42 @@ def _run(options: argparse.Namespace) -> int:
             ordered.append(read_argument(text, [*names[len(ordered) :], "argument"][0]))
     _print(evaluate(formula.name, *ordered, **named), options.csv)
     return 0
+
+
+def _excel(options: argparse.Namespace) -> int:
+    from xlmarkov.hosts.excel import addin, check, setup
+
+    if options.action == "build":
+        return _write(options, addin.build(setup.interpreter()))
+    if options.action in ("doctor", "check"):
+        return _verdicts(setup.diagnoses() if options.action == "doctor" else check.outcomes())
+    print(setup.install() if options.action == "install" else setup.uninstall())
+    return 0
+
+
+def _libreoffice(options: argparse.Namespace) -> int:
+    from xlmarkov.hosts.libreoffice import extension, setup
+
+    if options.action == "build":
+        return _write(options, extension.build(sys.executable))
+    print((setup.install if options.action == "install" else setup.uninstall)(options.profile))
+    return 0
+
+
+def _write(options: argparse.Namespace, content: bytes) -> int:
+    from xlmarkov.hosts.output import write_file
+
+    if options.file.exists() and not options.force:
+        raise InputError(f"{options.file}: it already exists. Add --force to replace it.")
+    write_file(options.file, content, replace=True)
+    print(f"Wrote {options.file}.")
+    return 0
+
+
+def _verdicts(outcomes: Iterable[tuple[bool, str, str]]) -> int:
+    failures = 0
+    for passed, subject, remedy in outcomes:
+        print(f"pass  {subject}" if passed else f"FAIL  {subject}\n      {remedy}", flush=True)
+        failures += not passed
+    print(f"{failures} failed." if failures else "All is well.")
+    return int(failures > 0)

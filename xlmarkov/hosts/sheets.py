@@ -6,17 +6,18 @@ from collections.abc import Callable, Sequence
 
 from xlmarkov.cells.values import NOT_AVAILABLE, Cell, Rows
 from xlmarkov.errors import InputError
-from xlmarkov.formulas import evaluate
+from xlmarkov.hosts.recent import RecentResults
 
 FAILED = "#VALUE!"
 INFINITE = "#NUM!"
 SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
+_RECENT = RecentResults()
 
 
 def sheet_result(name: str, arguments: Sequence[Cell], error: Callable[[str], Cell] = str) -> Rows:
     """A formula's cells. `error` turns text such as #N/A into the host's own error value."""
     try:
-        rows = evaluate(name, *arguments)
+        rows = _RECENT.evaluate(name, arguments)
         if len(rows) > SHEET_ROWS or len(rows[0]) > SHEET_COLUMNS:
             raise InputError(f"{name}: the result is larger than a sheet. Ask for less.")
     except InputError as failure:

@@ -50,7 +50,7 @@ class Moves:
             if signs[k] and not signs[k + 1]
         ]
         peaks += [0.0, float(highest)]
-        best = max(peaks, key=lambda m: self.loglik(m, arrivals(m)))
+        best = peaks[int(np.argmax([self.loglik(m, arrivals(m)) for m in peaks]))]
         return float(best), arrivals(best)
 
     def profile(self, survival: float) -> float:

@@ -1,0 +1,100 @@
+"""Runs in LibreOffice's Python: starts Calc headless, and obeys one JSON command a line."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import uno
+
+
+def options(**values):
+    return tuple(
+        uno.createUnoStruct("com.sun.star.beans.PropertyValue", k, 0, v, 0)
+        for k, v in values.items()
+    )
+
+
+class Calc:
+    def __init__(self):
+        pipe = f"pipe,name=xlmarkov{os.getpid()};urp;"
+        command = ["soffice", "--headless", "--norestore", f"--accept={pipe}"]
+        os.environ["PATH"] = "/usr/bin:/bin"  # As from the desktop: no virtual environment.
+        self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+        local = uno.getComponentContext()
+        resolver = local.ServiceManager.createInstance("com.sun.star.bridge.UnoUrlResolver")
+        for _ in range(600):
+            try:
+                self.context = resolver.resolve(f"uno:{pipe}StarOffice.ComponentContext")
+                break
+            except Exception:
+                time.sleep(0.1)
+        self.desktop = self.context.ServiceManager.createInstance("com.sun.star.frame.Desktop")
+        self.book = None
+
+    def open(self, path=None):
+        if self.book:
+            self.book.close(True)
+        url = Path(path).as_uri() if path else "private:factory/scalc"
+        self.book = self.desktop.loadComponentFromURL(url, "_blank", 0, options(Hidden=True))
+
+    def area(self, address):
+        title, _, cells = address.rpartition("!")
+        sheets = self.book.Sheets
+        return (sheets.getByName(title) if title else sheets.getByIndex(0)).getCellRangeByName(
+            cells
+        )
+
+    def put(self, address, rows):
+        area = self.area(address)
+        area.setDataArray([["" if cell is None else cell for cell in row] for row in rows])
+        for i, row in enumerate(rows):
+            for j in (j for j, cell in enumerate(row) if cell is None):
+                area.getCellByPosition(j, i).setFormula("")
+
+    def enter(self, address, formula):
+        """Types an array formula, which binds to the add-in and not to Basic."""
+        self.area(address).setArrayFormula(formula)
+
+    def read(self, address):
+        area = self.area(address)
+        return [
+            [
+                area.getCellByPosition(j, i).String if cell is None else cell
+                for j, cell in enumerate(row)
+            ]
+            for i, row in enumerate(area.getDataArray())
+        ]
+
+    def recalculate(self):
+        began = time.perf_counter()
+        self.book.calculateAll()
+        return time.perf_counter() - began
+
+    def save(self, path, kind="Calc MS Excel 2007 XML"):
+        self.book.storeToURL(Path(path).as_uri(), options(FilterName=kind))
+
+    def wizard(self, name):
+        functions = self.context.ServiceManager.createInstance(
+            "com.sun.star.sheet.FunctionDescriptions"
+        )
+        entry = {each.Name: each.Value for each in functions.getByName(name)}
+        return entry["Description"], [
+            (a.Name, a.Description, a.IsOptional) for a in entry["Arguments"]
+        ]
+
+
+calc = Calc()
+try:
+    for line in sys.stdin:
+        command, *arguments = json.loads(line)
+        print(json.dumps(getattr(calc, command)(*arguments)), flush=True)
+finally:
+    if calc.book:
+        calc.book.close(True)
+    try:
+        calc.desktop.terminate()
+    finally:
+        calc.process.wait(60)

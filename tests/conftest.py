@@ -1,0 +1,30 @@
+import os
+import shutil
+import sys
+
+import pytest
+import real_calc
+
+
+def lacking(reason):
+    """CI installs every program, so there a missing one is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def calc_user():
+    if sys.platform != "linux":
+        lacking("the Calc tests need Linux")
+    user = real_calc.User()
+    if obstacle := user.obstacle():
+        lacking(obstacle)
+    user.xlmarkov("libreoffice", "install")
+    yield user
+    shutil.rmtree(user.home)
+
+
+@pytest.fixture(scope="module")
+def calc(calc_user):
+    running = real_calc.Calc(calc_user)
+    yield running
+    running.quit()

@@ -1,0 +1,19 @@
+Private Sub Workbook_Open()
+    ' Help is a convenience: failing to register it must not stop the add-in from loading.
+    On Error Resume Next
+    Application.ScreenUpdating = False
+    ' MacroOptions refuses to work on a hidden workbook.
+    ThisWorkbook.IsAddin = False
+    DescribeAll
+    ThisWorkbook.IsAddin = True
+    ThisWorkbook.Saved = True
+    Application.ScreenUpdating = True
+End Sub
+
+Private Sub Describe(formulaName, summary, group, argumentHelp)
+    Dim macroName As String
+    macroName = "'" & ThisWorkbook.Name & "'!" & formulaName
+    On Error Resume Next
+    Application.MacroOptions Macro:=macroName, Description:=summary, Category:=group
+    If UBound(argumentHelp) >= 0 Then Application.MacroOptions Macro:=macroName, ArgumentDescriptions:=argumentHelp
+End Sub

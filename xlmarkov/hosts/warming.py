@@ -1,0 +1,17 @@
+"""Compiles every kernel ahead of time, so that no formula in a sheet waits for the compiler."""
+
+from xlmarkov.formulas import CATALOGUE, evaluate, samples
+
+
+def compile_kernels() -> None:
+    print("Compiling the formulas. This takes up to a minute, once.", flush=True)
+    for formula in CATALOGUE.values():
+        evaluate(formula.name, **formula.example)
+    # These reach the kernels that the declared examples do not.
+    timed = evaluate("HSMM_FIT", samples.EVENTS, 2, "normal", "negbin")
+    evaluate("HMM_VITERBI", samples.EVENTS, timed)
+    evaluate("HMM_SIMULATE", evaluate("HMM_FIT", samples.DAYS, 2, "categorical"), 2)
+    evaluate("MC_TEST_ORDER", samples.DAYS, low=0, high=2, replicates=9)
+    evaluate("MC_TEST_INDEPENDENCE", [[0, 2, 3], [3, 0, 1], [2, 2, 0]])
+    evaluate("MC_SIMULATE", samples.MTD, 2)
+    evaluate("MC_PASSAGE", samples.CUSTOMERS)

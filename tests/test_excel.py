@@ -75,7 +75,8 @@ def run_vba(body):
 def test_vba_turns_text_into_true_errors():
     assert run_vba('Probe = IsError(WithErrors("#N/A")) And WithErrors(2.5) = 2.5')
     assert run_vba(
-        'r = WithErrors(Array("#VALUE!", "why"))\nProbe = CStr(r(0)) = "Error 2015" And r(1) = "why"'
+        'r = WithErrors(Array("#VALUE!", "why"))\n'
+        'Probe = CStr(r(0)) = "Error 2015" And r(1) = "why"'
     )
     table = 'Dim t(1, 1)\nt(0, 0) = "=1+1"\nt(1, 1) = "#NUM!"\nr = WithErrors(t)\n'
     assert run_vba(table + 'Probe = r(0, 0) = "=1+1" And CStr(r(1, 1)) = "Error 2036"')

@@ -30,3 +30,8 @@ else:
 def _public_names() -> list[str]:
     catalogue = import_module("xlmarkov.formulas").CATALOGUE
     return ["InputError", "Table", "evaluate", *map(str.lower, catalogue)]
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext xlmarkov` adds `%markov`, `%%markov` and `%markov_panel`."""
+    import_module("xlmarkov.widgets.magics").register(shell)

@@ -92,6 +92,10 @@ class Table:
             return np.array(column.tolist())
         return column
 
+    def preview(self, rows: int) -> Rows:
+        """The top left corner of `cells`."""
+        return self._rows(rows, _SHOWN_COLUMNS)[self.top is not None and not self.heading_rows :]
+
     def _preview(self) -> tuple[list[list[str]], str]:
         height, width = self.body.shape
         rows = [[shown(cell) for cell in row] for row in self._rows(_SHOWN_ROWS, _SHOWN_COLUMNS)]

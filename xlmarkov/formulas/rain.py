@@ -10,11 +10,11 @@ from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.labels import States
 from xlmarkov.cells.matrices import chain_of
-from xlmarkov.cells.records import as_column, read_records
+from xlmarkov.cells.records import Records, as_column, read_records
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables import read_sheet
 from xlmarkov.cells.vectors import read_numbers
-from xlmarkov.core.arrays import floats, ints, normalized
+from xlmarkov.core.arrays import Floats, floats, ints, normalized
 from xlmarkov.core.chains import counting
 from xlmarkov.core.chains.rain import Rain
 from xlmarkov.core.hidden.families import FAMILIES
@@ -27,6 +27,9 @@ from xlmarkov.formulas.sums import CATEGORY
 Model = Annotated[Range, "A rain model block, as RAIN_FIT gives."]
 Days = Annotated[int, "How many days.", COUNT]
 Amounts = Annotated[Range, "An amount, or a range of them."]
+Record = Annotated[Range, "A column of daily amounts. A blank is a missing day."]
+Threshold = Annotated[float, "A day is wet above this amount.", NOT_NEGATIVE]
+_RECORD = samples.column(0, 0, 4.1, 12.7, 0.8, 0, 0, 0, 2.3, 0, 9.4, 5.1, 20.3, 0)
 _STATES = States(["dry", "wet"])
 
 
@@ -46,24 +49,51 @@ def _read_rain(source: Range) -> Rain:
     return Rain(floats(chain.matrix[np.ix_(ints(order), ints(order))]), shapes, scales)
 
 
-@formula(CATEGORY, amounts=samples.column(0, 0, 4.1, 12.7, 0.8, 0, 0, 0, 2.3, 0, 9.4, 5.1, 20.3, 0))
+def _read_days(
+    amounts: Range, ids: Range, times: Range, threshold: float
+) -> tuple[Floats, counting.Sequences, Records]:
+    records = read_records(as_column(amounts), ids, times, measured=True)
+    values = records.data.numbers(blank=np.nan, undefined=True)
+    records.data.refuse(values < 0, "is negative. Amounts are 0 or more; clear a missing day.")
+    daily = records.arranged(values[:, 0], np.nan)
+    codes = ints(np.where(np.isnan(daily), counting.MISSING, daily > threshold))
+    return daily, counting.Sequences(codes, records.bounds, 2), records
+
+
+@formula(CATEGORY, amounts=_RECORD)
+def rain_states(
+    amounts: Record, ids: Ids = None, times: Times = None, threshold: Threshold = 0
+) -> Table:
+    """Labels each day dry or wet, ready for MC_SPELLS and the other chain formulas."""
+    _, days, records = _read_days(amounts, ids, times, threshold)
+    return records.series(States([*_STATES.labels, np.nan]).take(days.codes), ["state"])
+
+
+@formula(CATEGORY, amounts=_RECORD, n=7)
+def rain_windows(amounts: Record, n: Days, ids: Ids = None, times: Times = None) -> Table:
+    """The total and the wettest day of each window of n days, to compare with a model's laws.
+
+    The windows are those of MC_WINDOWS.
+    """
+    daily, days, _ = _read_days(amounts, ids, times, 0)
+    windows = daily[days.window_ends(n)[:, None] - np.arange(n)]
+    return results.listing(
+        window=1 + np.arange(len(windows)), total=windows.sum(axis=1), maximum=windows.max(axis=1)
+    )
+
+
+@formula(CATEGORY, amounts=_RECORD)
 def rain_fit(
-    amounts: Annotated[Range, "A column of daily amounts. A blank is a missing day."],
+    amounts: Record,
     ids: Ids = None,
     times: Times = None,
-    threshold: Annotated[float, "A day is wet above this amount.", NOT_NEGATIVE] = 0,
+    threshold: Threshold = 0,
 ) -> Table:
     """Fits the wet and dry chain, and gamma amounts for wet days after dry and after wet ones.
 
     A wet day's whole amount is fitted, not its excess over the threshold.
     """
-    records = read_records(as_column(amounts), ids, times, measured=True)
-    values = records.data.numbers(blank=np.nan, undefined=True)
-    records.data.refuse(values < 0, "is negative. Amounts are 0 or more; clear a missing day.")
-    daily = records.arranged(values[:, 0], np.nan)
-    days = counting.Sequences(
-        ints(np.where(np.isnan(daily), -1, daily > threshold)), records.bounds, 2
-    )
+    daily, days, _ = _read_days(amounts, ids, times, threshold)
     wet = np.flatnonzero(days.moves()[:-1] & (days.codes[1:] == 1))
     weights = floats(days.codes[wet] == np.arange(2)[:, None])
     for label, chosen in zip(_STATES.labels, weights > 0):

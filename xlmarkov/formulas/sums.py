@@ -70,12 +70,7 @@ def mc_windows(
     one is left out.
     """
     observed = read_observed(data, ids, times)
-    codes, steps = observed.sequences.codes, np.arange(len(observed.sequences.codes))
-    joined = np.append(False, observed.sequences.moves()[:-1])
-    ages = steps - np.maximum.accumulate(np.where(joined, 0, steps))
-    ends = np.flatnonzero((ages % n == n - 1) & (codes >= 0))
-    if not len(ends):
-        raise InputError(f"n: the data hold no {n} values in a row. Use a shorter window.")
+    codes, ends = observed.sequences.codes, observed.sequences.window_ends(n)
     running = np.append(0, np.cumsum(read_state_set(targets, observed.states)[codes]))
     frequency = np.bincount(running[ends + 1] - running[ends + 1 - n], minlength=n + 1)
     return results.listing(visits=np.arange(n + 1), frequency=frequency)

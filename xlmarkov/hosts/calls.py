@@ -5,17 +5,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.values import Cell, Rows, spelled
 from xlmarkov.formulas.catalogue import lookup
 
 
-@dataclass(frozen=True, eq=False)
 class Input:
-    """Cells that the user may edit."""
+    """Cells that the user may edit. A function gives cells that suit other results, on demand."""
 
-    name: str
-    cells: Rows
+    def __init__(self, name: str, cells: Rows | Callable[[], Rows]) -> None:
+        self.name, self._cells = name, cells
+
+    @cached_property
+    def cells(self) -> Rows:
+        return self._cells() if callable(self._cells) else self._cells
 
     @property
     def value(self) -> Rows:
@@ -57,8 +62,12 @@ class Call:
         return self.formula(*(a.value if isinstance(a, nested) else a for a in self.arguments))
 
     @property
+    def table(self) -> Table:
+        return self.value if isinstance(self.value, Table) else Table(np.array([self.value]))
+
+    @cached_property
     def cells(self) -> Rows:
-        return self.value.cells if isinstance(self.value, Table) else [[self.value]]
+        return self.table.cells
 
     def text(self, reference: "Callable[[Input | Part | Call], str | None]") -> str:
         """The formula without its equals sign. A call with no reference is written out in place."""

@@ -22,7 +22,11 @@ _ACTIONS = {
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     options, extra = parser.parse_known_args(argv)
-    if extra and (options.handler is not _run or any(each.startswith("--") for each in extra)):
+    if (
+        extra
+        and (options.handler is not _run or any(each.startswith("--") for each in extra))
+        and options.handler is not _lab
+    ):
         parser.error(f"unrecognized arguments: {' '.join(extra)}")
     options.extra = extra
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -65,6 +69,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     for subparser in (calc, run):
         subparser.add_argument("--csv", action="store_true", help="print CSV, in full precision")
+    lab = command("lab", _lab, "Open JupyterLab on a copy of the tour notebook.")
+    lab.add_argument("folder", metavar="FOLDER", type=Path, nargs="?", default=Path())
     for name, program, suffix, actions in (
         ("excel", "Excel for Windows", "xlam", ("install", "uninstall", "doctor", "check")),
         ("libreoffice", "LibreOffice Calc", "oxt", ("install", "uninstall")),
@@ -168,3 +174,16 @@ def _verdicts(outcomes: Iterable[tuple[bool, str, str]]) -> int:
         failures += not passed
     print(f"{failures} failed." if failures else "All is well.")
     return int(failures > 0)
+
+
+def _lab(options: argparse.Namespace) -> int:
+    import subprocess
+    from importlib import resources
+
+    from xlmarkov.hosts.output import write_file
+
+    notebook = options.folder.resolve() / "xlmarkov-tour.ipynb"
+    if not notebook.exists():
+        write_file(notebook, (resources.files("xlmarkov.workbooks") / "tour.ipynb").read_bytes())
+    command = [sys.executable, "-P", "-m", "jupyterlab", str(notebook), *options.extra]
+    return subprocess.call(command, cwd=notebook.parent)

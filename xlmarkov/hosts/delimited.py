@@ -18,13 +18,29 @@ def decode(content: bytes) -> str:
     return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
-def parse(text: str, source: str) -> Rows:
+def parse_pasted(text: str) -> Rows:
+    """Spreadsheets copy with tabs, and end with a line break. Other text is read as CSV."""
+    lines = text.removesuffix("\n").removesuffix("\r").split("\n")
+    numbers = all(
+        parse_number(line.strip(), True) is not None for line in lines[1:] or lines if line.strip()
+    )
+    tabbed = (
+        "\t" in text
+        or numbers
+        or not all(re.search("[,;]", line) for line in lines)
+        or len(lines) == 1
+    )
+    rows = parse(text, "paste", "\t" if tabbed else None) if text.strip("\r\n") else [[None]]
+    return rows + [[None] * len(rows[0])] * (len(lines) - len(rows) if '"' not in text else 0)
+
+
+def parse(text: str, source: str, delimiter: str | None = None) -> Rows:
     """Rows of equal length, with None for empty fields. `source` names the text in messages."""
     if "\0" in text:
         raise InputError(f"{source}: it is not a text file. Save it as CSV UTF-8.")
     if declared := re.match(r'"?sep=(.)"?[\r\n]+', text):
         text = text[declared.end() :]
-    delimiter = declared[1] if declared else _delimiter(text[:20_000])
+    delimiter = declared[1] if declared else delimiter or _delimiter(text[:20_000])
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
         fields = list(reader)

@@ -41,7 +41,7 @@ class Moves:
             stayers = transitions(self.before, self.after, survival, arrivals(survival))[1]
             return float(self.counts @ stayers / present - survival)
 
-        highest = min(1.0, next_ / present)
+        highest = min(1.0, float(next_ / present))
         grid = highest * np.array([1e-7, *np.linspace(0.02, 0.98, 25), 1 - 1e-9])
         signs = [surplus(survival) > 0 for survival in grid]
         peaks: list[float] = [

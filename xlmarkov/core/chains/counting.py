@@ -7,6 +7,7 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
 from xlmarkov.core.compiling import kernel
+from xlmarkov.errors import InputError
 
 MISSING = -1
 
@@ -23,6 +24,15 @@ class Sequences:
     def ages(self) -> Ints:
         """Each step's position within its own sequence."""
         return np.arange(len(self.codes)) - np.repeat(self.bounds[:-1], np.diff(self.bounds))
+
+    def window_ends(self, length: int) -> Ints:
+        """The last step of each complete window. Windows start afresh after every break."""
+        steps, joined = np.arange(len(self.codes)), np.append(False, self.moves()[:-1])
+        ages = steps - np.maximum.accumulate(np.where(joined, 0, steps))
+        ends = np.flatnonzero((ages % length == length - 1) & (self.codes >= 0))
+        if not len(ends):
+            raise InputError(f"n: the data hold no {length} values in a row. Use a shorter window.")
+        return ends
 
     def moves(self, origins: Ints | None = None) -> Flags:
         """The steps that a move leaves: from a state, or from a history coded in `origins`."""

@@ -52,7 +52,7 @@ def _source(name: str) -> str:
 
 def build(interpreter: str) -> bytes:
     methods = "".join(map(_method, CATALOGUE.values()))
-    # Calc offers no function with an argument of type sequence<string>, which keeps this one for Basic.
+    # Calc offers no function with an argument of type sequence<string>: this one is for Basic.
     methods += f"    {_CELLS} forward([in] sequence<string> name, [in] sequence<any> given);\n"
     formulas = {
         name: {"summary": each.summary, "arguments": list(map(_described, each.arguments))}

@@ -1,0 +1,25 @@
+"""The widget classes that ours extend. Their libraries are untyped, so they are named once here."""
+
+from importlib import resources
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+
+    class _Widget:
+        def __init__(self, *args: Any, **kwargs: Any) -> None: ...
+
+        def __getattr__(self, name: str) -> Any: ...
+
+        def __setattr__(self, name: str, value: Any) -> None: ...
+
+    class AnyWidget(_Widget): ...
+
+    class VBox(_Widget): ...
+
+else:
+    from anywidget import AnyWidget as AnyWidget
+    from ipywidgets import VBox as VBox
+
+
+def static(name: str) -> str:
+    return (resources.files("xlmarkov.widgets") / "static" / name).read_text("utf-8")

@@ -1,0 +1,55 @@
+"""The kernel extension: `%markov`, `%%markov` and `%markov_panel`."""
+
+import contextlib
+from collections import ChainMap
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from IPython.core.error import UsageError
+from IPython.core.magic import no_var_expand
+
+from xlmarkov import widgets
+from xlmarkov.cells.table import Table
+from xlmarkov.errors import InputError
+from xlmarkov.hosts import delimited, notation
+
+
+@contextlib.contextmanager
+def _without_traceback() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise UsageError(str(error)) from None
+
+
+def register(shell: Any) -> None:
+    def markov(line: str, cell: str | None = None) -> Table:
+        """Run a formula whose names are notebook variables: `%markov =MC_MLE(days)`.
+
+        As `%%markov MC_MLE [name=value, ...]`, the cell is a pasted table and the first argument.
+        In a longer formula, it is called `table`.
+        """
+        with _without_traceback():
+            pasted = {} if cell is None else {"table": delimited.parse_pasted(cell.strip("\r\n"))}
+            name, _, options = line.strip().partition(" ")
+            if pasted and "(" not in name:
+                line = f"{name}(table, {options})"
+            result = notation.calculate(line, ChainMap(pasted, shell.user_ns))
+        return Table(np.array([result])) if isinstance(result, float) else result
+
+    def markov_panel(line: str) -> Any:
+        """Open a panel, on its example or on variables: `%markov_panel chain days`."""
+        panels = {
+            name.removesuffix("Panel").lower(): name for name in widgets.__all__ if name != "Panel"
+        }
+        name, *variables = line.split() or [""]
+        with _without_traceback():
+            if name.lower() not in panels:
+                raise InputError(f'there is no panel "{name}". Use {", ".join(panels)}.')
+            formula = variables[:1] if name.lower() == "formula" else []
+            data = [notation.calculate(each, shell.user_ns) for each in variables[len(formula) :]]
+            return getattr(widgets, panels[name.lower()])(*formula, *data)
+
+    shell.register_magic_function(no_var_expand(markov), "line_cell")
+    shell.register_magic_function(no_var_expand(markov_panel))

@@ -1,0 +1,1 @@
+"""One module a panel. Each says which formulas to call, and how to draw their results."""

@@ -9,5 +9,6 @@ EDITS = {
     "branching": ("sizes", (5, 0), "40", "Estimates from the sizes"),
     "immigration": ("data", (1, 1), "120", "Fit"),
     "hidden": ("data", (2, 0), "0", "Summary"),
+    "cohort": ("rewards", (1, 1), "900", "Discounted totals"),
     "formula": ("data", (1, 1), "3000", "Result"),
 }

@@ -76,6 +76,17 @@ def test_edits_errors_blanks_and_labels(calc):
     assert "row 3: it holds the error #DIV/0!" in calc.read("D1")[0][0]
 
 
+def test_formulas_may_depend_on_later_cells(calc):
+    """Reading a range then calculates it, from inside the call."""
+    for length, expected in ((100, 100), (600, "#VALUE!")):
+        formulas = {
+            f"A{k}:A{k}": f"=MC_SUM_TRANSFORM({{1}},A{k + 1},1)+1" for k in range(1, length)
+        }
+        calc.load(book({(length, 1): [[1]]}, formulas))
+        calc.recalculate()
+        assert calc.read("A1") == [[expected]]
+
+
 def test_bare_names_survive_saving(calc):
     calc.load(book({(1, 1): column([1, 2, 2])}, {"C1:E3": '=MC_MLE(A1:A3,,,,,,,"columns")'}))
     calc.enter("G1:I3", "=MC_MLE(A1:A3)")

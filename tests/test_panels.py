@@ -132,5 +132,5 @@ def test_lab_never_overwrites_the_tour(tmp_path, monkeypatch):
 
 def test_the_tour_notebook_runs(shell):
     for cell in json.loads((ROOT / "workbooks" / "tour.ipynb").read_text())["cells"]:
-        if cell["cell_type"] == "code" and "cohort" not in cell["source"]:
+        if cell["cell_type"] == "code":
             assert shell.run_cell(cell["source"]).success

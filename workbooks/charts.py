@@ -12,8 +12,8 @@ _GRID = {"visible": True, "line": {"color": "#E5E5E5"}}
 
 
 def draw_chart(book: Any, chart: Chart, reference: Callable[[Part], str | None]) -> Any:
-    subtype = {"scatter": "straight", "area": "stacked"}.get(chart.kind)
-    drawn = book.add_chart({"type": chart.kind} | ({"subtype": subtype} if subtype else {}))
+    subtype = {"subtype": "straight"} if chart.kind == "scatter" else {}
+    drawn = book.add_chart({"type": chart.kind, **subtype})
 
     def cells(rows: slice, column: int) -> str:
         return f"={reference(Part(chart.source, rows, slice(column, column + 1)))}"

@@ -19,14 +19,14 @@ class Plain:
     """
 
     cells: Rows
-    sources: tuple[Source, ...] = ()
+    sources: "tuple[Source | Plain, ...]" = ()
 
 
 @dataclass(frozen=True)
 class Chart:
     """Plots columns of a result that has a heading row, against its first column or `x`."""
 
-    kind: Literal["line", "column", "bar", "scatter", "area"]
+    kind: Literal["line", "column", "scatter"]
     source: Input | Call
     columns: tuple[int, ...]
     x_title: str

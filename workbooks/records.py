@@ -8,6 +8,7 @@ from xlmarkov.cells.values import Rows
 SEATTLE_CREDIT = (
     "Data: daily precipitation in Seattle, 2012-15. NOAA, public domain, via vega_datasets."
 )
+BOOK_CREDIT = "Data from Guttorp (1995), Stochastic Modeling of Scientific Data."
 CLASSES = ["dry", "light", "heavy"]
 SMALLPOX: Rows = [["cases"], [1], [5], [3], [12], [24]]
 PEDESTRIANS: Rows = [

@@ -66,10 +66,11 @@ class _Writer:
         key = (style, number_format, right)
         if key not in self.formats:
             options = {"num_format": number_format, "align": "right" if right else "left"}
+            options["indent"] = int(not right and style in ("input", "result", "heading"))
             self.formats[key] = self.book.add_format(_STYLES[style] | options)
         return self.formats[key]
 
-    def _reference(self, source: Source, here: Page | None) -> str | None:
+    def _reference(self, source: Source | Plain, here: Page | None) -> str | None:
         whole = source.whole if isinstance(source, Part) else source
         if id(whole) not in self.places:
             return None
@@ -84,7 +85,10 @@ class _Writer:
     def _write_page(self, page: Page, sheet: Any) -> None:
         sheet.hide_gridlines(2)
         sheet.set_landscape()
-        sheet.fit_to_pages(1, 0)
+        sheet.fit_to_pages(
+            1,
+            int(all(isinstance(i.content, Chart) or len(i.content.cells) < 40 for i in page.items)),
+        )
         sheet.write_string(0, 0, page.title, self._format("title"))
         for row, line in enumerate(page.lines, 1):
             sheet.write_string(row, 0, line, self._format("line"))
@@ -112,7 +116,12 @@ class _Writer:
             else _has_heading(cells)
         )
         whole = [all(_is_whole(cell) for cell in column[headed:]) for column in zip(*cells)]
-        numeric = [not isinstance(cell, str) or cell[:1] in "=?#" for cell in cells[-1]]
+        is_report = (
+            isinstance(content, Call) and content.table.values.dtype == object and not headed
+        )
+        numeric = [
+            not is_report and not all(map(_is_word, column[headed:])) for column in zip(*cells)
+        ]
         for i, row in enumerate(cells):
             for j, cell in enumerate(row):
                 at = (item.row + i, item.column + j)
@@ -120,11 +129,13 @@ class _Writer:
                 style = (
                     "heading" if heading else "input" if isinstance(content, Input) else "result"
                 )
-                plain = heading or (whole[j] and not item.heat and "," not in item.number_format)
-                number_format = "General" if plain else item.number_format
+                count = (whole[j] and not item.heat) or (is_report and _is_whole(cell))
+                number_format = "General" if heading else item.number_format
+                if count and not heading and "%" not in number_format:
+                    number_format = "#,##0" if "," in number_format else "General"
                 if isinstance(cell, datetime.date):
                     number_format = "yyyy-mm-dd"
-                style_of_cell = self._format(style, number_format, numeric[j] or item.heat)
+                style_of_cell = self._format(style, number_format, numeric[j])
                 if isinstance(content, Plain) and str(cell).startswith("="):
                     value = self.plain_values.get((page.name, xl_rowcol_to_cell(*at)), 0)
                     formula = self._plain_formula(cell, content, page, at)
@@ -170,9 +181,18 @@ def _gaps(page: Page, widths: dict[int, float]) -> dict[int, float]:
 
 
 def _has_heading(cells: list[list[Cell]]) -> bool:
-    words = [isinstance(cell, str) and cell[:1] not in "=?#" for cell in cells[0]]
+    words = list(map(_is_word, cells[0]))
     below = {cell for row in cells[1:] for cell in row}
-    return words[0] and cells[0][0] not in below and (all(words) or len(words) > 2)
+    return (
+        words[0]
+        and cells[0][0] not in below
+        and len(below) + len(words) > 2
+        and (all(words) or len(words) > 2)
+    )
+
+
+def _is_word(cell: Cell) -> bool:
+    return isinstance(cell, str) and cell[:1] not in "=?#"
 
 
 def _is_whole(cell: Cell) -> bool:
@@ -199,4 +219,4 @@ def _width(cell: Cell, number_format: str) -> float:
         decimals = re.search(r"\.(0+)", number_format)
         scale = 100 if "%" in number_format else 1
         text = f"{cell * scale:,.{len(decimals[1]) if decimals else 0}f}%"
-    return max(1.05 * len(text) + 1.5, 6.5)
+    return max(1.05 * len(text) + 2.5, 6.5)

@@ -93,7 +93,7 @@ def _bare_numbers(block: Block, states: States, absent: float) -> Floats:
     return values[: len(states)]
 
 
-def read_amounts(source: Range, states: States) -> Floats:
+def read_amounts(source: Range, states: States, allow_none: bool = False) -> Floats:
     """How much starts in each state: one state's label, or a vector of shares or head counts."""
     block = as_block(source)
     if block.shape == (1, 1) and block.left is None:
@@ -101,7 +101,7 @@ def read_amounts(source: Range, states: States) -> Floats:
     amounts = read_vector(block, states)
     if (amounts < 0).any():
         raise block.error(f"the value of {states.name(first(amounts < 0))} is negative. Mend it.")
-    if not amounts.any():
+    if not amounts.any() and not allow_none:
         raise block.error("every value is 0. Give at least one state a positive value.")
     return amounts
 

@@ -46,7 +46,7 @@ def mc_hit(
     )
 
 
-def _transient(chain: Chain) -> tuple[graph.Classes, list[Label]]:
+def transient_states(chain: Chain) -> tuple[graph.Classes, list[Label]]:
     classes = graph.classify(chain.matrix)
     if classes.recurrent.all():
         raise InputError(
@@ -58,6 +58,14 @@ def _transient(chain: Chain) -> tuple[graph.Classes, list[Label]]:
     ]
 
 
+def closed_classes(chain: Chain, classes: graph.Classes) -> States:
+    names = []
+    for number in np.flatnonzero(classes.closed):
+        labels = [chain.states.labels[code] for code in classes.members(int(number))]
+        names.append(labels[0] if len(labels) == 1 else " + ".join(map(spelled, labels))[:255])
+    return States(names)
+
+
 @formula(CATEGORY, matrix=samples.CUSTOMERS)
 def mc_absorb(matrix: Matrix) -> Table:
     """The chance that each transient state (rows) ends in each absorbing state (columns).
@@ -65,20 +73,16 @@ def mc_absorb(matrix: Matrix) -> Table:
     A closed class of several states is one column, headed by its states: `odd + even`.
     """
     chain = read_chain(matrix)
-    classes, rows = _transient(chain)
-    ends = []
-    for number in np.flatnonzero(classes.closed):
-        labels = [chain.states.labels[code] for code in classes.members(int(number))]
-        ends.append(labels[0] if len(labels) == 1 else " + ".join(map(spelled, labels))[:255])
+    classes, rows = transient_states(chain)
     chances = linear.class_chances(chain.matrix, classes)[~classes.recurrent]
-    return results.matrix(chances, States(ends), chain.bare, rows)
+    return results.matrix(chances, closed_classes(chain, classes), chain.bare, rows)
 
 
 @formula(CATEGORY, matrix=samples.CUSTOMERS)
 def mc_fundamental(matrix: Matrix) -> Table:
     """The expected visits to each transient state before absorption, the start included."""
     chain = read_chain(matrix)
-    classes, rows = _transient(chain)
+    classes, rows = transient_states(chain)
     return results.matrix(hitting.visits(chain.matrix, classes.recurrent), States(rows), chain.bare)
 
 

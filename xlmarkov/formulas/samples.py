@@ -69,3 +69,10 @@ BRIDGE: Rows = [
     ["b", "d", 2],
     ["c", "d", 2],
 ]
+HEALTH: Rows = [[CORNER, "well", "ill", "dead"], ["well", 0.85, 0.12, 0.03], ["ill", 0.1, 0.7, 0.2]]
+HEALTH_REWARDS: Rows = [
+    ["state", "cost", "QALY"],
+    ["well", 200, 0.95],
+    ["ill", 3000, 0.6],
+    ["well > ill", 5000, 0],
+]

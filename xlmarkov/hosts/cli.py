@@ -69,6 +69,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     for subparser in (calc, run):
         subparser.add_argument("--csv", action="store_true", help="print CSV, in full precision")
+    examples = command("examples", _examples, "Copy the example workbooks to a folder.")
+    examples.add_argument(
+        "folder", metavar="FOLDER", type=Path, nargs="?", default=Path("xlmarkov-examples")
+    )
     lab = command("lab", _lab, "Open JupyterLab on a copy of the tour notebook.")
     lab.add_argument("folder", metavar="FOLDER", type=Path, nargs="?", default=Path())
     for name, program, suffix, actions in (
@@ -176,14 +180,30 @@ def _verdicts(outcomes: Iterable[tuple[bool, str, str]]) -> int:
     return int(failures > 0)
 
 
-def _lab(options: argparse.Namespace) -> int:
-    import subprocess
+def _copy_example(name: str, target: Path) -> bool:
+    """Copies a shipped file, unless the target exists."""
     from importlib import resources
 
     from xlmarkov.hosts.output import write_file
 
-    notebook = options.folder.resolve() / "xlmarkov-tour.ipynb"
-    if not notebook.exists():
-        write_file(notebook, (resources.files("xlmarkov.workbooks") / "tour.ipynb").read_bytes())
+    if fresh := not os.path.lexists(target):
+        write_file(target, (resources.files("xlmarkov.workbooks") / name).read_bytes())
+    return fresh
+
+
+def _examples(options: argparse.Namespace) -> int:
+    from importlib import resources
+
+    names = sorted(each.name for each in resources.files("xlmarkov.workbooks").iterdir())
+    for name in (name for name in names if name.endswith(".xlsx")):
+        copied = _copy_example(name, options.folder / name)
+        print(f"{'Wrote' if copied else 'Kept your'} {options.folder / name}")
+    return 0
+
+
+def _lab(options: argparse.Namespace) -> int:
+    import subprocess
+
+    _copy_example("tour.ipynb", notebook := options.folder.resolve() / "xlmarkov-tour.ipynb")
     command = [sys.executable, "-P", "-m", "jupyterlab", str(notebook), *options.extra]
     return subprocess.call(command, cwd=notebook.parent)

@@ -3,9 +3,11 @@
 from typing import Literal, TypeAlias
 
 import numpy as np
+import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, normalized
 from xlmarkov.core.chains.counting import Counts
+from xlmarkov.errors import InputError
 
 Unvisited: TypeAlias = Literal["absorb", "uniform"]
 
@@ -34,3 +36,32 @@ def estimate(counts: Counts, unvisited: Unvisited | None = None) -> Floats:
         return matrix
     filler = staying(counts) if unvisited == "absorb" else 1 / counts.size
     return np.where(np.isnan(matrix), filler, matrix)
+
+
+def posterior_draw(counts: Counts, rng: np.random.Generator) -> Counts:
+    """Weights whose shares within each row are one draw from its Dirichlet law."""
+    # A gamma variate with a tiny shape underflows; its logarithm does not.
+    logs = (
+        np.log(rng.gamma(counts.table + 1))
+        - rng.exponential(size=counts.table.shape) / counts.table
+    )
+    return Counts(counts.histories, np.nan_to_num(np.exp(logs - logs.max(axis=1, keepdims=True))))
+
+
+def from_shares(shares: Floats) -> Floats:
+    """The transition matrix that best carries each row of shares to the next, in least squares."""
+    size = shares.shape[1]
+    singular = np.linalg.svd(shares[:-1], compute_uv=False)
+    if len(singular) < size or singular[-1] < 1e-9 * singular[0]:
+        raise InputError(
+            f"totals: they do not identify the matrix. {size} states need at least {size + 1} "
+            "periods in which the shares really vary. Add periods, or merge states."
+        )
+    basis, triangle = np.linalg.qr(shares[:-1])
+    firmly = 1e5 * singular[0]  # The weight that holds each row's sum at 1.
+    system = np.vstack(
+        [firmly * np.kron(np.eye(size), np.ones(size)), np.kron(triangle, np.eye(size))]
+    )
+    target = np.append(np.full(size, firmly), basis.T @ shares[1:])
+    solution = scipy.optimize.nnls(system, target, maxiter=100 * size**2)[0]
+    return normalized(solution.reshape(size, size))

@@ -25,6 +25,8 @@ ERRORS = {
     text: struct.unpack("<d", struct.pack("<Q", 0x7FF8 << 48 | code))[0]
     for code, text in ERROR_TEXTS.items()
 }
+DEEPEST_CHAIN = 120
+UNDER_WAY: list[Any] = []
 SHEET_ROWS = 1_048_576
 
 
@@ -101,7 +103,19 @@ class Descriptions:
         pass
 
     def forward(self, name: tuple[str], arguments: Any) -> Any:
-        """The way in for the Basic functions, to which Calc passes a skipped argument as 0."""
+        """The way in for the Basic functions."""
+        # Reading a range calculates the formulas in it, and too deep a chain would crash Calc.
+        if len(UNDER_WAY) >= DEEPEST_CHAIN:
+            problem = "too many formulas wait on each other. Put each below the one that it uses."
+            return ((ERRORS["#VALUE!"], f"{name[0]}: {problem}"),)
+        UNDER_WAY.append(name)
+        try:
+            return self.answer(name, arguments)
+        finally:
+            UNDER_WAY.pop()
+
+    def answer(self, name: tuple[str], arguments: Any) -> Any:
+        """Calc passes Basic a skipped argument as 0."""
         values = []
         for k, (value, argument) in enumerate(zip(arguments, FORMULAS[name[0]]["arguments"])):
             if value == 0 and argument["zero"] == "skipped":

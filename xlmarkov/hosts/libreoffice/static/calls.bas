@@ -1,7 +1,7 @@
 REM With VBA support, ranges arrive whole, so an #N/A among the data does not stop the call.
 Option VBASupport 1
 
-Private markovService As Object
+Private idleService As Object
 
 Private Function MarkovCall(formulaName, arguments)
     Dim answer, cells, i As Long, j As Long
@@ -14,8 +14,13 @@ Private Function MarkovCall(formulaName, arguments)
             given(i) = arguments(i)
         End If
     Next i
-    If markovService Is Nothing Then Set markovService = createUnoService("org.xlmarkov.Markov")
-    answer = markovService.forward(Array(formulaName), given)
+    REM Reading a range can calculate other cells, and Basic cannot re-enter one object's method.
+    Dim service As Object
+    Set service = idleService
+    Set idleService = Nothing
+    If service Is Nothing Then Set service = createUnoService("org.xlmarkov.Markov")
+    answer = service.forward(Array(formulaName), given)
+    Set idleService = service
     Dim result(UBound(answer), UBound(answer(0)))
     For i = 0 To UBound(answer)
         cells = answer(i)

@@ -1,0 +1,137 @@
+"""Credit, health and marketing. All the data here are made up or simulated."""
+
+from xlmarkov.cells.results import CORNER
+from xlmarkov.cells.values import Rows
+from xlmarkov.formulas import evaluate, samples
+from xlmarkov.hosts.calls import Call, Part, column_of
+from xlmarkov.workbooks.page import Chart, Page, Plain
+
+_RATINGS: Rows = [
+    [CORNER, "A", "BBB", "BB", "B", "D", "NR"],
+    ["A", 89.6, 5.4, 0.4, 0.1, 0.05, 4.45],
+    ["BBB", 3.6, 85.8, 3.9, 0.6, 0.2, 5.9],
+    ["BB", 0.2, 5.1, 77.0, 7.4, 0.8, 9.5],
+    ["B", 0.1, 0.3, 5.2, 77.6, 4.6, 12.2],
+]
+_JOURNEYS: Rows = [
+    ["path", "conversions", "nulls"],
+    ["search", 42, 910],
+    ["social", 9, 780],
+    ["search > mail", 37, 160],
+    ["social > search", 21, 240],
+    ["social > search > mail", 18, 55],
+    ["display > search", 11, 300],
+    ["display", 3, 620],
+    ["mail > search > mail", 14, 41],
+]
+
+
+def credit() -> list[Page]:
+    page = Page(
+        "Migration",
+        "How many of a portfolio will default within ten years?",
+        "Paste an agency's table as it comes: in percent, with NR, and no row for default.",
+        "The table and the portfolio are made up.",
+    )
+    table = page.input("One-year table, in percent", _RATINGS, "0.00")
+    matrix = page.result(
+        "Without NR: MC_NORMALIZE", Call("MC_NORMALIZE", table, "NR"), "0.00%", True
+    )
+    page.result("Five years: MC_POWER", Call("MC_POWER", matrix, 5), "0.00%", True)
+    rates = page.result("Rates: MC_GENERATOR", Call("MC_GENERATOR", matrix), "0.0000")
+    page.result(
+        "One quarter: MC_FROM_GENERATOR", Call("MC_FROM_GENERATOR", rates, 0.25), "0.00%", True
+    )
+    page.next_lane()
+    names = page.input("Portfolio", [["A", 120], ["BBB", 260], ["BB", 90], ["B", 30]])
+    trace = page.result("By year: MC_FORECAST", Call("MC_FORECAST", matrix, names, 10), "0.0")
+    page.add("Names in each rating", Chart("line", trace, (1, 2, 3, 4, 5), "year", "names"))
+    return [page]
+
+
+def health() -> list[Page]:
+    page = Page(
+        "Cohort",
+        "Is a preventive treatment worth its cost?",
+        "It halves the chance of falling ill, and costs 1,500 a year while well.",
+        "All the figures are made up.",
+    )
+    treated_matrix = [samples.HEALTH[0], ["well", 0.91, 0.06, 0.03], samples.HEALTH[2]]
+    treated_rewards = [samples.HEALTH_REWARDS[0], ["well", 1700, 0.95], *samples.HEALTH_REWARDS[2:]]
+    arms = [
+        (
+            page.input(f"{arm}: chain", matrix, "0.00"),
+            page.input(f"{arm}: rewards", rewards, "0.00"),
+        )
+        for arm, matrix, rewards in (
+            ("Usual care", samples.HEALTH, samples.HEALTH_REWARDS),
+            ("Treated", treated_matrix, treated_rewards),
+        )
+    ]
+    start, rate = page.input("Cohort", [["well", 1000]]), page.input("Discount", [[0.035]], "0.0%")
+    totals = []
+    for arm, (matrix, rewards) in zip(("Usual care", "Treated"), arms):
+        page.next_lane()
+        earned = page.result(
+            f"{arm}: MC_COHORT", Call("MC_COHORT", matrix, start, 20, rewards, rate), "#,##0"
+        )
+        totals += [Part(earned, slice(-1, None), slice(k, k + 1)) for k in (1, 2)]
+    page.next_lane()
+    answer = [
+        ["Extra cost", "={2}-{0}"],
+        ["Extra QALYs", "={3}-{1}"],
+        ["Cost a QALY", "=({2}-{0})/({3}-{1})"],
+    ]
+    page.add("The answer", Plain(answer, tuple(totals)), "#,##0")
+    trace = Call("MC_FORECAST", arms[1][0], start, 20)
+    page.add("The treated cohort", Chart("line", trace, (1, 2, 3), "year", "people"))
+    page.result("Its trace: MC_FORECAST", trace, "#,##0")
+    return [page]
+
+
+def marketing() -> list[Page]:
+    page = Page(
+        "Churn",
+        "What is a customer worth?",
+        "One row for each customer and month, in any order. A lost customer has no later rows.",
+        "The customers are simulated.",
+    )
+    truth = [
+        [CORNER, "trial", "basic", "plus", "lost"],
+        ["trial", 0.2, 0.45, 0.1, 0.25],
+        ["basic", 0, 0.84, 0.08, 0.08],
+        ["plus", 0, 0.06, 0.9, 0.04],
+    ]
+    log: Rows = [["customer", "month", "plan"]]
+    for customer, path in enumerate(zip(*evaluate("MC_SIMULATE", truth, 12, "trial", 80)), 1):
+        log += [[customer, k + 1, plan] for k, plan in enumerate(path) if "lost" not in path[:k]]
+    record = page.input("Log", log)
+    columns = column_of(record, 2), column_of(record, 0), column_of(record, 1)
+    page.next_lane()
+    matrix = page.result(
+        "Monthly moves: MC_MLE", Call("MC_MLE", *columns, unvisited="absorb"), "0.0%", True
+    )
+    margin = page.input("Margin a month", [["trial", -5], ["basic", 12], ["plus", 30]])
+    value = page.result(
+        "Lifetime value: MC_VALUE",
+        Call("MC_VALUE", matrix, margin, page.input("Discount", [[0.01]], "0.0%")),
+        "#,##0",
+    )
+    page.result("Months until lost: MC_HIT", Call("MC_HIT", matrix, "lost"), "0.0")
+    page.next_lane()
+    page.add("Lifetime value", Chart("column", value, (1,), "", "value", rows=slice(None)))
+    channels = Page(
+        "Attribution",
+        "Which channels earn the conversions?",
+        "A channel's removal effect is the share of conversions that would be lost without it.",
+        "The journeys are made up.",
+    )
+    journeys = channels.input("Journeys", _JOURNEYS)
+    credited = channels.result(
+        "Credit: MC_REMOVAL",
+        Call("MC_REMOVAL", *(column_of(journeys, k) for k in range(3))),
+        "0.00",
+    )
+    channels.next_lane()
+    channels.add("Conversions credited", Chart("column", credited, (2,), "", "conversions"))
+    return [page, channels]

@@ -1,0 +1,96 @@
+"""Grids and networks."""
+
+from xlmarkov.cells.values import Rows
+from xlmarkov.formulas import samples
+from xlmarkov.hosts.calls import Call, Input, Part
+from xlmarkov.workbooks.page import Page, Plain
+from xlmarkov.workbooks.records import BOOK_CREDIT
+
+
+def pages() -> list[Page]:
+    return [_lattice(), _bridge(), _cabin()]
+
+
+def _sweep(given: Input, before: Plain | None) -> Plain:
+    """Relaxation in ordinary formulas: north and west are already new, east and south still old."""
+
+    def old(row: int, column: int) -> str:
+        return f"N(INDEX({{{int(before is not None)}}},{row + 1},{column + 1}))"
+
+    def cell(row: int, column: int, mark: object) -> str | None:
+        if mark == "?":
+            return f"=({{north}}+{{west}}+{old(row, column + 1)}+{old(row + 1, column)})/4"
+        return None if mark is None else f"=INDEX({{0}},{row + 1},{column + 1})"
+
+    cells = [[cell(i, j, mark) for j, mark in enumerate(row)] for i, row in enumerate(given.cells)]
+    return Plain(cells, (given,) if before is None else (given, before))
+
+
+def _lattice() -> Page:
+    page = Page(
+        "Lattice",
+        "What value does each inner cell settle to?",
+        "On the right, plain cell averages creep towards the exact answer.",
+        f"The example of Doyle and Snell. {BOOK_CREDIT}",
+    )
+    grid = page.input("Boundary values", samples.LATTICE)
+    page.result("Exact: DIRICHLET_SOLVE", Call("DIRICHLET_SOLVE", grid), heat=True)
+    page.result("Four sweeps: DIRICHLET_RELAX", Call("DIRICHLET_RELAX", grid, 4), heat=True)
+    page.result("1,000 walks a cell: DIRICHLET_WALK", Call("DIRICHLET_WALK", grid, 1000), heat=True)
+    page.next_lane()
+    sweep = None
+    for number in range(1, 5):
+        page.add(
+            f"Plain averages, sweep {number}", sweep := _sweep(grid, sweep), "0.000", heat=True
+        )
+    return page
+
+
+def _bridge() -> Page:
+    page = Page(
+        "Bridge",
+        "What flows through a Wheatstone bridge?",
+        "Each voltage is also the chance that a random walk reaches a before b.",
+        BOOK_CREDIT,
+    )
+    edges, fixed = (
+        page.input("Edges", samples.BRIDGE),
+        page.input("Fixed voltages", [["a", 1], ["b", 0]]),
+    )
+    page.result("The walk: NET_CHAIN", Call("NET_CHAIN", edges), heat=True)
+    page.next_lane()
+    page.result("Currents: NET_CURRENT", Call("NET_CURRENT", edges, fixed), "0.0000")
+    page.result("Voltages: NET_VOLTAGE", Call("NET_VOLTAGE", edges, fixed), "0.0000")
+    page.result("From a to b: NET_RESISTANCE", Call("NET_RESISTANCE", edges, "a", "b"))
+    return page
+
+
+def _seats(extra_exit: bool) -> Rows:
+    cabin: Rows = [[0] * 10, *([0, *["?"] * 8, 0] for _ in range(5)), [0] * 10]
+    cabin[3][0], cabin[0][6] = 1, int(extra_exit)
+    return cabin
+
+
+def _cabin() -> Page:
+    page = Page(
+        "Cabin",
+        "How many more escape if one more exit is usable?",
+        "An exit is 1 and a wall is 0. Passengers wander, but favour the directions given.",
+        "The cabin is made up. The method is from Guttorp (1995).",
+    )
+    ways: Rows = [[None] * 10, *([None, *[way] * 8, None] for way in "SSWNN"), [None] * 10]
+    drifts = [Input("drift", ways), Input("drift", [list(row) for row in ways])]
+    for row in (1, 2, 3):
+        drifts[1].cells[row][6] = "N"
+    for extra, (title, drift) in enumerate(
+        zip(("Front exit only", "With a side exit too"), drifts)
+    ):
+        cabin = page.input(title, _seats(bool(extra)))
+        page.add("Favoured directions", drift)
+        chances = page.result(
+            "Chance of escape: DIRICHLET_SOLVE", Call("DIRICHLET_SOLVE", cabin, drift), "0.00", True
+        )
+        seats = Part(chances, slice(1, -1), slice(1, -1))
+        page.add("Expected survivors of 40", Plain([["=SUM({0})"]], (seats,)), "0.0")
+        page.next_lane()
+    return page

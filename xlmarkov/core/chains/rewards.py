@@ -1,0 +1,62 @@
+"""Costs and benefits along a chain."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from xlmarkov.core.arrays import Floats, Ints
+from xlmarkov.core.chains import graph, linear
+
+Timing: TypeAlias = Literal["half", "start", "end"]
+
+
+@dataclass(frozen=True)
+class Rewards:
+    """A column for each reward: by state, by each of `moves`, and the last cycle that earns it."""
+
+    by_state: Floats
+    moves: Ints
+    by_move: Floats
+    until: Floats
+
+    def on_leaving(self, matrix: Floats) -> Floats:
+        """What each state expects from its next move."""
+        expected = np.zeros(self.by_state.shape)
+        np.add.at(expected, self.moves[:, 0], matrix[tuple(self.moves.T)][:, None] * self.by_move)
+        return expected
+
+
+def earnings(
+    stack: Floats, trace: Floats, rewards: Rewards, rates: Floats, timing: Timing
+) -> Floats:
+    """Each cycle's discounted rewards, for a cohort whose `trace` starts at cycle 0."""
+    cycles = np.arange(len(trace))
+    factors, in_states = (1 + rates) ** -cycles[:, None], trace @ rewards.by_state
+    origins, ends = rewards.moves.T
+    chances = stack[:, origins, ends][np.minimum(cycles[:-1], len(stack) - 1)]
+    in_moves = (trace[:-1, origins] * chances) @ rewards.by_move
+    early, late = (
+        factors[:-1] * (in_states[:-1] + in_moves),
+        factors[1:] * (in_states[1:] + in_moves),
+    )
+    earned = {"start": early, "end": late, "half": (early + late) / 2}[timing]
+    return np.where(cycles[1:, None] <= rewards.until, earned, 0.0)
+
+
+def lifetime_value(matrix: Floats, reward: Floats, rate: float) -> Floats:
+    """The discounted sum of all rewards to come, the present one included."""
+    size = len(matrix)
+    if rate > 0:  # Discounting is a way out of every state.
+        leaky = np.zeros((size + 1, size + 1))
+        leaky[:size, :size], leaky[:size, size] = matrix, rate
+        scaled = np.append(reward * (1 + rate), 0)[:, None]
+        return linear.accumulated(leaky, np.arange(size + 1) == size, scaled)[:size, 0]
+    classes = graph.classify(matrix)
+    value = linear.accumulated(matrix, classes.recurrent, reward[:, None])[:, 0]
+    drift = np.bincount(classes.of_state, linear.class_laws(matrix, classes) * reward)
+    scale = np.bincount(classes.of_state, classes.recurrent * abs(reward))
+    for sign in (1, -1):  # A reward that goes on for ever, even if it only swings up and down.
+        endless = (sign * drift >= -1e-14 * scale) & (scale > 0)
+        value[graph.reaching(matrix, endless[classes.of_state])] += sign * np.inf
+    return value

@@ -16,7 +16,7 @@ def best_time(call):
     start = time.perf_counter()
     result = call()
     times = [time.perf_counter() - start]
-    while len(times) < 2 or (len(times) < 8 and sum(times[1:]) < 2):
+    while len(times) < 2 or (len(times) < 10 and sum(times[1:]) < 1):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

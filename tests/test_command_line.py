@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import pytest
 import xlsxwriter
@@ -17,7 +18,8 @@ def run(capsys, tmp_path, monkeypatch):
 
     def run(*arguments):
         status = main(list(map(str, arguments)))
-        return status, *capsys.readouterr()
+        output, errors = capsys.readouterr()
+        return status, output, re.sub("xlmarkov: compiling.*\n", "", errors)
 
     return run
 

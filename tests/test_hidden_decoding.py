@@ -1,3 +1,4 @@
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -7,6 +8,9 @@ from hidden_cases import block, enumerate_paths, path_chance, random_emission, r
 from scipy import special, stats
 
 import xlmarkov as xm
+from xlmarkov.cells.hidden_models import read_hidden_model
+from xlmarkov.cells.series import read_series
+from xlmarkov.core.hidden import legs, passes
 from xlmarkov.core.hidden.families import FAMILIES
 from xlmarkov.formulas import samples
 
@@ -203,3 +207,35 @@ def test_series_stand_beside_their_rows():
 def test_impossible_row_is_named(name):
     model = block("bernoulli", [[0.5, 0.5], [0, 1]], [1, 0], p=[0, 1])
     refused("data, row 4: the model makes this row impossible", name, ["wet", 0, 1, 0, 1], model)
+
+
+@pytest.mark.parametrize("size", [2, 3, 5, 20, 70])
+@pytest.mark.parametrize("zeros", [0, 0.7])
+def test_two_threads_and_small_blocks_change_nothing(size, zeros, monkeypatch):
+    rng = np.random.default_rng(size)
+    transition, x = random_matrix(rng, size, zeros), np.rint(abs(rng.standard_cauchy(2500)) * 20)
+    rates = rng.uniform(1, 60, size)
+    models = [
+        block("normal", transition, np.eye(size)[0], mean=rates, sd=np.ones(size)),
+        block("poisson", transition, np.eye(size)[0], rate=rates),
+    ]
+
+    def answers():
+        for model, ids in itertools.product(models, (None, np.arange(2500) // 700)):
+            hidden, naming = read_hidden_model(model)
+            with np.errstate(all="ignore"):
+                found = passes.expected(
+                    hidden, read_series(x, ids, None, naming.family).observations
+                )
+            yield from (found.loglik, found.weights, found.firsts, found.moves)
+            yield from (xm.hmm_posterior(x, model, ids), codes(xm.hmm_viterbi(x, model, ids)))
+
+    plain = list(answers())
+    close(plain[3].sum(), 2499)
+    for module in (legs, passes):
+        monkeypatch.setattr(module, "THREADED_ENTRIES", 0)
+    monkeypatch.setattr(legs, "BLOCK_ENTRIES", 0)
+    for found, expected in zip(answers(), plain):
+        close(found, expected, 1e-9, 1e-6)
+    model = block("bernoulli", [[0.5, 0.5], [0, 1]], [1, 0], p=[0, 1])
+    refused("row 3: the model makes", "HMM_POSTERIOR", [0, 1, 0, 0, 0, 0, 1, 0], model)

@@ -70,10 +70,12 @@ class States:
         """A state, for a message."""
         return quoted(self.labels[int(code)])
 
-    def take(self, codes: Array) -> Array:
-        """The label of each code."""
+    def take(self, codes: Array, in_place: bool = False) -> Array:
+        """The label of each code. With `in_place`, `codes` may be overwritten."""
         if all(type(label) is int and abs(label) < 2**62 for label in self.labels):
-            return np.array(self.labels)[codes]
+            labels = np.array(self.labels)
+            consecutive = in_place and (np.diff(labels) == 1).all()
+            return np.add(codes, labels[0], out=codes) if consecutive else labels[codes]
         return objects(self.labels)[codes]
 
     def paths(self, histories: Ints) -> list[Label]:

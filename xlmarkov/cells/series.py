@@ -9,7 +9,7 @@ from xlmarkov.cells.hidden_models import Naming
 from xlmarkov.cells.labels import States, encode
 from xlmarkov.cells.records import Records, read_records
 from xlmarkov.cells.values import as_label, quoted, spelled
-from xlmarkov.core.arrays import Array, ints
+from xlmarkov.core.arrays import Array, floats, ints
 from xlmarkov.core.hidden.families import FAMILIES, Law
 from xlmarkov.core.hidden.observations import Observations
 
@@ -85,6 +85,8 @@ def _measurements(column: Block, law: type[Law], family: str) -> Array:
         ends = np.array([column.values.min(), column.values.max()], float)
         if law.supports(ends).all():
             return ints(column.values[:, 0])
+    if law.support == Law.support and column.numeric and np.isfinite(column.values.sum()):
+        return floats(column.values[:, 0])
     values = column.numbers(blank=np.nan, undefined=True)
     missing = np.isnan(values)
     if missing.all():

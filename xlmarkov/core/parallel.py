@@ -1,7 +1,13 @@
-"""Runs independent pieces of a job."""
+"""Runs independent pieces of a job: in turn, or on the joblib backend that the user has chosen.
 
+Each piece carries its own random stream, so the answer does not depend on the workers.
+"""
+
+import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
+
+import numpy as np
 
 from xlmarkov.core import progress
 
@@ -10,8 +16,24 @@ Result = TypeVar("Result")
 
 
 def spread(function: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
+    # Whoever chose a backend has imported joblib; nobody else should wait for it to load.
+    joblib = sys.modules.get("joblib")
+    if joblib and len(pieces) > 1 and joblib.effective_n_jobs(None) > 1:
+        return list(joblib.Parallel()(joblib.delayed(_quietly)(function, each) for each in pieces))
     results = []
     for k, piece in enumerate(pieces):
         with progress.stage(k / len(pieces), (k + 1) / len(pieces)):
             results.append(function(piece))
     return results
+
+
+def _quietly(function: Callable[[Piece], Result], piece: Piece) -> Result:
+    with np.errstate(all="ignore"):
+        return function(piece)
+
+
+def shares(replicates: int, seed: int) -> list[tuple[int, np.random.Generator]]:
+    """Replicates in up to 16 lots, each with its own stream."""
+    lots = np.array_split(np.arange(replicates), min(replicates // 250 + 1, 16))
+    streams = np.random.default_rng(seed).spawn(len(lots))
+    return [(len(lot), stream) for lot, stream in zip(lots, streams) if len(lot)]

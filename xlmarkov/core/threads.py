@@ -1,7 +1,8 @@
 """Runs two halves of one job side by side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -14,5 +15,20 @@ def both(
     if not worthwhile:
         return one(), other()
     with ThreadPoolExecutor(1) as pool:
-        pending = pool.submit(other)
+        pending = pool.submit(
+            copy_context().run, other
+        )  # The context holds NumPy's error settings.
         return one(), pending.result()
+
+
+def ahead(items: Iterator[Result], worthwhile: bool) -> Iterator[Result]:
+    """The same items, each made on a second thread while the one before is in use."""
+    if not worthwhile:
+        yield from items
+        return
+    with ThreadPoolExecutor(1) as pool:
+        context = copy_context()
+        pending = pool.submit(context.run, next, items, None)
+        while (item := pending.result()) is not None:
+            pending = pool.submit(context.run, next, items, None)
+            yield item

@@ -123,7 +123,7 @@ def mc_simulate(
             raise InputError("start: stacked matrices have no stationary law. Give a start.")
         starts = draws(start_law(chains[0], start), paths, rng)
         codes = simulation.paths(stack_of(chains), starts, n, rng)
-    return Table(chain.states.take(codes[:, 0] if paths == 1 else codes))
+    return Table(chain.states.take(codes[:, 0] if paths == 1 else codes, in_place=True))
 
 
 def _history_paths(

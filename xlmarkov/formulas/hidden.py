@@ -58,7 +58,7 @@ def hmm_viterbi(data: Observed, model: Model, ids: Ids = None, times: Times = No
     """The most likely path of hidden states. A tie goes to the earlier state."""
     with explained(data, model, ids, times) as (hidden, naming, series):
         path = passes.best_path(hidden, series.observations)
-    return series.records.series(naming.states.take(path), ["state"])
+    return series.records.series(naming.states.take(path, in_place=True), ["state"])
 
 
 @formula(CATEGORY, data=_SHORT, model=samples.REGIMES)

@@ -21,6 +21,7 @@ from xlmarkov.core import progress
 from xlmarkov.core.arrays import Floats, floats, normalized
 from xlmarkov.core.chains import estimation, evolution, graph, hitting, linear
 from xlmarkov.core.chains.resampling import Members, RowTotals, Stretches
+from xlmarkov.core.parallel import shares, spread
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import Data, Ids, Level, Prior, Seed, Times, UnvisitedRule
@@ -118,14 +119,19 @@ def mc_bootstrap(
         design = Stretches.of(observed.sequences, 1, counts.histories)
     limits.require_work("replicates", replicates * (20 * design.work + counts.size**3 + 3e5))
     limits.require_cells("replicates", replicates * len(rows) * len(columns))
-    drawn: list[Floats] = []
-    for batch in design.tables(normalized(counts.table), replicates, np.random.default_rng(seed)):
-        for table in batch.table:
-            progress.report(len(drawn) / replicates)
-            matrix, seen = chain.matrix.copy(), table.sum(axis=1) > 0
-            matrix[batch.histories[seen, 0]] = normalized(table[seen])
-            drawn.append(function(matrix).ravel())
-    estimate, values = function(chain.matrix).ravel(), floats(drawn)
+
+    def resampled(lot: tuple[int, np.random.Generator]) -> Floats:
+        drawn: list[Floats] = []
+        for batch in design.tables(normalized(counts.table), *lot):
+            for table in batch.table:
+                progress.report(len(drawn) / lot[0])
+                matrix, seen = chain.matrix.copy(), table.sum(axis=1) > 0
+                matrix[batch.histories[seen, 0]] = normalized(table[seen])
+                drawn.append(function(matrix).ravel())
+        return floats(drawn)
+
+    estimate = function(chain.matrix).ravel()
+    values = np.vstack(spread(resampled, shares(replicates, seed)))
     outside = max(int(tail * (replicates + 1) + 1e-9) - 1, 0)
     values.sort(axis=0)
     return results.listing(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
@@ -12,12 +13,14 @@ from xlmarkov.cells import results
 from xlmarkov.cells.data import ChainData
 from xlmarkov.cells.scalars import Bounds
 from xlmarkov.cells.table import Table
+from xlmarkov.core import progress
 from xlmarkov.core.arrays import Floats, Ints, normalized
 from xlmarkov.core.chains import hypotheses
 from xlmarkov.core.chains.counting import Counts
 from xlmarkov.core.chains.hypotheses import Modelled, Null, Pooled, QuasiIndependent, batch_of
 from xlmarkov.core.chains.resampling import RowTotals, Shuffles, Stretches
 from xlmarkov.core.inference import chi_square_tail
+from xlmarkov.core.parallel import shares, spread
 from xlmarkov.errors import InputError
 
 CATEGORY = "Tests and order"
@@ -32,6 +35,7 @@ Show: TypeAlias = Annotated[
     Literal["report", "expected", "residuals"],
     '"report", or the "expected" counts, or Pearson\'s "residuals".',
 ]
+Design: TypeAlias = RowTotals | Shuffles | Stretches
 _MOST_DEALT = 20_000  # A larger count table is quicker to draw row by row.
 _UNASKED_WORK = 3e7  # About half a second.
 
@@ -127,9 +131,9 @@ class Test:
             design, laws = self._design(expected)
             refits = self.null.work + (self.within.work if self.within else 0)
             count = replicates_for(replicates, sparse, design.work + refits)
-            for batch in design.tables(laws, count, np.random.default_rng(seed)):
-                ratios.append(self._statistics(batch)[:, 0])
-                roots.append(signed(batch) if signed else roots[0])
+            for lot in spread(partial(self._simulated, design, laws, signed), shares(count, seed)):
+                ratios += lot[0]
+                roots += lot[1]
         more = {}
         if signed:
             root, simulated = float(signed(batch_of(self.counts))[0]), np.concatenate(roots)
@@ -139,7 +143,22 @@ class Test:
         n, notes = float(self.counts.table[rows].sum()), [self.note, self.given.note]
         return verdict(statistics, df, n, self.words, notes, sparse, np.concatenate(ratios), **more)
 
-    def _design(self, expected: Floats) -> tuple[RowTotals | Shuffles | Stretches, Floats]:
+    def _simulated(
+        self,
+        design: Design,
+        laws: Floats,
+        signed: Callable[[Counts], Floats] | None,
+        lot: tuple[int, np.random.Generator],
+    ) -> tuple[list[Floats], list[Floats]]:
+        """G2, and the signed root if there is one, for a lot of simulated data sets."""
+        ratios, roots = [], []
+        for batch in design.tables(laws, *lot):
+            progress.report(0.0)
+            ratios.append(self._statistics(batch)[:, 0])
+            roots += [signed(batch)] if signed else []
+        return ratios, roots
+
+    def _design(self, expected: Floats) -> tuple[Design, Floats]:
         """How to draw new data, and the laws to draw them from."""
         order = self.counts.order - (self.groups is not None)
         observed, table = self.given.observed, self.counts.table

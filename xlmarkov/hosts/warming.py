@@ -14,4 +14,10 @@ def compile_kernels() -> None:
     evaluate("MC_TEST_ORDER", samples.DAYS, low=0, high=2, replicates=9)
     evaluate("MC_TEST_INDEPENDENCE", [[0, 2, 3], [3, 0, 1], [2, 2, 0]])
     evaluate("MC_SIMULATE", samples.MTD, 2)
+    for size in (3, 4, 5):
+        evaluate(
+            "HMM_VITERBI",
+            samples.EVENTS,
+            evaluate("HMM_FIT", samples.EVENTS, size, "poisson", restarts=1),
+        )
     evaluate("MC_PASSAGE", samples.CUSTOMERS)

@@ -199,6 +199,6 @@ def _tally(row: Ints, codes: Ints, bounds: Ints, skip: int, weights: Floats, tab
     weighted = len(weights) > 0
     for k in range(len(bounds) - 1):
         for t in range(bounds[k] + skip, bounds[k + 1]):
-            origin, end = row[t - 1], codes[t]
-            if origin >= 0 and end >= 0:
-                table[origin, end] += weights[t - 1] if weighted else 1.0
+            origin, end = row[np.uint64(max(t - 1, 0))], codes[np.uint64(t)]
+            if origin | end >= 0:
+                table[np.uint64(origin), np.uint64(end)] += weights[t - 1] if weighted else 1.0

@@ -34,7 +34,7 @@ def _walk(
         for t in range(1, result.shape[1]):
             drawn = draw(table, min((t - 1) * rows, last) + state, rng.random())
             state = successors[state, drawn] if len(successors) else drawn
-            result[path, t] = state
+            result[path, np.uint64(t)] = state
 
 
 def mixture_paths(model: Mixture, histories: Ints, steps: int, rng: Generator) -> Ints:

@@ -174,7 +174,7 @@ def _finish(problem: Problem, ascents: list[Ascent]) -> HiddenModel:
             best, record = final, final.loglik
     if best is None:
         raise NoFitError(_failure(problem, unconverged > 0))
-    return _tidied(problem, problem.model(best.climb(20, 1e-11).point))
+    return _tidied(problem, problem.model(best.climb(20, 1e-9).point))
 
 
 def _failure(problem: Problem, unconverged: bool) -> str:
@@ -219,6 +219,8 @@ def _tidied(problem: Problem, model: HiddenModel) -> HiddenModel:
         else part.values
         for part in model.parts
     ]
+    if not any(((part.values > 0) & (part.values < _ROUNDS_TO_ZERO)).any() for part in model.parts):
+        return model
     tidy = model.having(values)
     harmless = passes.loglik(tidy, problem.data) > passes.loglik(model, problem.data) - 1e-8
     return tidy if harmless else model

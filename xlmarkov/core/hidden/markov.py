@@ -6,12 +6,14 @@ logarithm. That is negative, and the sign says which form a number is in.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from xlmarkov.core.arrays import Array, Floats, Ints
+from xlmarkov.core.arrays import Array, Floats, Ints, floats
 from xlmarkov.core.compiling import inlined, kernel, summing_kernel
 from xlmarkov.core.hidden.observations import Evidence
+from xlmarkov.core.lanes import Lanes, add_scaled, keep_best, local, padded
 
 _TINY = 1e-200
 _LOG_TINY = math.log(_TINY)
@@ -55,64 +57,98 @@ def _inflow_in_logs(filtered: Floats, transition: Floats, state: int) -> float:
     return _from_log(top + math.log(total))
 
 
+class Moves(NamedTuple):
+    """A chain as the kernels take it: also widened to its lanes, and so transposed."""
+
+    initial: Floats
+    transition: Floats
+    wide: Floats
+    wide_backward: Floats
+    can_lose: bool
+
+    @classmethod
+    def of(cls, initial: Floats, transition: Floats, lanes: Lanes) -> "Moves":
+        wide = padded(transition, lanes), padded(transition.T, lanes)
+        return cls(initial, floats(transition), *wide, bool(transition.min() < _MIXING))
+
+
+class History(NamedTuple):
+    """Each step's weights before and after its observation, not normalised. May be empty."""
+
+    predicted: Floats
+    filtered: Floats
+
+
 @summing_kernel
 def forward(
-    initial: Floats,
-    transition: Floats,
+    lanes: Lanes,
+    chain: Moves,
     evidence: Evidence,
     bounds: Ints,
-    predicted: Floats,
-    history: Floats,
-    offset: int,
+    carried: Floats,
+    history: History,
+    first_row: int,
+    direction: int,
 ) -> tuple[float, int]:
     """The log-likelihood of these steps, and the first impossible one (or -1).
 
-    `bounds` may reach past the evidence at either end: `predicted` carries the weights from one
-    call to the next. Unless `history` is empty, it receives each step's predicted and filtered
-    weights, not normalised, from row `offset` on.
+    `bounds` may reach past the evidence at either end: `carried` takes the predicted weights from
+    one call to the next. Step t fills row `first_row + direction * t` of the history.
     """
     logs, scaled, shifts, steps = evidence
-    size = len(initial)
-    can_lose = transition.min() < _MIXING
-    filtered = np.empty(size)
+    initial, transition, wide, _, can_lose = chain
+    predictions, filters = history
+    size, width = len(initial), len(lanes)
+    predicted, filtered, spare = local(lanes), local(lanes), np.zeros(size)
     loglik = 0.0
     for k in range(len(bounds) - 1):
-        if bounds[k] >= 0:
-            for j in range(size):
-                predicted[j] = initial[j]
+        for j in range(width):
+            if j < size:
+                predicted[j] = initial[j] if bounds[k] >= 0 else carried[j]
         total = 1.0
         for t in range(max(bounds[k], 0), min(bounds[k + 1], len(steps))):
-            column = np.uint64(steps[t])
-            total, least = 0.0, 1.0
-            for j in range(size):
-                filtered[j] = predicted[j] * scaled[j, column]
+            column, total, least = np.uint64(steps[np.uint64(t)]), 0.0, 1.0
+            for j in range(width):
+                filtered[j] = predicted[j] * scaled[np.uint64(min(j, size - 1)), column]
                 total += filtered[j]
-            if can_lose:
-                for j in range(size):
-                    least = min(least, filtered[j])
             loglik += shifts[column]
-            if total < _RESCALE or least < _TINY:
-                scale = _weigh_in_logs(predicted, logs, steps[t], filtered)
+            if can_lose:
+                for j in range(width):
+                    least = min(least, filtered[j] + (j >= size))
+            if rescaled := total < _RESCALE or least < _TINY:
+                for j in range(width):
+                    if j < size:
+                        carried[j] = predicted[j]
+                scale = _weigh_in_logs(carried, logs, steps[t], spare)
                 if scale == -np.inf:
                     return -np.inf, t
                 loglik, total = loglik + scale, 0.0
-                for j in range(size):
+                for j in range(width):
+                    filtered[j] = spare[j] if j < size else 0.0
                     total += max(filtered[j], 0.0)
-            if history.size:
-                for j in range(size):
-                    history[0, offset + t, j], history[1, offset + t, j] = predicted[j], filtered[j]
-            for j in range(size):
-                predicted[j] = 0.0
-            for i in range(size):
-                weight = max(filtered[i], 0.0)
-                for j in range(size):
-                    predicted[j] += weight * transition[i, j]
+            if len(filters):
+                row = np.uint64(first_row + direction * t)
+                for j in range(width):
+                    if j < size:
+                        predictions[row, j], filters[row, j] = predicted[j], filtered[j]
+            if can_lose or rescaled:
+                for j in range(width):
+                    if j < size:
+                        spare[j] = filtered[j]
+                    filtered[j] = max(filtered[j], 0.0)
+            for j in range(width):
+                predicted[j] = filtered[0] * wide[j]
+            for i in range(1, width):
+                add_scaled(lanes, predicted, 0, filtered[i], wide, i * width)
             if can_lose:
-                for j in range(size):
-                    if predicted[j] < _TRUSTED:
-                        predicted[j] = _inflow_in_logs(filtered, transition, j)
+                for j in range(width):
+                    if j < size and predicted[j] < _TRUSTED:
+                        predicted[j] = _inflow_in_logs(spare, transition, j)
         if bounds[k + 1] <= len(steps):
             loglik += math.log(total)
+    for j in range(width):
+        if j < size:
+            carried[j] = predicted[j]
     return loglik, -1
 
 
@@ -122,51 +158,85 @@ def as_logs(weights: Floats) -> Floats:
 
 @summing_kernel
 def backward(
-    transition: Floats,
+    lanes: Lanes,
+    chain: Moves,
     bounds: Ints,
-    history: Floats,
+    history: History,
+    first_row: int,
+    direction: int,
+    junction: Floats,
     columns: Ints,
     weights: Floats,
     firsts: Floats,
     moves: Floats,
 ) -> None:
-    """Add up the chances of each state (by column), first state and move, given all the data.
+    """Turn the filtered weights into each state's chance given all the data.
 
     It passes chances back through the forward weights, so it needs no densities and no scaling.
+    `junction`, unless empty, holds the predicted weights and the chances one step past the end.
+    Unless `weights` is empty, it adds up the chances there by column, and those of each move.
     """
-    size = len(transition)
-    chances, ratios, odds = np.empty(size), np.empty(size), np.zeros((size, size))
-    exact = np.zeros(size)
+    _, transition, _, wide_backward, _ = chain
+    predictions, filters = history
+    size, width = len(transition), len(lanes)
+    chances, ratios, onward, filtered = local(lanes), local(lanes), local(lanes), local(lanes)
+    odds, later, exact = np.zeros(width * width), np.zeros(size), np.zeros(size)
     for k in range(len(bounds) - 1):
-        last, total = bounds[k + 1] - 1, 0.0
-        for j in range(size):
-            total += max(history[1, last, j], 0.0)
-        for j in range(size):
-            chances[j] = math.exp(_log_of(history[1, last, j]) - math.log(total))
-            weights[j, columns[last]] += chances[j]
-        for t in range(last - 1, bounds[k] - 1, -1):
-            least = 0.0
-            for j in range(size):
-                predicted = history[0, t + 1, j]
-                ratios[j] = chances[j] * (1.0 / predicted if predicted > 0.0 else 0.0)
-                least = min(least, min(predicted, history[1, t, j]))
-            if least < 0.0:
-                _pass_back_in_logs(
-                    transition, history[1, t], history[0, t + 1], chances, moves, exact
-                )
-            column = np.uint64(columns[t])
-            for i in range(size):
-                filtered, onward = max(history[1, t, i], 0.0), 0.0
+        for t in range(bounds[k + 1] - 1, bounds[k] - 1, -1):
+            row, last = np.uint64(first_row + direction * t), t == bounds[k + 1] - 1
+            if last and not len(junction):
+                total = 0.0
                 for j in range(size):
-                    onward += transition[i, j] * ratios[j]
-                    odds[i, j] += filtered * ratios[j]
-                chances[i] = filtered * onward + (exact[i] if least < 0.0 else 0.0)
-                weights[i, column] += chances[i]
-        for j in range(size):
-            firsts[j] += chances[j]
+                    total += max(filters[row, j], 0.0)
+                for j in range(width):
+                    if j < size:
+                        weight = filters[row, j]
+                        chances[j] = (weight if weight >= 0 else math.exp(weight)) / total
+            else:
+                following = np.uint64(first_row + direction * (t + 1))
+                if last:
+                    for j in range(width):
+                        chances[j] = junction[1, j] if j < size else 0.0
+                least = 0.0
+                for j in range(width):
+                    if j < size:
+                        predicted = junction[0, j] if last else predictions[following, j]
+                        weight = filters[row, j]
+                        ratios[j] = chances[j] * (1.0 / predicted if predicted > 0.0 else 0.0)
+                        filtered[j], least = max(weight, 0.0), min(least, min(predicted, weight))
+                if least < 0.0:
+                    for j in range(width):
+                        if j < size:
+                            later[j] = chances[j]
+                    ahead = junction[0] if last else predictions[following]
+                    _pass_back_in_logs(transition, filters[row], ahead, later, moves, exact)
+                for i in range(width):
+                    onward[i] = ratios[0] * wide_backward[i]
+                for j in range(1, width):
+                    add_scaled(lanes, onward, 0, ratios[j], wide_backward, j * width)
+                for i in range(width):
+                    chances[i] = filtered[i] * onward[i]
+                if least < 0.0:
+                    for i in range(width):
+                        chances[i] += exact[i] if i < size else 0.0
+                if len(weights):
+                    for i in range(width):
+                        add_scaled(lanes, odds, i * width, filtered[i], ratios, 0)
+            if len(weights):
+                column = np.uint64(columns[row])
+                for j in range(width):
+                    if j < size:
+                        weights[j, column] += chances[j]
+            else:
+                for j in range(width):
+                    if j < size:
+                        filters[row, j] = min(chances[j], 1.0)
+        for j in range(width):
+            if j < size:
+                firsts[j] += chances[j]
     for i in range(size):
         for j in range(size):
-            moves[i, j] += odds[i, j] * transition[i, j]
+            moves[i, j] += odds[i * width + j] * transition[i, j]
 
 
 @kernel
@@ -190,43 +260,49 @@ def _pass_back_in_logs(
 
 @kernel
 def best_path(
+    lanes: Lanes,
     log_initial: Floats,
-    log_transition: Floats,
-    logs: Floats,
-    steps: Ints,
+    log_wide: Floats,
+    evidence: Evidence,
     bounds: Ints,
-    scores: Floats,
+    carried: Floats,
     origins: Array,
     path: Ints,
 ) -> int:
     """Viterbi's recursion over these steps. Returns the first impossible one, or -1.
 
-    `bounds` and `scores` work as in `forward`. `path` gets the best last state of each sequence.
+    `bounds` and `carried` work as in `forward`. `path` gets the best last state of each sequence.
     """
-    size = len(scores)
-    reached, origin = np.empty(size), np.zeros(size, np.int64)
+    logs, _, _, steps = evidence
+    size, width = len(carried), len(lanes)
+    scores, reached, origin = local(lanes), local(lanes), local(lanes)
     for k in range(len(bounds) - 1):
+        for j in range(width):
+            scores[j] = carried[j] if j < size else -np.inf
         for t in range(max(bounds[k], 0), min(bounds[k + 1], len(steps))):
-            for j in range(size):
-                reached[j], origin[j] = scores[0] + log_transition[0, j], 0
-            for i in range(1, size):
-                score = scores[i]
-                for j in range(size):
-                    through = score + log_transition[i, j]
-                    origin[j] = i if through > reached[j] else origin[j]
-                    reached[j] = through if through > reached[j] else reached[j]
-            top, column = -np.inf, np.uint64(steps[t])
-            for j in range(size):
-                scores[j] = (log_initial[j] if t == bounds[k] else reached[j]) + logs[j, column]
-                origins[t, j] = origin[j]
+            for j in range(width):
+                reached[j], origin[j] = scores[0] + log_wide[j], 0.0
+            for i in range(1, width):
+                keep_best(lanes, reached, origin, i, scores[i], log_wide, i * width)
+            if t == bounds[k]:
+                for j in range(width):
+                    reached[j] = log_initial[j]
+            row = np.uint64(t)
+            top, column = -np.inf, np.uint64(steps[row])
+            for j in range(width):
+                scores[j] = reached[j] + logs[np.uint64(min(j, size - 1)), column]
+                origins[row, j] = origin[j]
                 top = scores[j] if scores[j] > top else top
             if top < -1e3:  # Large scores would lose the digits that tell paths apart.
                 if top == -np.inf:
                     return t
-                for j in range(size):
+                for j in range(width):
                     scores[j] -= top
+        for j in range(width):
+            if j < size:
+                carried[j] = scores[j]
         if bounds[k + 1] <= len(steps):
-            path[bounds[k + 1] - 1] = np.argmax(scores)
+            path[bounds[k + 1] - 1] = np.argmax(carried)
     return -1
 
 
@@ -235,4 +311,4 @@ def trace(origins: Array, bounds: Ints, path: Ints) -> None:
     for k in range(len(bounds) - 1):
         state = path[bounds[k + 1] - 1]
         for t in range(bounds[k + 1] - 1, bounds[k], -1):
-            state = path[t - 1] = origins[t, np.uint64(state)]
+            state = path[np.uint64(t - 1)] = origins[np.uint64(t), np.uint64(state)]

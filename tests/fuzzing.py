@@ -9,11 +9,11 @@ import pandas as pd
 from xlmarkov.formulas import CATALOGUE
 
 CELLS = [
-    None, "", " ", 0, 1, -1, 2, 3, 0.5, 7.25, 1e-300, 1e-9, 1e6, 1e18, 1e300, -1e300, 10**400, np.nan,
-    np.inf, True, False, "a", "dry", "wet", "S1", "#N/A", "#REF!", "?", "#", "=1+1", "<b>", "41%", "1,5",
-    "1,234", "a > b", "dry > wet", " > ", "Total", "until", "initial", "p", "1-p", "²", "١", "雨", "\0",
-    "x" * 300, "poisson(1)", "power(0.5)", "2024-01-31", datetime.date(2024, 1, 1), "all", "any",
-    datetime.time(1), -2146826246, b"x", 1j,
+    None, "", " ", 0, 1, -1, 2, 3, 0.5, 7.25, 1e-300, 1e-9, 1e6, 1e18, 1e300, -1e300, 10**400,
+    np.nan, np.inf, True, False, "a", "dry", "wet", "S1", "#N/A", "#REF!", "?", "#", "=1+1",
+    "<b>", "41%", "1,5", "1,234", "a > b", "dry > wet", " > ", "Total", "until", "initial", "p",
+    "1-p", "²", "١", "雨", "\0", "x" * 300, "poisson(1)", "power(0.5)", "2024-01-31",
+    datetime.date(2024, 1, 1), "all", "any", datetime.time(1), -2146826246, b"x", 1j,
 ]  # fmt: skip
 EXAMPLES = [value for formula in CATALOGUE.values() for value in formula.example.values()]
 

@@ -65,7 +65,10 @@ class _Writer:
     def _format(self, style: str, number_format: str = "General", right: bool = False) -> Any:
         key = (style, number_format, right)
         if key not in self.formats:
-            options = {"num_format": number_format, "align": "right" if right else "left"}
+            options: dict[str, Any] = {
+                "num_format": number_format,
+                "align": "right" if right else "left",
+            }
             options["indent"] = int(not right and style in ("input", "result", "heading"))
             self.formats[key] = self.book.add_format(_STYLES[style] | options)
         return self.formats[key]

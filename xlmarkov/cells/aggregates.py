@@ -1,40 +1,33 @@
 """Head counts by period, and tables that sort states into groups."""
 
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.labels import States, first_spellings, fold, label_cells, word
 from xlmarkov.cells.records import read_records
-from xlmarkov.cells.values import Kind, Label, as_label, quoted
+from xlmarkov.cells.values import Cell, Kind, Label, as_label, interpret, quoted
 from xlmarkov.core.arrays import Floats, Ints, first, ints, normalized
 
 _PERIOD_WORDS = (
-    "",
-    "period",
-    "year",
-    "quarter",
-    "month",
-    "week",
-    "day",
-    "date",
-    "time",
-    "step",
-    "cycle",
-    "t",
-)
+    "", "period", "year", "quarter", "month", "week", "day", "date", "time", "step", "cycle", "t",
+)  # fmt: skip
 
 
 def read_shares(source: Range) -> tuple[Floats, States | None]:
     """A row of shares for each period, and the states if they are named along the top."""
     block = as_block(source)
     block = block if block.top else block.trimmed()
-    if not block.top and _numbers_on_top(block):
+    numbered = not block.top and _numbers_on_top(block)
+    if numbered:
         body = replace(block.part(slice(1, None)), top=block.values[0].tolist())
     else:
         body = read_records(block, measured=True).data
     dated = np.isin(body.kinds[:, 0], (Kind.TEXT, Kind.DATE)).all()
+    if dated and body.top and not (numbered or block.top) and _is_a_period(body.top):
+        body = replace(block, top=None)
     if dated or (
         body.top and not isinstance(body.top[0], int | float) and word(body.top[0]) in _PERIOD_WORDS
     ):
@@ -53,6 +46,13 @@ def read_shares(source: Range) -> tuple[Floats, States | None]:
             'its first column counts up like periods. Leave it out, or head it "period".'
         )
     return normalized(totals), States.declared(body.top, body.name) if body.top else None
+
+
+def _is_a_period(row: list[Cell]) -> bool:
+    """Whether a row taken for the heading is in fact the first period: Jan, 120, 45."""
+    return word(row[0]) not in _PERIOD_WORDS and all(
+        interpret(cell)[0] == Kind.NUMBER for cell in row[1:]
+    )
 
 
 def _numbers_on_top(block: Block) -> bool:
@@ -91,7 +91,10 @@ def read_grouping(source: Range, states: States) -> tuple[Ints, States]:
             and states.find(pairs[0][0]) is None
             and all(pairs[0][1] != group for _, group in pairs[1:])
         ):
-            pairs = pairs[1:]  # A heading.
+            unlisted = set(range(len(states))) - {states.find(state) for state, _ in pairs}
+            names_left = [str(states.labels[code]).casefold() for code in unlisted]
+            if not get_close_matches(str(pairs[0][0]).casefold(), names_left):
+                pairs = pairs[1:]  # A heading, and no misspelling of a state.
     names: dict[int, Label] = {}
     for state, group in pairs:
         if names.setdefault(states.code(state, block.name), as_label(group)) != as_label(group):

@@ -7,10 +7,10 @@ import numpy as np
 from xlmarkov.cells.block import Block, factorize
 from xlmarkov.cells.labels import ABSENT, States, fold
 from xlmarkov.cells.times import spells_time
-from xlmarkov.cells.values import Cell, Kind, Label, as_label, quoted
+from xlmarkov.cells.values import Cell, Kind, Label, as_label, could_head, quoted
 
 _ENOUGH_CELLS = 30
-_SAMPLE_ROWS = 24
+SAMPLE_ROWS = 24
 _REMEDY = "Leave the heading out of the range, or list the states in `states`."
 
 
@@ -26,7 +26,7 @@ class _Top:
 
     def __init__(self, block: Block, known: States | None, measured: bool) -> None:
         self.block, self.known, self.measured = block, known, measured
-        sample = block.part(slice(_SAMPLE_ROWS))
+        sample = block.part(slice(SAMPLE_ROWS))
         self.values, self.kinds = sample.values, sample.kinds.copy()
         if block.name == "times":
             for place in zip(*np.nonzero(self.kinds == Kind.TEXT)):
@@ -45,13 +45,13 @@ class _Top:
         self.above_numbers = self.filled[self.body :].any() and not self.text[self.body :].any()
 
     def _strange(self, row: int) -> bool:
-        if (self.text[row] != self.filled[row]).any():
-            return self.measured and row == 0 and bool(self.text[row].any())
         cells = self.values[row][self.text[row]]
+        if (self.text[row] != self.filled[row]).any():
+            return self.measured and row == 0 and any(map(could_head, cells))
         if self.known and any(self.known.find(cell) is not None for cell in cells):
             return False
         if self.measured:
-            return True
+            return len(cells) > 1 or could_head(cells[0])
         later = self.values[row + 1 :][self.text[row + 1 :]].tolist()
         if any(cell in later for cell in cells):
             return False
@@ -60,7 +60,7 @@ class _Top:
 
     def _text_below(self, row: int) -> set[Label]:
         if not hasattr(self, "_deep_text"):
-            deep = factorize(self.block.values[_SAMPLE_ROWS:].ravel().tolist())[0]
+            deep = factorize(self.block.values[SAMPLE_ROWS:].ravel().tolist())[0]
             self._deep_text = {as_label(cell) for cell in deep if isinstance(cell, str)}
         return self._deep_text | set(map(as_label, self.values[row + 1 :][self.text[row + 1 :]]))
 

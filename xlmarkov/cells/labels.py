@@ -8,7 +8,16 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells.block import Block, Range, as_block, factorize, objects
-from xlmarkov.cells.values import Cell, Kind, Label, as_label, interpret, quoted, spelled
+from xlmarkov.cells.values import (
+    HALF_WIDTH,
+    Cell,
+    Kind,
+    Label,
+    as_label,
+    interpret,
+    quoted,
+    spelled,
+)
 from xlmarkov.core.arrays import Array, Flags, Ints, first, ints
 from xlmarkov.core.chains.counting import MISSING, rank
 from xlmarkov.errors import InputError
@@ -96,7 +105,9 @@ def require_few(name: str, states: int, most: int = limits.STATES) -> None:
 
 
 def fold(label: Label) -> Label:
-    return label.casefold() if isinstance(label, str) else label
+    if not isinstance(label, str):
+        return label
+    return (label if label.isascii() else label.translate(HALF_WIDTH)).casefold()
 
 
 def word(cell: Cell) -> str:
@@ -118,7 +129,20 @@ def first_spellings(labels: Iterable[Label], name: str) -> dict[Label, Label]:
                 f"{name}: {quoted(known)} and {quoted(label)} differ only in case. Spell them "
                 "alike if they are one state; if they are two, list both in `states`."
             )
+    refuse_near_twins(spellings.values(), name)
     return spellings
+
+
+def refuse_near_twins(labels: Iterable[Label], name: str) -> None:
+    """Labels that differ by a final full stop, or by inner spacing, are likely one mistyped."""
+    seen: dict[str, str] = {}
+    for label in (label for label in labels if isinstance(label, str)):
+        twin = seen.setdefault(" ".join(label.casefold().rstrip(".").split()), label)
+        if twin.casefold() != label.casefold():
+            raise InputError(
+                f"{name}: {quoted(twin)} and {quoted(label)} are nearly the same. Spell them alike "
+                "if they are one; if they are two, make them differ more."
+            )
 
 
 def _natural(label: Label) -> tuple[Any, ...]:

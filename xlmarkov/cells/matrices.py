@@ -84,7 +84,8 @@ def chain_of(sheet: Sheet, states: States | None = None, undefined_rows: bool = 
     if wrong.any():
         row = int(np.flatnonzero(~empty)[first(wrong)])
         raise sheet.error(
-            f"row {_row_name(sheet, row)} sums to {sums[row]:.10g}, not 1 (or 100). {_cause(known)}"
+            f"row {_row_name(sheet, row)} sums to {sums[row]:.10g}, not 1 (or 100 in every row). "
+            f"{_cause(known)}"
         )
     if empty.any():
         entries = np.full(entries.shape, np.nan)
@@ -106,6 +107,8 @@ def _row_name(sheet: Sheet, row: int) -> str:
 def _cause(entries: Floats) -> str:
     if any(explained_by_rounding(entries.T / whole).all() for whole in (1, 100)):
         return "Its columns do: transpose it, or label it and type to \\ from in the corner."
+    if (explained_by_rounding(entries) | explained_by_rounding(entries / 100)).all():
+        return "Some rows are in percent and some are not: write them all one way."
     if (entries % 1 == 0).all() and not (abs(entries.sum(axis=1) - 100) < 5).all():
         return "If these are counts, wrap the table in MC_MLE."
     return "Mend the row, or rescale all rows with MC_NORMALIZE."

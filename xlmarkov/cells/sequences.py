@@ -6,9 +6,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block, factorize, objects
+from xlmarkov.cells.headings import SAMPLE_ROWS
 from xlmarkov.cells.labels import States, encode, split_path
 from xlmarkov.cells.records import Records, as_column, read_records
-from xlmarkov.cells.values import Kind, interpret
+from xlmarkov.cells.values import Kind, as_label, interpret
 from xlmarkov.core.arrays import Array, Floats, Ints, first, ints
 from xlmarkov.core.chains.counting import MISSING, Sequences
 from xlmarkov.errors import InputError
@@ -111,15 +112,14 @@ def _read_wide(
 
 
 def _read_paths(block: Block, others: tuple[Range, ...], states: States | None) -> Observed:
-    leading = block.part(slice(1))
-    steps = split_path(leading.values[0, 0])
     # A path is never a heading, however rare it is, and nor is a state that other paths visit.
+    top = block.values[:SAMPLE_ROWS, 0].tolist()
     visited = {
         step for cell in factorize(block.values[1:, 0].tolist())[0] for step in split_path(cell)
     }
-    if len(steps) > 1 or steps[0] in visited:
-        block = replace(block, typed=True)
-    known = States(step for step in visited if isinstance(step, str)) if states is None else states
+    known = states or States(step for step in visited if isinstance(step, str))
+    whole = {as_label(cell) for cell in top if len(split_path(cell)) > 1}
+    known = States({*known.labels, *whole})
     records = read_records(block, None, None, *others, known=known)
     cells, place = factorize(records.data.values[:, 0].tolist())
     for k, cell in enumerate(cells):

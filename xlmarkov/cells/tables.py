@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.labels import States, fold, require_few, split_path, word
+from xlmarkov.cells.labels import States, fold, refuse_near_twins, require_few, split_path, word
 from xlmarkov.cells.values import Cell, Kind, as_label, interpret, quoted
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, first, ints
 from xlmarkov.errors import InputError
@@ -111,7 +111,7 @@ def _find_tables(block: Block, has_top: bool, has_left: bool) -> list[Sheet]:
     while len(rows) > 2 and _is_title(filled[np.ix_(rows[:2], columns)], text[rows[0], columns]):
         rows = rows[1:]
         columns = np.flatnonzero(filled[rows].any(axis=0))
-    while len(rows) > 2 and _is_footnote(block, rows[-1], columns):
+    while len(rows) > 2 and _is_footnote(block, rows, columns):
         rows = rows[:-1]
     head, side = rows[0], columns[0]
     top_text, left_text = text[head, columns[1:]].any(), text[rows[1:], side].any()
@@ -140,11 +140,12 @@ def _is_title(filled: Flags, text: Flags) -> bool:
     return bool((own == text).all() and sparse and own.sum() <= 2 and below.sum() >= own.sum())
 
 
-def _is_footnote(block: Block, row: int, columns: Ints) -> bool:
-    cell = block.values[row, columns[0]]
-    alone = (block.kinds[row, columns[1:]] == Kind.BLANK).all()
-    set_off = (block.kinds[row - 1] == Kind.BLANK).all()
-    return bool(alone and set_off and " " in word(cell) and len(split_path(cell)) == 1)
+def _is_footnote(block: Block, rows: Ints, columns: Ints) -> bool:
+    """Whether the last row is a lone text that names no state."""
+    cell, kinds = block.values[rows[-1], columns[0]], block.kinds[rows[-1], columns]
+    if kinds[0] != Kind.TEXT or (kinds[1:] != Kind.BLANK).any() or len(split_path(cell)) > 1:
+        return False
+    return word(cell) not in map(word, block.values[rows[0], columns[1:]])
 
 
 def _starts_table(row: list[Cell], corner: Cell, edge: set[Cell]) -> bool:
@@ -284,7 +285,10 @@ def match_edges(sheet: Sheet, states: States | None = None) -> Edges:
             f"its rows ({quoted(sheet.left[0])}, ...) and columns ({quoted(sheet.top[0])}, ...) "
             "share no label. Label both edges with the states."
         )
-    states = states or _all_states(States(steps), top, by_rows=order == 1)
+    if states is None:
+        states = _all_states(States(steps), top, by_rows=order == 1)
+        if len(states) > len(top):
+            refuse_near_twins(states.labels, name)
     codes = {step: states.code(step, name) for step in steps}
     histories = ints([[codes[as_label(step)] for step in path] for path in paths])
     columns = ints([states.code(label, name) for label in top.labels])

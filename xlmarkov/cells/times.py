@@ -94,6 +94,7 @@ def _readings(block: Block, used: Flags) -> list[tuple[Floats, bool]]:
     if not (dated := kinds[used] != Kind.NUMBER).any():
         return [_numeric_reading(block, numbers)]
     cells, place = factorize(block.values[used, 0][dated].tolist())
+    cells = [cell.start_time if hasattr(cell, "start_time") else cell for cell in cells]  # Periods.
     texts = [tidy(cell) for cell in cells if isinstance(cell, str)]
     if (odd := next((cell for cell in cells if not _is_time(cell)), None)) is not None:
         raise _not_a_time(block, odd)

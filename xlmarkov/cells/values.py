@@ -32,7 +32,11 @@ _DECIMAL_COMMA = re.compile(r"[+-]?(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+),\d+(?:[eE
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '])\d{3}(?:\1\d{3})*(?:\.\d+)?")
 _DOT_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+")
 _CODE = re.compile(r"0\d+|\d+[eE]\d+|\+\d+|\d+\.|.*[ '].*")  # Such as 007 and 2E1.
-_NUMERALS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'"})
+_SPOILED = re.compile(
+    r"\W{0,2}\d[\d\W]*(?:[^\W\d]{1,2}[\d\W]*)?|n/?a|nan|null|\W{1,3}", re.IGNORECASE
+)
+HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}  # East Asian forms.
+_NUMERALS = HALF_WIDTH | str.maketrans("\u2212\u00a0\u202f\u2019", "-  '")
 _INVISIBLE = "\ufeff\u200b"
 
 
@@ -121,6 +125,14 @@ def parse_number(text: str, decimal_comma: bool | None = None) -> float | None:
     return (
         float(f"{text}e-2") if percent and "e" not in text.lower() else float(text) / 100**percent
     )
+
+
+def could_head(cell: Cell) -> bool:
+    """Whether a cell above numbers is a heading, not a mistyped one of them (12x, <5, n/a)."""
+    if interpret(cell)[0] != Kind.TEXT:
+        return False
+    text = tidy(str(cell))
+    return text in ("#", "%") or len(text) > 24 or not _SPOILED.fullmatch(text)
 
 
 def comma_style(texts: list[str]) -> bool | None:

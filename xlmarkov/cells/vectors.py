@@ -7,7 +7,7 @@ from xlmarkov.cells.labels import States, word
 from xlmarkov.cells.probabilities import rescaled_rows
 from xlmarkov.cells.scalars import Bounds, is_single, read_number
 from xlmarkov.cells.tables import match_edges, read_sheet
-from xlmarkov.cells.values import Cell, Kind, quoted
+from xlmarkov.cells.values import Cell, Kind, could_head, quoted
 from xlmarkov.core.arrays import Floats, first, floats, ints
 
 
@@ -55,7 +55,14 @@ def _known(cells: Cell, states: States | None) -> bool:
 def _is_heading(block: Block, states: States | None) -> bool:
     label, value = block.kinds[0]
     is_state = states is not None and states.find(block.values[0, 0]) is not None
-    return not is_state and label != Kind.NUMBER and value in (Kind.TEXT, Kind.BLANK)
+    wordy = value == Kind.BLANK or could_head(block.values[0, 1])
+    return not is_state and label != Kind.NUMBER and wordy
+
+
+def _headless_column(block: Block) -> Block:
+    column = block.flipped() if block.shape[0] == 1 else block
+    headed = column.shape[0] > 1 and could_head(column.values[0, 0])
+    return column.part(slice(int(headed), None))
 
 
 def read_vector(source: Range, states: States, absent: float = 0.0) -> Floats:
@@ -84,9 +91,7 @@ def _bare_numbers(block: Block, states: States, absent: float) -> Floats:
             "the states are named, so bare numbers could be in the wrong order. "
             "Give two columns: labels, and their values."
         )
-    column = block.flipped() if block.shape[0] == 1 else block
-    if column.shape[0] > 1 and column.kinds[0, 0] == Kind.TEXT:
-        column = column.part(slice(1, None))
+    column = _headless_column(block)
     values = column.numbers(blank=absent)[:, 0]
     if len(values) < len(states) or (column.kinds[len(states) :] != Kind.BLANK).any():
         raise block.error(f"it has {len(values)} values for {len(states)} states. Give one each.")
@@ -120,7 +125,9 @@ def read_numbers(source: Range, bounds: Bounds | None = None) -> Floats:
     block = block.flipped() if block.shape[0] == 1 else block
     if block.shape[1] != 1:
         raise block.error("it has several rows and columns. Give one row or column of numbers.")
-    while block.shape[0] > 1 and block.kinds[0, 0] in (Kind.TEXT, Kind.BLANK):
+    while block.shape[0] > 1 and (
+        block.kinds[0, 0] == Kind.BLANK or could_head(block.values[0, 0])
+    ):
         block = block.part(slice(1, None))
     numbers = block.numbers()[:, 0]
     if bounds:
@@ -132,11 +139,7 @@ def read_tally(source: Range) -> Floats:
     """Amounts for 0, 1, 2, ...: bare and in that order, or beside their numbers."""
     block = as_block(source)
     if block.left is None and (min(block.shape) == 1):
-        column = block.flipped() if block.shape[0] == 1 else block
-        column = column.part(
-            slice(int(column.shape[0] > 1 and column.kinds[0, 0] == Kind.TEXT), None)
-        )
-        amounts = column.numbers(blank=0.0)[:, 0]
+        amounts = _headless_column(block).numbers(blank=0.0)[:, 0]
     else:
         labels, values = read_pairs(block)
         counts = [read_number(label, block.name, Bounds(0, 1e6), whole=True) for label in labels]

@@ -15,9 +15,8 @@ def both(
     if not worthwhile:
         return one(), other()
     with ThreadPoolExecutor(1) as pool:
-        pending = pool.submit(
-            copy_context().run, other
-        )  # The context holds NumPy's error settings.
+        context = copy_context()  # It holds NumPy's error settings.
+        pending = pool.submit(lambda: context.run(other))
         return one(), pending.result()
 
 
@@ -28,7 +27,11 @@ def ahead(items: Iterator[Result], worthwhile: bool) -> Iterator[Result]:
         return
     with ThreadPoolExecutor(1) as pool:
         context = copy_context()
-        pending = pool.submit(context.run, next, items, None)
+
+        def following() -> Result | None:
+            return context.run(lambda: next(items, None))
+
+        pending = pool.submit(following)
         while (item := pending.result()) is not None:
-            pending = pool.submit(context.run, next, items, None)
+            pending = pool.submit(following)
             yield item

@@ -38,6 +38,7 @@ def parse(text: str, source: str, delimiter: str | None = None) -> Rows:
     """Rows of equal length, with None for empty fields. `source` names the text in messages."""
     if "\0" in text:
         raise InputError(f"{source}: it is not a text file. Save it as CSV UTF-8.")
+    text = re.sub(r"\A```\w*\s*\n|\n```\s*\Z", "", text)  # Copied from a chat or a Markdown page.
     if declared := re.match(r'"?sep=(.)"?[\r\n]+', text):
         text = text[declared.end() :]
     delimiter = declared[1] if declared else delimiter or _delimiter(text[:20_000])

@@ -65,7 +65,7 @@ class Moves:
 
     def profile_limits(self, survival: float, cut: float) -> tuple[float, float]:
         def above(value: float) -> float:
-            return max(self.profile(value) - cut, -1e6)
+            return 1.0 if value == survival else max(self.profile(value) - cut, -1e6)
 
         lower, upper = (
             end

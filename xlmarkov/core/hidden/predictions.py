@@ -3,12 +3,16 @@
 import numpy as np
 import scipy
 
+from xlmarkov import limits
 from xlmarkov.core.arrays import Flags, Floats
 from xlmarkov.core.hidden.families import Law
 
 
 def quantiles(law: Law, chances: Floats, level: float) -> Floats:
     """For each row of state chances, the least value whose cumulative probability is `level`."""
+    # A long forecast soon repeats itself.
+    chances, repeats = np.unique(chances.round(15), axis=0, return_inverse=True)
+    limits.require_work("steps", 1e4 * chances.size)
 
     def reaches(x: Floats) -> Flags:
         return np.asarray(
@@ -29,7 +33,7 @@ def quantiles(law: Law, chances: Floats, level: float) -> Floats:
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
         if (high - low <= (1 if law.discrete else 1e-14 * abs(high))).all():
             break
-    return high
+    return high[repeats.ravel()]
 
 
 def normal_scores(law: Law, x: Floats, log_chances: Floats) -> Floats:

@@ -3,22 +3,23 @@
 import json
 import os
 import queue
-import sys
 import threading
+
+from xlmarkov.hosts.sheets import sheet_result
 
 
 def serve() -> None:
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    # Only answers may reach the pipe, whatever a library prints.
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    # The pipes move off the standard handles: libraries print to those, and on Windows loading a
+    # DLL hangs while another thread is reading standard input.
+    questions, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    for standard in (0, 1):
+        os.dup2(os.open(os.devnull, os.O_RDWR), standard)
 
     def listen() -> None:
-        for line in sys.stdin.buffer:
+        for line in questions:
             requests.put(line)
         os._exit(0)  # Even in the middle of a long fit.
-
-    # On Windows, loading a DLL can block while another thread is reading the pipe.
-    from xlmarkov.hosts.sheets import sheet_result
 
     threading.Thread(target=listen, daemon=True).start()
     while True:

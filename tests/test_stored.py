@@ -1,0 +1,24 @@
+"""What users stored with a release still opens, and means the same."""
+
+import json
+
+import pytest
+from helpers import ROOT, close
+
+from xlmarkov import evaluate
+from xlmarkov.formulas import CATALOGUE
+
+STORED = json.loads((ROOT / "tests" / "stored.json").read_text("utf-8"))
+
+
+def test_arguments_keep_their_places():
+    for name, released in STORED["signatures"].items():
+        arguments = CATALOGUE[name].arguments
+        assert [each.name for each in arguments[: len(released.split())]] == released.split()
+        assert not any(each.required for each in arguments[len(released.split()) :])
+
+
+@pytest.mark.parametrize("kind", STORED["blocks"])
+def test_model_blocks_give_the_same_numbers(kind):
+    call, result = STORED["blocks"][kind]
+    close(evaluate(*call)[-1][-1], result)

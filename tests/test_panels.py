@@ -25,6 +25,8 @@ from xlmarkov.widgets.grid import Grid
 def test_export_gives_the_panels_numbers(name, tmp_path):
     panel = getattr(widgets, name)()
     assert not panel.errors
+    # A list whose value is None shows no choice at all.
+    assert all(getattr(control, "index", 0) is not None for control in panel.inputs.values())
     panel.export(path := tmp_path / "panel.xlsx")
     outcomes = list(recalculate(path.read_bytes(), name))
     assert not any(outcome.failure for outcome in outcomes)

@@ -29,13 +29,13 @@ class ChainPanel(Panel):
             start=ipywidgets.Text(placeholder="the first state"),
             steps=slider(8, 1, 60),
             unvisited=ipywidgets.Dropdown(
-                options=[("leave undefined", None), ("absorb", "absorb"), ("uniform", "uniform")]
+                options=[("leave undefined", ""), ("absorb", "absorb"), ("uniform", "uniform")]
             ),
         )
 
     def views(self) -> list[View]:
         data = self.series("data")
-        matrix = Call("MC_MLE", data, unvisited=self["unvisited"])
+        matrix = Call("MC_MLE", data, unvisited=self["unvisited"] or None)
         start = self["start"] or Input("start", lambda: [[_first_state(matrix)]])
         tests = partial(
             pictures.table, rows=("G2", "X2", "df", "p_G2", "p_X2", "p_simulated", "n", "note")

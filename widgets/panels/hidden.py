@@ -17,7 +17,7 @@ from xlmarkov.widgets.panel import Panel, slider
 from xlmarkov.widgets.plots import Plot, Trace
 from xlmarkov.workbooks import records
 
-_STAYS = [("Markov", None), ("Poisson", "poisson"), ("negative binomial", "negbin")]
+_STAYS = [("Markov", ""), ("Poisson", "poisson"), ("negative binomial", "negbin")]
 
 
 class HiddenPanel(Panel):

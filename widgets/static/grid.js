@@ -30,6 +30,10 @@ function render({ model, el }) {
   let active = [0, 0], anchor = [0, 0], everything = false, editor = null, dragging = false, brush = null;
 
   const view = () => model.get("view");
+  // Edits that Python has not echoed yet: a copy or F2 must not see the old value.
+  const unconfirmed = new Map();
+  const exactRows = () =>
+    view().exact.map((row, k) => row.map((text, c) => unconfirmed.get(`${view().offset + k},${c}`) ?? text));
   const cellAt = ([row, column]) => table.querySelector(`[data-at="${row},${column}"]`);
   const send = (action, more = {}) => model.send({ action, ...more });
   const selection = () => ({
@@ -52,6 +56,7 @@ function render({ model, el }) {
 
   function draw() {
     const { rows, shades, offset, height, width, fault, message, heads } = view();
+    unconfirmed.clear();
     const typing = editor && document.activeElement === editor;
     const held = editor;
     editor = null; // Removing a focused editor blurs it, which must not commit it.
@@ -119,7 +124,7 @@ function render({ model, el }) {
     editor.setAttribute("aria-label", `${columnName(active[1])}${active[0] + 1}`);
     // Typed over, arrows move on as in a spreadsheet; after F2 they move within the text.
     editor.dataset.typedOver = text === "";
-    editor.value = text ?? view().exact[active[0] - view().offset]?.[active[1]] ?? "";
+    editor.value = text ?? exactRows()[active[0] - view().offset]?.[active[1]] ?? "";
     editor.addEventListener("blur", () => finishEditing(true, false));
     (cellAt(active) ?? table).appendChild(editor).focus();
   }
@@ -132,6 +137,7 @@ function render({ model, el }) {
     input.remove();
     if (!keep) return;
     if (cellAt(active)) cellAt(active).textContent = input.value;
+    unconfirmed.set(active.join(), input.value);
     send("fill", { top: active[0], bottom: active[0], left: active[1], right: active[1], text: input.value });
   }
 
@@ -171,7 +177,8 @@ function render({ model, el }) {
 
   function copied() {
     const { top, bottom, left, right } = selection();
-    const { exact, offset, height, whole } = view();
+    const { offset, height, whole } = view();
+    const exact = exactRows();
     if (everything && exact.length < height) return whole;
     if (!everything && (top < offset || bottom >= offset + exact.length)) return null;
     const rows = everything ? exact : exact.slice(top - offset, bottom - offset + 1).map((row) => row.slice(left, right + 1));

@@ -1,19 +1,29 @@
 """How kernels are compiled: cached on disk, with the GIL released."""
 
+import hashlib
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_SOURCE_STAMP = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+).digest()
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def compile_lazily(function: Function) -> Function:
         jit = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
-        return cast(Function, jit(function))
+        compiled = jit(function)
+        # numba watches only a kernel's own file, and would keep stale copies of what it calls.
+        with suppress(AttributeError):
+            compiled._cache._cache_file._source_stamp = _SOURCE_STAMP
+        return cast(Function, compiled)
 
     return compile_lazily
 

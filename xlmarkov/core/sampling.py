@@ -9,10 +9,10 @@ from xlmarkov.core.compiling import inlined, kernel
 
 
 class Sampler(NamedTuple):
-    """For each row and column: keep the column below `cuts`, else take `aliases`."""
+    """For each row and column: its cut, and the outcomes below and above that cut."""
 
     cuts: Floats
-    aliases: Array
+    outcomes: Array
 
 
 def sampler(laws: Floats) -> Sampler:
@@ -43,18 +43,20 @@ def draw(table: Sampler, row: int, uniform: float) -> int:
     scaled = uniform * table.cuts.shape[1]
     column = np.int64(scaled)
     at = (np.uint64(row), np.uint64(column))
-    # Arithmetic, not a branch, which the processor would guess wrong half the time.
-    return int(column + (scaled - column >= table.cuts[at]) * (table.aliases[at] - column))
+    # A lookup, not a branch, which the processor would guess wrong half the time.
+    return int(table.outcomes[at[0], np.uint64(2 * column + (scaled - column >= table.cuts[at]))])
 
 
 @kernel
 def _alias_tables(laws: Floats) -> tuple[Floats, Array]:
     size = laws.shape[1]
-    cuts, aliases = laws * size, np.empty(laws.shape, np.int32)
+    cuts, outcomes = laws * size, np.empty((len(laws), 2 * size), np.int32)
+    aliases = outcomes[:, 1::2]
     short, tall = np.empty(size, np.int32), np.empty(size, np.int32)
     for row in range(len(laws)):
         shorts = talls = likeliest = 0
         for j in range(size):
+            outcomes[row, 2 * j] = j
             likeliest = j if laws[row, j] > laws[row, likeliest] else likeliest
             if cuts[row, j] < 1.0:
                 short[shorts], shorts = j, shorts + 1
@@ -70,4 +72,4 @@ def _alias_tables(laws: Floats) -> tuple[Floats, Array]:
                 short[shorts - 1], talls = high, talls - 1
             else:
                 shorts -= 1
-    return cuts, aliases
+    return cuts, outcomes

@@ -1,4 +1,4 @@
-"""Compiles every kernel ahead of time, so that no formula in a sheet waits for the compiler."""
+"""Compiles the usual kernels ahead of time, so that a first formula in a sheet does not wait."""
 
 from xlmarkov.formulas import CATALOGUE, evaluate, samples
 

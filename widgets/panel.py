@@ -116,7 +116,7 @@ class Panel(VBox):
             if all(isinstance(cell, str) for cell in heading) and not set(heading) & set(cells[-1]):
                 start = cells.index(heading) + 1
             options += [("all", _WHOLE)] * several
-        if len(options) != len(self._column.options) or tuple(options) != self._column.options:
+        if tuple(options) != self._column.options:
             self._choosing, kept = True, self._column.value
             same_width = len(options) == len(self._column.options)
             self._column.options = options

@@ -52,12 +52,12 @@ def _svg(width: float, height: float, name: str, parts: list[str]) -> str:
     return f"<svg {attributes}>{''.join(parts)}</svg>"
 
 
-def heat_map(result: Table, low: float | None = None, high: float | None = None) -> str:
+def heat_map(result: Table) -> str:
     """A large grid is thinned to a few thousand squares."""
     stride = math.ceil(max(result.body.shape) / _MOST_SQUARES)
     values = result.body[::stride, ::stride]
     finite = np.append(values[np.isfinite(values)], [] if np.isfinite(values).any() else [0])
-    low, high = finite.min() if low is None else low, finite.max() if high is None else high
+    low, high = finite.min(), finite.max()
     parts = []
     for (i, j), value in np.ndenumerate(values):
         strength = 0.04 + 0.86 * np.clip((value - low) / ((high - low) or 1), 0, 1)

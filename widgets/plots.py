@@ -36,10 +36,10 @@ class Plot:
     y_range: tuple[float | None, float | None] = (None, None)
 
 
-def columns(result: Table, x: str, *names: Label, style: Any = "line") -> list[Trace]:
+def columns(result: Table, x: str, *names: Label) -> list[Trace]:
     """A trace for each named column of a list; by default, for all but `x`."""
     names = names or tuple((result.top or [])[1:])
-    return [Trace(name, result[x], result[name], style) for name in names]
+    return [Trace(name, result[x], result[name]) for name in names]
 
 
 class Figure(VBox):

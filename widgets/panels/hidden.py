@@ -4,7 +4,7 @@ import ipywidgets
 import numpy as np
 
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.hidden_models import read_hidden_model
+from xlmarkov.cells.hidden_models import Naming, read_hidden_model
 from xlmarkov.cells.series import read_series
 from xlmarkov.cells.table import Table
 from xlmarkov.core.arrays import Floats
@@ -97,14 +97,14 @@ class HiddenPanel(Panel):
         return views
 
 
-def _first_series(data: Input | Part, model: Input) -> Floats:
-    naming = read_hidden_model(model.cells)[1]
+def _first_series(data: Input | Part, naming: Naming) -> Floats:
     seen = read_series(data.cells, None, None, naming.family, naming).observations
     return np.asarray(seen.values[0, seen.columns])
 
 
 def _decoded(data: Input | Part, model: Input, path: Table) -> Plot:
-    x, states = _first_series(data, model), read_hidden_model(model.cells)[1].states.labels
+    naming = read_hidden_model(model.cells)[1]
+    x, states = _first_series(data, naming), naming.states.labels
     rows, labels = 1 + np.arange(len(x)), np.asarray(path)
     dots = [Trace(s, rows[labels == s], x[labels == s], "dots", k) for k, s in enumerate(states)]
     return Plot("row", "value", [Trace("", rows, x, "faint", 7), *dots])
@@ -121,7 +121,8 @@ def _posterior(chances: Table) -> Plot:
 
 
 def _laws(data: Input | Part, model: Input, shares: Table, _loglik: float) -> Plot:
-    x, law = _first_series(data, model), read_hidden_model(model.cells)[0].marginals[0]
+    hidden, naming = read_hidden_model(model.cells)
+    x, law = _first_series(data, naming), hidden.marginals[0]
     x = x[~np.isnan(x)]
     edges = np.linspace(x.min(), x.max() + 1e-9, 21)
     points = np.linspace(x.min(), x.max(), 120)

@@ -22,10 +22,9 @@ class RainPanel(Panel):
     question = "Edit daily amounts, or paste a model block. How wet can a month get?"
 
     def __init__(self, data: Range = None) -> None:
-        record = [["mm"], *([amount] for _, amount in records.seattle_rain())]
-        super().__init__(
-            data=Grid("data", record if data is None else data), days=slider(30, 2, 365)
-        )
+        if data is None:
+            data = [["mm"], *([amount] for _, amount in records.seattle_rain())]
+        super().__init__(data=Grid("data", data), days=slider(30, 2, 365))
 
     def views(self) -> list[View]:
         data, days = self.series("data"), self["days"]

@@ -79,6 +79,10 @@ class States:
         """A state, for a message."""
         return quoted(self.labels[int(code)])
 
+    def steps(self, cell: Cell) -> Sequence[Cell]:
+        """The steps of a path such as `dry > wet`, unless a state has that very name."""
+        return [cell] if self.find(cell) is not None else split_path(cell)
+
     def take(self, codes: Array, in_place: bool = False) -> Array:
         """The label of each code. With `in_place`, `codes` may be overwritten."""
         if all(type(label) is int and abs(label) < 2**62 for label in self.labels):

@@ -39,9 +39,13 @@ def read_chain(source: Range) -> Chain:
 def first_order(chain: Chain) -> Chain:
     if chain.order != 1 or (chain.model and chain.model.kind == "mtd"):
         raise InputError("matrix: it is not a first-order chain. Wrap it in MC_LIFT.")
-    if chain.model and chain.model.has_stays:
-        raise InputError("matrix: it has stays, so it is not a Markov chain. Give a plain matrix.")
+    refuse_stays(chain, "matrix")
     return chain
+
+
+def refuse_stays(chain: Chain, name: str) -> None:
+    if chain.model and chain.model.has_stays:
+        raise InputError(f"{name}: it has stays, so it is not a Markov chain. Give a plain matrix.")
 
 
 def read_chains(source: Range, undefined_rows: bool = False) -> list[Chain]:

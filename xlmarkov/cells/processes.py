@@ -7,9 +7,9 @@ import numpy as np
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
 from xlmarkov.cells.labels import States
-from xlmarkov.cells.matrices import Chain
+from xlmarkov.cells.matrices import Chain, refuse_stays
 from xlmarkov.cells.scalars import keyword
-from xlmarkov.cells.tables import match_edges, read_sheet
+from xlmarkov.cells.tables import match_single_states, read_sheet
 from xlmarkov.cells.templates import refuse_forbidden
 from xlmarkov.cells.values import quoted
 from xlmarkov.core.arrays import Array, Floats, Ints, first
@@ -29,8 +29,7 @@ def process_of(chain: Chain) -> HigherOrder | Mixture:
 
 def laws_after(chain: Chain, histories: Ints, needed: Array | bool, name: str) -> Floats:
     """The next state's law after each history. Those `needed` must be defined."""
-    if chain.model and chain.model.has_stays:
-        raise InputError(f"{name}: it has stays, so it is not a Markov chain. Give a plain matrix.")
+    refuse_stays(chain, name)
     laws = process_of(chain).laws(histories)
     if (undefined := np.isnan(laws[:, 0]) & (needed > 0)).any():
         row = quoted(chain.states.paths(histories[[first(undefined)]])[0])
@@ -66,9 +65,7 @@ def read_allowed(source: Range, given: ChainData) -> Floats:
     sheet = read_sheet(source)
     entries = sheet.numbers()
     sheet.refuse((entries != 0) & (entries != 1), "is neither 0 nor 1.")
-    edges = match_edges(sheet, given.states)
-    if edges.order != 1:
-        raise sheet.error("its rows must be single states.")
+    edges = match_single_states(sheet, given.states)
     allowed = edges.spread(entries)
     refuse_forbidden(allowed, given.counts(1), given.states, "allowed")
     return allowed

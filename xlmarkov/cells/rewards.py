@@ -3,7 +3,7 @@
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.labels import States, split_path, word
+from xlmarkov.cells.labels import States, word
 from xlmarkov.cells.scalars import Bounds, is_single, read_number
 from xlmarkov.cells.values import Kind, Label, as_label, quoted
 from xlmarkov.cells.vectors import read_numbers, read_vector
@@ -58,7 +58,7 @@ def _table(block: Block, states: States) -> Rewards:
         if word(label) == "until" and states.find(label) is None:
             until = np.where(np.isnan(row), np.inf, row)
             continue
-        steps = [label] if states.find(label) is not None else split_path(label)
+        steps = states.steps(label)
         for step in steps:
             if states.find(step) is None:
                 raise block.error(states.unknown(step), k * block.shape[1])

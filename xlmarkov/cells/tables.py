@@ -316,3 +316,11 @@ def _all_states(left: States, top: States, by_rows: bool) -> States:
         if code is None or (by_rows and code in exact and leading.labels[code] != label)
     ]
     return States([*leading.labels, *extra])
+
+
+def match_single_states(sheet: Sheet, states: States | None = None) -> Edges:
+    """The edges of a table whose rows may not be histories."""
+    edges = match_edges(sheet, states)
+    if edges.order != 1:
+        raise sheet.error("its rows must be single states.")
+    return edges

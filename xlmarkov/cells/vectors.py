@@ -6,7 +6,7 @@ from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.labels import States, word
 from xlmarkov.cells.probabilities import rescaled_rows
 from xlmarkov.cells.scalars import Bounds, is_single, read_number
-from xlmarkov.cells.tables import match_edges, read_sheet
+from xlmarkov.cells.tables import match_single_states, read_sheet
 from xlmarkov.cells.values import Cell, Kind, could_head, quoted
 from xlmarkov.core.arrays import Floats, first, floats, ints
 
@@ -163,7 +163,5 @@ def read_move_values(source: Range, chain_states: States, bare: bool, absent: fl
     ):
         return np.tile(read_vector(block, chain_states, absent), (size, 1))
     sheet = read_sheet(block)
-    edges = match_edges(sheet, chain_states)
-    if edges.order != 1:
-        raise sheet.error("its rows must be single states.")
+    edges = match_single_states(sheet, chain_states)
     return floats(edges.spread(sheet.numbers(), absent))

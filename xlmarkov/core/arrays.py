@@ -30,3 +30,8 @@ def normalized(weights: Array) -> Floats:
 def first(flags: Array) -> int:
     """The flat index of the first true entry."""
     return int(np.argmax(flags))
+
+
+def tail_sums(values: Floats) -> Floats:
+    """Each entry plus all that follow it, along the last axis."""
+    return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]

@@ -99,5 +99,11 @@ def race(ascents: list[Ascent]) -> list[Ascent]:
     return ascents
 
 
+def summit(ascents: list[Ascent], tolerance: float) -> Floats:
+    """The highest point that the three leaders of a race reach."""
+    finals = (leader.climb(2000, tolerance) for leader in race(ascents)[:3])
+    return max(finals, key=lambda ascent: ascent.loglik).point
+
+
 def ranked(ascents: list[Ascent]) -> list[Ascent]:
     return sorted(ascents, key=lambda ascent: -round(ascent.loglik, 6))

@@ -8,7 +8,7 @@ import numpy as np
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
-from xlmarkov.cells.labels import States, label_cells, read_state_codes, split_path
+from xlmarkov.cells.labels import States, label_cells, read_state_codes
 from xlmarkov.cells.matrices import chain_of
 from xlmarkov.cells.processes import laws_after, process_of, read_allowed, read_data_for
 from xlmarkov.cells.scalars import Bounds, is_single, read_number
@@ -125,7 +125,7 @@ def mc_test_rows(
     """
     given = read_data(data, ids, times)
     states, labels = given.states, label_cells(rows)
-    paths = [[cell] if states.find(cell) is not None else split_path(cell) for cell in labels]
+    paths = [states.steps(cell) for cell in labels]
     coded = [tuple(states.code(step, "rows") for step in path) for path in paths]
     if len(set(coded)) < max(len(coded), 2) or len(set(map(len, coded))) > 1:
         raise InputError("rows: name two or more different rows, all of the same order.")

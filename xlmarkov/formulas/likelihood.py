@@ -81,8 +81,7 @@ def _steps(observed: Observed, chains: list[Chain]) -> tuple[Floats, Floats, Int
     """The chance of the move into each step (NaN if none), the laws, and each step's law."""
     sequences = observed.sequences
     histories, row = counting.histories_of(sequences, process_of(chains[0]).order)
-    ages = sequences.ages
-    moved = (np.roll(row, 1) >= 0) & (sequences.codes >= 0) & (ages > 0)
+    ages, moved = sequences.ages, sequences.arrivals(row)
     which = np.where(
         moved, np.minimum(ages - 1, len(chains) - 1) * len(histories) + np.roll(row, 1), -1
     )

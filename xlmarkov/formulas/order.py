@@ -8,8 +8,8 @@ from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
-from xlmarkov.cells.labels import States, split_path
-from xlmarkov.cells.matrices import chain_of, first_order
+from xlmarkov.cells.labels import States
+from xlmarkov.cells.matrices import chain_of, refuse_stays
 from xlmarkov.cells.processes import laws_after, process_of, read_allowed
 from xlmarkov.cells.scalars import Bounds, is_single
 from xlmarkov.cells.sequences import read_observed
@@ -97,8 +97,7 @@ def mc_lift(model: Longer) -> Table:
     """Rewrites a higher-order or MTD model as a first-order chain whose states are histories."""
     chain = chain_of(read_sheet(model), undefined_rows=True)
     process = process_of(chain)
-    if chain.model and chain.model.has_stays:
-        first_order(chain)
+    refuse_stays(chain, "matrix")
     if process.order == 0:
         return results.matrix(np.repeat(chain.matrix, len(chain.states), axis=0), chain.states)
     histories, matrix = process.lifted()
@@ -114,8 +113,7 @@ def mc_predict(
     chain = chain_of(read_sheet(model), undefined_rows=True)
     states, order = chain.states, process_of(chain).order
     if is_single(history):
-        cell = as_block(history).values[0, 0]
-        steps = [cell] if states.find(cell) is not None else split_path(cell)
+        steps = states.steps(as_block(history).values[0, 0])
         codes = ints([states.code(step, "history") for step in steps])
     else:
         codes = read_observed(history, states=states).sequences.codes

@@ -13,7 +13,7 @@ from xlmarkov.cells.labels import States, read_state_set
 from xlmarkov.cells.matrices import read_chain
 from xlmarkov.cells.scalars import Bounds
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.tables import match_edges, read_sheet
+from xlmarkov.cells.tables import match_edges, match_single_states, read_sheet
 from xlmarkov.core.arrays import first, normalized
 from xlmarkov.core.chains import counting, estimation, generators
 from xlmarkov.errors import InputError
@@ -96,9 +96,7 @@ def mc_from_generator(
 ) -> Table:
     """The transition matrix of a continuous-time chain over any length of time."""
     sheet = read_sheet(generator)
-    edges, entries = match_edges(sheet), sheet.numbers()
-    if edges.order != 1:
-        raise sheet.error("its rows must be single states.")
+    edges, entries = match_single_states(sheet), sheet.numbers()
     sheet.refuse((entries < 0) & (edges.histories != edges.columns), "is a negative rate. Mend it.")
     sheet.refuse(abs(entries) > 1e15, "is too large a rate. Use a shorter unit of time.")
     given = edges.spread(entries)

@@ -8,7 +8,7 @@ import scipy
 
 from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, normalized
-from xlmarkov.core.ascent import Ascent, race
+from xlmarkov.core.ascent import Ascent, summit
 from xlmarkov.core.compiling import kernel, summing_kernel
 
 
@@ -33,8 +33,8 @@ def offspring_law(parents: Ints, children: Ints, restarts: int | None, seed: int
             rng.dirichlet(np.full(reach, rng.choice([0.1, 0.3, 1]))), (0, support - reach)
         )
         runs.append(Ascent(step, _tilted(start + 1e-9 if k else np.ones(support), mean)))
-    best = max((run.climb(2000, 1e-13) for run in race(runs)[:3]), key=lambda run: run.loglik)
-    return normalized(np.where(best.point < 1e-9, 0.0, best.point))
+    best = summit(runs, 1e-13)
+    return normalized(np.where(best < 1e-9, 0.0, best))
 
 
 def _tilted(weights: Floats, mean: float) -> Floats:

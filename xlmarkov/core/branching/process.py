@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from xlmarkov import limits
-from xlmarkov.core.arrays import Floats, Ints
+from xlmarkov.core.arrays import Floats, Ints, tail_sums
 from xlmarkov.core.branching.offspring import Generator, Listed, Offspring
 
 _TAIL = 1e-13
@@ -75,7 +75,7 @@ def size_law(law: Offspring, generation: int, ancestors: int) -> Floats:
         wanted = 2.0 * points - 1
     chances[chances < noise] = 0.0
     chances[0] = extinct_by(law, generation)[-1] ** ancestors
-    return chances[: np.flatnonzero(np.cumsum(chances[::-1])[::-1] > _TAIL)[-1] + 1]
+    return chances[: np.flatnonzero(tail_sums(chances) > _TAIL)[-1] + 1]
 
 
 def simulate(

@@ -27,12 +27,16 @@ class Sequences:
 
     def window_ends(self, length: int) -> Ints:
         """The last step of each complete window. Windows start afresh after every break."""
-        steps, joined = np.arange(len(self.codes)), np.append(False, self.moves()[:-1])
+        steps, joined = np.arange(len(self.codes)), self.arrivals()
         ages = steps - np.maximum.accumulate(np.where(joined, 0, steps))
         ends = np.flatnonzero((ages % length == length - 1) & (self.codes >= 0))
         if not len(ends):
             raise InputError(f"n: the data hold no {length} values in a row. Use a shorter window.")
         return ends
+
+    def arrivals(self, origins: Ints | None = None) -> Flags:
+        """The steps that a move enters."""
+        return np.append(False, self.moves(origins)[:-1])
 
     def moves(self, origins: Ints | None = None) -> Flags:
         """The steps that a move leaves: from a state, or from a history coded in `origins`."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, floats, ints, normalized
-from xlmarkov.core.ascent import Ascent, race
+from xlmarkov.core.ascent import Ascent, summit
 from xlmarkov.core.chains.counting import Counts, distinct_rows, find_rows
 from xlmarkov.core.compiling import kernel
 
@@ -115,8 +115,8 @@ def fit_mixture(
         Ascent(step, np.append(lags, np.nan_to_num(normalized(table * allowed))))
         for lags, table in starts
     ]
-    best = max((run.climb(2000, 1e-12) for run in race(runs)[:3]), key=lambda run: run.loglik)
-    point = np.where(best.point < 1e-10, 0.0, best.point)
+    best = summit(runs, 1e-12)
+    point = np.where(best < 1e-10, 0.0, best)
     model = Mixture(normalized(point[:order]), normalized(point[order:].reshape(size, size)))
     return model, step(point)[0]
 

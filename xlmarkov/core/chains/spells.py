@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlmarkov import limits
-from xlmarkov.core.arrays import Flags, Floats, Ints, floats
+from xlmarkov.core.arrays import Flags, Floats, Ints, floats, tail_sums
 from xlmarkov.core.chains.counting import MISSING, Sequences
 
 
@@ -21,7 +21,7 @@ class Spells:
     @classmethod
     def of(cls, sequences: Sequences) -> "Spells":
         codes = sequences.codes
-        joined = np.append(False, sequences.moves()[:-1])
+        joined = sequences.arrivals()
         starts = np.flatnonzero(~joined | (codes != np.roll(codes, 1)))
         ends = np.append(starts[1:], len(codes))
         following = np.where(
@@ -52,7 +52,7 @@ def survival(counts: Floats) -> tuple[Floats, Floats, Floats]:
     A run cut off at length L shows only that the spell is longer than L - 1.
     """
     finished, unfinished = counts
-    at_risk = np.cumsum((finished + np.append(unfinished[1:], 0))[::-1])[::-1]
+    at_risk = tail_sums(finished + np.append(unfinished[1:], 0))
     at_risk, finished = at_risk[at_risk > 0], finished[at_risk > 0]
     longer = np.cumprod(1 - finished / at_risk)
     spread = np.cumsum(finished / (at_risk * (at_risk - finished)))

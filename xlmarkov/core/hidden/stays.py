@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from xlmarkov import limits
-from xlmarkov.core.arrays import Floats, Ints, floats
+from xlmarkov.core.arrays import Floats, Ints, floats, normalized, tail_sums
 from xlmarkov.core.ascent import Ascent
 from xlmarkov.core.hidden.families.law import Domain, Part
 from xlmarkov.core.sampling import draws_by_row
@@ -47,19 +47,13 @@ class Stays(Part, ABC):
         return -np.inf if too_long else float(counts[:, :, : logs.shape[2]][seen] @ logs[seen])
 
 
-def _tail_sums(values: Floats) -> Floats:
-    return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]
-
-
 class FreeStays(Stays):
     """A probability for each length."""
 
     sums_to_one = True
 
     def tables(self, horizon: int) -> StayTables:
-        return StayTables(
-            floats(np.log(self.values)), floats(np.log(_tail_sums(self.values))), True
-        )
+        return StayTables(floats(np.log(self.values)), floats(np.log(tail_sums(self.values))), True)
 
     def means(self) -> Floats:
         return np.asarray(self.values @ np.arange(1, self.values.shape[1] + 1))
@@ -67,7 +61,7 @@ class FreeStays(Stays):
     def fitted(self, counts: Floats) -> Floats:
         """Kaplan and Meier's estimate. A stay unfinished at length u was at risk only before u."""
         finished, unfinished = counts
-        at_risk = _tail_sums(finished + np.pad(unfinished[:, 1:], ((0, 0), (0, 1))))
+        at_risk = tail_sums(finished + np.pad(unfinished[:, 1:], ((0, 0), (0, 1))))
         hazards = np.where(at_risk > 0, finished / at_risk, 1.0)
         survival = np.cumprod(
             np.pad(1 - hazards[:, :-1], ((0, 0), (1, 0)), constant_values=1), axis=1
@@ -149,7 +143,7 @@ class NegativeBinomialStays(PoissonStays):
 
     def _for_lengths(self, tally: Floats) -> list[float]:
         [mean] = super()._for_lengths(tally)
-        longer, steps = _tail_sums(tally)[1:] / tally.sum(), np.arange(len(tally) - 1)
+        longer, steps = tail_sums(tally)[1:] / tally.sum(), np.arange(len(tally) - 1)
 
         def slope(log_size: float) -> float:
             size = np.exp(log_size)
@@ -167,7 +161,7 @@ def stays_like(kind: str | int, means: Floats) -> Stays:
     means = np.maximum(means, 1.2)[:, None]
     if isinstance(kind, int):
         shape = (1 - 1 / means) ** np.arange(kind) + 0.05
-        return FreeStays(shape / shape.sum(axis=1, keepdims=True))
+        return FreeStays(normalized(shape))
     if kind == "poisson":
         return PoissonStays(means)
     return NegativeBinomialStays(np.hstack([means, np.full(means.shape, 2.0)]))

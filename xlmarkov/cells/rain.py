@@ -1,0 +1,42 @@
+"""Rain model blocks, and records of daily amounts."""
+
+import numpy as np
+
+from xlmarkov.cells.block import Range
+from xlmarkov.cells.labels import States
+from xlmarkov.cells.matrices import chain_of
+from xlmarkov.cells.records import Records, as_column, read_records
+from xlmarkov.cells.tables import read_sheet
+from xlmarkov.core.arrays import Floats, floats, ints
+from xlmarkov.core.chains import counting
+from xlmarkov.core.chains.rain import Rain
+from xlmarkov.errors import InputError
+
+DRY_AND_WET = States(["dry", "wet"])
+
+
+def read_rain(source: Range) -> Rain:
+    chain = chain_of(read_sheet(source))
+    block, order = chain.model, [chain.states.find(label) for label in DRY_AND_WET.labels]
+    if block is None or block.kind != "rain" or set(order) != {0, 1} or len(chain.states) != 2:
+        raise InputError(
+            'model: it needs "rain" in its corner, and rows dry and wet. Use RAIN_FIT.'
+        )
+    block.only("shape", "scale")
+    if chain.matrix.trace() == 2:
+        raise InputError("model: dry and wet never change, so there is no long run. Mend it.")
+    shapes, scales = (
+        block.checked(block.column(name), 1e-100, 1e100)[ints(order)] for name in ("shape", "scale")
+    )
+    return Rain(floats(chain.matrix[np.ix_(ints(order), ints(order))]), shapes, scales)
+
+
+def read_days(
+    amounts: Range, ids: Range, times: Range, threshold: float
+) -> tuple[Floats, counting.Sequences, Records]:
+    records = read_records(as_column(amounts), ids, times, measured=True)
+    values = records.data.numbers(blank=np.nan, undefined=True)
+    records.data.refuse(values < 0, "is negative. Amounts are 0 or more; clear a missing day.")
+    daily = records.arranged(values[:, 0], np.nan)
+    codes = ints(np.where(np.isnan(daily), counting.MISSING, daily > threshold))
+    return daily, counting.Sequences(codes, records.bounds, 2), records

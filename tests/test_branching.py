@@ -6,7 +6,7 @@ from helpers import body, case, close, listing, number, refused, report
 from scipy import stats
 
 import xlmarkov as xm
-from xlmarkov.cells.populations import read_moves
+from xlmarkov.cells.records.populations import read_moves
 
 
 def test_poisson_extinction():

@@ -8,8 +8,8 @@ from hidden_cases import block, enumerate_paths, path_chance, random_emission, r
 from scipy import special, stats
 
 import xlmarkov as xm
-from xlmarkov.cells.hidden_models import read_hidden_model
-from xlmarkov.cells.series import read_series
+from xlmarkov.cells.models.hidden import read_hidden_model
+from xlmarkov.cells.records.series import read_series
 from xlmarkov.core.hidden import legs, passes
 from xlmarkov.core.hidden.families import FAMILIES
 from xlmarkov.formulas import samples

@@ -9,7 +9,7 @@ import traitlets
 
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.table import shown
-from xlmarkov.cells.values import Cell, Rows, spelled
+from xlmarkov.cells.values.cell import Cell, Rows, spelled
 from xlmarkov.errors import InputError
 from xlmarkov.hosts import delimited, files
 from xlmarkov.hosts.calls import Input

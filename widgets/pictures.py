@@ -7,7 +7,7 @@ from html import escape
 import numpy as np
 
 from xlmarkov.cells.table import Table, shown
-from xlmarkov.cells.values import Cell, Label
+from xlmarkov.cells.values.cell import Cell, Label
 from xlmarkov.core.arrays import Floats
 
 COLOURS = ("#2f7ddc", "#e8912d", "#3aa76d", "#d9534f", "#9470c8", "#a0785a", "#45b3c9", "#8a8f98")

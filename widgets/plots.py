@@ -10,7 +10,7 @@ import ipywidgets
 import numpy as np
 
 from xlmarkov.cells.table import Table, shown
-from xlmarkov.cells.values import Label
+from xlmarkov.cells.values.cell import Label
 from xlmarkov.widgets.base import VBox
 from xlmarkov.widgets.pictures import COLOURS
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from xlmarkov import limits
 from xlmarkov.cells.block import Range, as_block
-from xlmarkov.cells.labels import STEP
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import Cell, Kind, Rows, as_label, interpret
+from xlmarkov.cells.values.cell import Cell, Kind, Rows, as_label, interpret
+from xlmarkov.cells.values.labels import STEP
 
 _UNDO_STEPS = 200
 

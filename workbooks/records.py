@@ -3,7 +3,7 @@
 import datetime
 from importlib import resources
 
-from xlmarkov.cells.values import Rows
+from xlmarkov.cells.values.cell import Rows
 
 SEATTLE_CREDIT = (
     "Data: daily precipitation in Seattle, 2012-15. NOAA, public domain, via vega_datasets."

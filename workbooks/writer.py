@@ -12,7 +12,7 @@ import xlsxwriter
 from xlsxwriter.utility import quote_sheetname, xl_range_abs, xl_rowcol_to_cell
 
 from xlmarkov.cells.table import shown
-from xlmarkov.cells.values import NOT_AVAILABLE, Cell
+from xlmarkov.cells.values.cell import NOT_AVAILABLE, Cell
 from xlmarkov.hosts.calc import recalculate
 from xlmarkov.hosts.calls import Call, Input, Part
 from xlmarkov.hosts.sheets import INFINITE

@@ -6,7 +6,7 @@ import numpy as np
 
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import Rows
+from xlmarkov.cells.values.cell import Rows
 from xlmarkov.hosts.calls import Call, Input
 from xlmarkov.widgets import pictures
 from xlmarkov.widgets.cards import View

@@ -5,7 +5,7 @@ import numpy as np
 
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import Label
+from xlmarkov.cells.values.cell import Label
 from xlmarkov.hosts.calls import Call, Input
 from xlmarkov.widgets import pictures
 from xlmarkov.widgets.cards import View

@@ -3,7 +3,7 @@ from typing import Any
 import ipywidgets
 
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.scalars import is_omitted
+from xlmarkov.cells.values.scalars import is_omitted
 from xlmarkov.formulas.catalogue import CATALOGUE, Argument, lookup
 from xlmarkov.hosts.calls import Call
 from xlmarkov.widgets.cards import View

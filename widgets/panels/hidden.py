@@ -4,8 +4,8 @@ import ipywidgets
 import numpy as np
 
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.hidden_models import Naming, read_hidden_model
-from xlmarkov.cells.series import read_series
+from xlmarkov.cells.models.hidden import Naming, read_hidden_model
+from xlmarkov.cells.records.series import read_series
 from xlmarkov.cells.table import Table
 from xlmarkov.core.arrays import Floats
 from xlmarkov.core.hidden.families import FAMILIES

@@ -3,7 +3,7 @@ import numpy as np
 
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import as_label
+from xlmarkov.cells.values.cell import as_label
 from xlmarkov.formulas import samples
 from xlmarkov.hosts.calls import Call
 from xlmarkov.widgets import pictures

@@ -4,9 +4,9 @@ from functools import partial
 import numpy as np
 
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.labels import word
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import Rows
+from xlmarkov.cells.values.cell import Rows
+from xlmarkov.cells.values.labels import word
 from xlmarkov.hosts.calls import Call, Input
 from xlmarkov.widgets.cards import View
 from xlmarkov.widgets.grid import Grid

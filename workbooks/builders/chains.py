@@ -1,7 +1,7 @@
 """Observed chains: text, stock returns, wind and rock layers."""
 
 from xlmarkov.cells.results import CORNER
-from xlmarkov.cells.values import Rows
+from xlmarkov.cells.values.cell import Rows
 from xlmarkov.formulas import evaluate, samples
 from xlmarkov.hosts.calls import Call
 from xlmarkov.workbooks.page import Chart, Page

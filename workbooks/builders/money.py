@@ -1,7 +1,7 @@
 """Credit, health and marketing. All the data here are made up or simulated."""
 
 from xlmarkov.cells.results import CORNER
-from xlmarkov.cells.values import Rows
+from xlmarkov.cells.values.cell import Rows
 from xlmarkov.formulas import evaluate, samples
 from xlmarkov.hosts.calls import Call, Part, column_of
 from xlmarkov.workbooks.page import Chart, Page, Plain

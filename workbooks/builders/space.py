@@ -1,6 +1,6 @@
 """Grids and networks."""
 
-from xlmarkov.cells.values import Rows
+from xlmarkov.cells.values.cell import Rows
 from xlmarkov.formulas import samples
 from xlmarkov.hosts.calls import Call, Input, Part
 from xlmarkov.workbooks.page import Page, Plain

@@ -12,7 +12,7 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import (
+from xlmarkov.cells.values.cell import (
     COM_ERROR_BASE,
     Cell,
     Kind,

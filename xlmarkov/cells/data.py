@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlmarkov.cells.block import Range, as_block
-from xlmarkov.cells.labels import States
+from xlmarkov.cells.records.sequences import Layout, Observed, read_observed
 from xlmarkov.cells.results import CORNER
-from xlmarkov.cells.scalars import Bounds, is_single, read_number
-from xlmarkov.cells.sequences import Layout, Observed, read_observed
-from xlmarkov.cells.tables import Sheet, match_edges, read_sheet, read_sheets
-from xlmarkov.cells.values import as_label, spelled
+from xlmarkov.cells.tables.finding import Sheet, match_edges, read_sheet, read_sheets
+from xlmarkov.cells.values.cell import as_label, spelled
+from xlmarkov.cells.values.labels import States
+from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
 from xlmarkov.core.arrays import Floats, floats
 from xlmarkov.core.chains import counting
 from xlmarkov.core.chains.counting import Counts

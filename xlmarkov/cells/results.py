@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from xlmarkov.cells.block import objects
-from xlmarkov.cells.labels import States
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import Label
+from xlmarkov.cells.values.cell import Label
+from xlmarkov.cells.values.labels import States
 from xlmarkov.core.arrays import Array
 from xlmarkov.core.inference import criteria
 from xlmarkov.errors import InputError

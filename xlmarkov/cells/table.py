@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from xlmarkov.cells.values import Cell, Label, Rows, as_label, spelled
+from xlmarkov.cells.values.cell import Cell, Label, Rows, as_label, spelled
 from xlmarkov.core.arrays import Array, Flags
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from typing import Annotated, TypeAlias
 
 from xlmarkov import limits
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.scalars import Bounds
+from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core.chains.estimation import Unvisited
 
 POSITIVE = Bounds(0, strict=True)

@@ -8,11 +8,11 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
-from xlmarkov.cells.populations import read_generations, read_offspring, require_geometric
-from xlmarkov.cells.scalars import Bounds, is_single, read_number
+from xlmarkov.cells.records.populations import read_generations, read_offspring, require_geometric
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import Kind
-from xlmarkov.cells.vectors import read_numbers
+from xlmarkov.cells.tables.vectors import read_numbers
+from xlmarkov.cells.values.cell import Kind
+from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
 from xlmarkov.core.arrays import ints
 from xlmarkov.core.branching import estimation, process
 from xlmarkov.core.branching.offspring import Offspring, Poisson

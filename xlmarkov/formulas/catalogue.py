@@ -17,11 +17,11 @@ from typing import Any, Literal, ParamSpec, TypeVar
 
 import numpy as np
 
-from xlmarkov.cells import scalars
 from xlmarkov.cells.block import InnerError, Range, as_block
-from xlmarkov.cells.scalars import Bounds
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import Rows
+from xlmarkov.cells.values import scalars
+from xlmarkov.cells.values.cell import Rows
+from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core import progress
 from xlmarkov.errors import InputError
 

@@ -8,20 +8,20 @@ import numpy as np
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
-from xlmarkov.cells.labels import States, label_cells, read_state_codes
-from xlmarkov.cells.matrices import chain_of
-from xlmarkov.cells.processes import laws_after, process_of, read_allowed, read_data_for
-from xlmarkov.cells.scalars import Bounds, is_single, read_number
-from xlmarkov.cells.table import Table
-from xlmarkov.cells.tables import read_sheet
-from xlmarkov.cells.templates import (
+from xlmarkov.cells.models.processes import laws_after, process_of, read_allowed, read_data_for
+from xlmarkov.cells.models.templates import (
     fit_template,
     forbidden_move,
     has_expressions,
     read_template_for,
     template_sheet,
 )
-from xlmarkov.cells.values import quoted, spelled
+from xlmarkov.cells.table import Table
+from xlmarkov.cells.tables.finding import read_sheet
+from xlmarkov.cells.tables.matrices import chain_of
+from xlmarkov.cells.values.cell import quoted, spelled
+from xlmarkov.cells.values.labels import States, label_cells, read_state_codes
+from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
 from xlmarkov.core.arrays import Floats, Ints, first, ints
 from xlmarkov.core.chains import counting, hypotheses
 from xlmarkov.core.chains.counting import Counts

@@ -6,12 +6,12 @@ import numpy as np
 
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.matrices import read_chain, read_stack
-from xlmarkov.cells.rewards import read_rate, read_rates, read_rewards
-from xlmarkov.cells.scalars import Bounds
-from xlmarkov.cells.sequences import read_observed
+from xlmarkov.cells.records.sequences import read_observed
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.vectors import read_amounts
+from xlmarkov.cells.tables.matrices import read_chain, read_stack
+from xlmarkov.cells.tables.rewards import read_rate, read_rates, read_rewards
+from xlmarkov.cells.tables.vectors import read_amounts
+from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core.arrays import ints
 from xlmarkov.core.chains import attribution
 from xlmarkov.core.chains.counting import Sequences

@@ -7,10 +7,10 @@ import numpy as np
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData, read_data, read_prior
-from xlmarkov.cells.labels import States, read_states
-from xlmarkov.cells.sequences import Layout, read_observed
+from xlmarkov.cells.records.sequences import Layout, read_observed
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import spelled
+from xlmarkov.cells.values.cell import spelled
+from xlmarkov.cells.values.labels import States, read_states
 from xlmarkov.core.arrays import Floats, normalized
 from xlmarkov.core.chains import counting, estimation
 from xlmarkov.core.chains.counting import Counts

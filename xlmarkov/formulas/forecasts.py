@@ -8,9 +8,10 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
-from xlmarkov.cells.hidden_models import observed_semi_markov
-from xlmarkov.cells.labels import States, read_state_set, split_path
-from xlmarkov.cells.matrices import (
+from xlmarkov.cells.models.hidden import observed_semi_markov
+from xlmarkov.cells.models.processes import laws_after, process_of
+from xlmarkov.cells.table import Table
+from xlmarkov.cells.tables.matrices import (
     Chain,
     first_order,
     read_chain,
@@ -18,10 +19,9 @@ from xlmarkov.cells.matrices import (
     read_stack,
     stack_of,
 )
-from xlmarkov.cells.processes import laws_after, process_of
-from xlmarkov.cells.scalars import Bounds, is_single
-from xlmarkov.cells.table import Table
-from xlmarkov.cells.vectors import read_amounts, read_law
+from xlmarkov.cells.tables.vectors import read_amounts, read_law
+from xlmarkov.cells.values.labels import States, read_state_set, split_path
+from xlmarkov.cells.values.scalars import Bounds, is_single
 from xlmarkov.core.arrays import Floats, Ints, ints, normalized
 from xlmarkov.core.chains import evolution, simulation
 from xlmarkov.core.chains.memory import HigherOrder, Mixture

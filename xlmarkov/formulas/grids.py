@@ -5,9 +5,9 @@ from typing import Annotated
 import numpy as np
 
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.grids import grid_table, read_lattice, read_start
-from xlmarkov.cells.scalars import Bounds
 from xlmarkov.cells.table import Table
+from xlmarkov.cells.tables.grids import grid_table, read_lattice, read_start
+from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core.grids import dissection, iterative
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import COUNT, COUNT_OR_ZERO, Seed

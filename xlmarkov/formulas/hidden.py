@@ -9,10 +9,10 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.hidden_models import Naming, headings, read_hidden_model
-from xlmarkov.cells.series import Series, read_series
+from xlmarkov.cells.models.hidden import Naming, headings, read_hidden_model
+from xlmarkov.cells.records.series import Series, read_series
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import Label, spelled
+from xlmarkov.cells.values.cell import Label, spelled
 from xlmarkov.core.arrays import first, ints
 from xlmarkov.core.hidden import passes, predictions
 from xlmarkov.core.hidden.model import HiddenModel

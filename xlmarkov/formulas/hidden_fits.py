@@ -7,13 +7,13 @@ import numpy as np
 
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.hidden_models import Naming, block_of, headings, read_held
-from xlmarkov.cells.labels import States
-from xlmarkov.cells.scalars import Bounds, keyword, read_number
-from xlmarkov.cells.sequences import read_observed
-from xlmarkov.cells.series import Series, read_series
+from xlmarkov.cells.models.hidden import Naming, block_of, headings, read_held
+from xlmarkov.cells.records.sequences import read_observed
+from xlmarkov.cells.records.series import Series, read_series
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import Label
+from xlmarkov.cells.values.cell import Label
+from xlmarkov.cells.values.labels import States
+from xlmarkov.cells.values.scalars import Bounds, keyword, read_number
 from xlmarkov.core import inference, progress
 from xlmarkov.core.arrays import first, normalized
 from xlmarkov.core.chains.spells import Spells

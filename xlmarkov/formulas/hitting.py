@@ -6,11 +6,11 @@ import numpy as np
 
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.labels import States, read_state_set
-from xlmarkov.cells.matrices import Chain, read_chain
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import Label, spelled
-from xlmarkov.cells.vectors import read_vector
+from xlmarkov.cells.tables.matrices import Chain, read_chain
+from xlmarkov.cells.tables.vectors import read_vector
+from xlmarkov.cells.values.cell import Label, spelled
+from xlmarkov.cells.values.labels import States, read_state_set
 from xlmarkov.core.arrays import first
 from xlmarkov.core.chains import graph, hitting, linear
 from xlmarkov.errors import InputError

@@ -7,11 +7,11 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.labels import States
-from xlmarkov.cells.populations import read_counts_in_order, read_moves
-from xlmarkov.cells.scalars import Bounds
+from xlmarkov.cells.records.populations import read_counts_in_order, read_moves
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.vectors import read_numbers
+from xlmarkov.cells.tables.vectors import read_numbers
+from xlmarkov.cells.values.labels import States
+from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core import inference
 from xlmarkov.core.branching import immigration
 from xlmarkov.formulas import samples

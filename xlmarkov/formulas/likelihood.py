@@ -8,13 +8,13 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData
-from xlmarkov.cells.hidden_models import observed_semi_markov
-from xlmarkov.cells.labels import States
-from xlmarkov.cells.matrices import Chain, read_chains
-from xlmarkov.cells.processes import laws_after, process_of, read_data_for
-from xlmarkov.cells.sequences import Observed
+from xlmarkov.cells.models.hidden import observed_semi_markov
+from xlmarkov.cells.models.processes import laws_after, process_of, read_data_for
+from xlmarkov.cells.records.sequences import Observed
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.vectors import read_law
+from xlmarkov.cells.tables.matrices import Chain, read_chains
+from xlmarkov.cells.tables.vectors import read_law
+from xlmarkov.cells.values.labels import States
 from xlmarkov.core.arrays import Floats, Ints
 from xlmarkov.core.chains import counting
 from xlmarkov.core.chains.spells import Spells

@@ -6,11 +6,11 @@ import numpy as np
 
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.labels import States, require_few
-from xlmarkov.cells.networks import read_network
-from xlmarkov.cells.scalars import read_cell
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.vectors import read_vector
+from xlmarkov.cells.tables.networks import read_network
+from xlmarkov.cells.tables.vectors import read_vector
+from xlmarkov.cells.values.labels import States, require_few
+from xlmarkov.cells.values.scalars import read_cell
 from xlmarkov.core.arrays import Floats, normalized
 from xlmarkov.core.grids.networks import Network
 from xlmarkov.errors import InputError

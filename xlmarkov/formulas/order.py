@@ -8,13 +8,13 @@ from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
-from xlmarkov.cells.labels import States
-from xlmarkov.cells.matrices import chain_of, refuse_stays
-from xlmarkov.cells.processes import laws_after, process_of, read_allowed
-from xlmarkov.cells.scalars import Bounds, is_single
-from xlmarkov.cells.sequences import read_observed
+from xlmarkov.cells.models.processes import laws_after, process_of, read_allowed
+from xlmarkov.cells.records.sequences import read_observed
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.tables import read_sheet
+from xlmarkov.cells.tables.finding import read_sheet
+from xlmarkov.cells.tables.matrices import chain_of, refuse_stays
+from xlmarkov.cells.values.labels import States
+from xlmarkov.cells.values.scalars import Bounds, is_single
 from xlmarkov.core.arrays import ints
 from xlmarkov.core.chains import estimation, memory
 from xlmarkov.core.chains.counting import Counts

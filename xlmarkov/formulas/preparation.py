@@ -6,14 +6,14 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells import results
-from xlmarkov.cells.aggregates import read_grouping, read_shares
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import read_data
-from xlmarkov.cells.labels import States, read_state_set
-from xlmarkov.cells.matrices import read_chain
-from xlmarkov.cells.scalars import Bounds
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.tables import match_edges, match_single_states, read_sheet
+from xlmarkov.cells.tables.aggregates import read_grouping, read_shares
+from xlmarkov.cells.tables.finding import match_edges, match_single_states, read_sheet
+from xlmarkov.cells.tables.matrices import read_chain
+from xlmarkov.cells.values.labels import States, read_state_set
+from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core.arrays import first, normalized
 from xlmarkov.core.chains import counting, estimation, generators
 from xlmarkov.errors import InputError

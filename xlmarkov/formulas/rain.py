@@ -8,10 +8,10 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.labels import States
-from xlmarkov.cells.rain import DRY_AND_WET, read_days, read_rain
+from xlmarkov.cells.models.rain import DRY_AND_WET, read_days, read_rain
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.vectors import read_numbers
+from xlmarkov.cells.tables.vectors import read_numbers
+from xlmarkov.cells.values.labels import States
 from xlmarkov.core.arrays import floats, normalized
 from xlmarkov.core.chains import counting
 from xlmarkov.core.hidden.families import FAMILIES

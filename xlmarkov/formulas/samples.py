@@ -1,7 +1,7 @@
 """Small inputs for the worked examples. Published tables are from Guttorp (1995)."""
 
 from xlmarkov.cells.results import CORNER
-from xlmarkov.cells.values import Cell, Rows
+from xlmarkov.cells.values.cell import Cell, Rows
 
 
 def column(*cells: Cell) -> Rows:

@@ -11,12 +11,12 @@ from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import objects
 from xlmarkov.cells.data import read_data, read_prior
-from xlmarkov.cells.labels import word
-from xlmarkov.cells.matrices import Chain
-from xlmarkov.cells.processes import laws_after
-from xlmarkov.cells.scalars import Bounds, read_number
+from xlmarkov.cells.models.processes import laws_after
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import Label, quoted
+from xlmarkov.cells.tables.matrices import Chain
+from xlmarkov.cells.values.cell import Label, quoted
+from xlmarkov.cells.values.labels import word
+from xlmarkov.cells.values.scalars import Bounds, read_number
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Floats, floats, normalized
 from xlmarkov.core.chains import estimation, evolution, graph, hitting, linear

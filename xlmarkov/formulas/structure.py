@@ -7,11 +7,11 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.hidden_models import observed_semi_markov
-from xlmarkov.cells.matrices import Chain, chain_of, first_order, read_chain
+from xlmarkov.cells.models.hidden import observed_semi_markov
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.tables import read_sheet
-from xlmarkov.cells.vectors import read_law
+from xlmarkov.cells.tables.finding import read_sheet
+from xlmarkov.cells.tables.matrices import Chain, chain_of, first_order, read_chain
+from xlmarkov.cells.tables.vectors import read_law
 from xlmarkov.core.arrays import Floats
 from xlmarkov.core.chains import evolution, graph, hitting, linear
 from xlmarkov.core.inference import loglik_of

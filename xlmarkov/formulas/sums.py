@@ -8,16 +8,16 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.hidden_models import observed_semi_markov, read_hidden_model
-from xlmarkov.cells.labels import read_state_set
-from xlmarkov.cells.matrices import Chain, chain_of, read_chain
-from xlmarkov.cells.models import HIDDEN_KINDS
-from xlmarkov.cells.processes import laws_after, process_of, read_data_for
-from xlmarkov.cells.scalars import read_cell, read_number
-from xlmarkov.cells.sequences import Observed, read_observed
+from xlmarkov.cells.models.blocks import HIDDEN_KINDS
+from xlmarkov.cells.models.hidden import observed_semi_markov, read_hidden_model
+from xlmarkov.cells.models.processes import laws_after, process_of, read_data_for
+from xlmarkov.cells.records.sequences import Observed, read_observed
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.tables import read_sheet
-from xlmarkov.cells.vectors import read_move_values, read_tally
+from xlmarkov.cells.tables.finding import read_sheet
+from xlmarkov.cells.tables.matrices import Chain, chain_of, read_chain
+from xlmarkov.cells.tables.vectors import read_move_values, read_tally
+from xlmarkov.cells.values.labels import read_state_set
+from xlmarkov.cells.values.scalars import read_cell, read_number
 from xlmarkov.core import inference
 from xlmarkov.core.arrays import Floats, floats
 from xlmarkov.core.chains import graph, hypotheses, linear, spells, sums

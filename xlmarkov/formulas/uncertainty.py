@@ -7,9 +7,9 @@ import numpy as np
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, objects
 from xlmarkov.cells.data import read_data
-from xlmarkov.cells.scalars import Bounds
+from xlmarkov.cells.models.templates import fit_template, read_template_for
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.templates import fit_template, read_template_for
+from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core import inference
 from xlmarkov.core.chains import estimation
 from xlmarkov.errors import InputError

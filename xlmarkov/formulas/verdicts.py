@@ -11,8 +11,8 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.data import ChainData
-from xlmarkov.cells.scalars import Bounds
 from xlmarkov.cells.table import Table
+from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Floats, Ints, normalized
 from xlmarkov.core.chains import hypotheses

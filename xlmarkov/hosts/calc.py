@@ -7,7 +7,7 @@ from typing import Any
 
 import formualizer
 
-from xlmarkov.cells.values import NOT_AVAILABLE, Cell, CellError, Rows
+from xlmarkov.cells.values.cell import NOT_AVAILABLE, Cell, CellError, Rows
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import CATALOGUE
 from xlmarkov.hosts import xlsx

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values import Cell, Rows, spelled
+from xlmarkov.cells.values.cell import Cell, Rows, spelled
 from xlmarkov.formulas.catalogue import lookup
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 from bs4.dammit import UnicodeDammit
 
 from xlmarkov.cells.table import shown
-from xlmarkov.cells.values import Cell, Rows, comma_style, parse_number
+from xlmarkov.cells.values.cell import Cell, Rows, comma_style, parse_number
 from xlmarkov.errors import InputError
 
 _RUNS_AS_FORMULA = re.compile(r"'*\s*[=+\-@]")

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from xlmarkov.cells.values import Cell, Rows
+from xlmarkov.cells.values.cell import Cell, Rows
 from xlmarkov.formulas.catalogue import CATALOGUE
 from xlmarkov.hosts.calls import Call, Input
 from xlmarkov.hosts.engine_input import address

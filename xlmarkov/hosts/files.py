@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.labels import word
-from xlmarkov.cells.values import Rows
+from xlmarkov.cells.values.cell import Rows
+from xlmarkov.cells.values.labels import word
 from xlmarkov.errors import InputError
 from xlmarkov.hosts import delimited, xlsx
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from xlmarkov import limits
-from xlmarkov.cells.scalars import Bounds, read_number
+from xlmarkov.cells.values.scalars import Bounds, read_number
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.catalogue import lookup
 

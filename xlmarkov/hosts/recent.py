@@ -9,7 +9,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
 
-from xlmarkov.cells.values import Cell, Rows
+from xlmarkov.cells.values.cell import Cell, Rows
 from xlmarkov.formulas import CATALOGUE, evaluate
 
 SLOW_SECONDS = 0.005

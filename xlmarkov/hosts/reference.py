@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from xlmarkov.cells.table import shown
-from xlmarkov.cells.values import Rows
+from xlmarkov.cells.values.cell import Rows
 from xlmarkov.formulas.catalogue import CATALOGUE, Argument, Formula
 from xlmarkov.hosts.calls import Call, Input
 

@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 
-from xlmarkov.cells.values import NOT_AVAILABLE, Cell, Rows
+from xlmarkov.cells.values.cell import NOT_AVAILABLE, Cell, Rows
 from xlmarkov.errors import InputError
 from xlmarkov.hosts.recent import RecentResults
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from xlmarkov import limits
-from xlmarkov.cells.values import Rows
+from xlmarkov.cells.values.cell import Rows
 from xlmarkov.errors import InputError
 
 _OLD_OR_ENCRYPTED = b"\xd0\xcf\x11\xe0"

@@ -3,10 +3,10 @@
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.labels import States, word
-from xlmarkov.cells.scalars import Bounds, is_single, read_number
-from xlmarkov.cells.values import Kind, Label, as_label, quoted
-from xlmarkov.cells.vectors import read_numbers, read_vector
+from xlmarkov.cells.tables.vectors import read_numbers, read_vector
+from xlmarkov.cells.values.cell import Kind, Label, as_label, quoted
+from xlmarkov.cells.values.labels import States, word
+from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
 from xlmarkov.core.arrays import Floats, ints
 from xlmarkov.core.chains.rewards import Rewards
 from xlmarkov.errors import InputError

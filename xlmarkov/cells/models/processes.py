@@ -6,12 +6,12 @@ import numpy as np
 
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
-from xlmarkov.cells.labels import States
-from xlmarkov.cells.matrices import Chain, refuse_stays
-from xlmarkov.cells.scalars import keyword
-from xlmarkov.cells.tables import match_single_states, read_sheet
-from xlmarkov.cells.templates import refuse_forbidden
-from xlmarkov.cells.values import quoted
+from xlmarkov.cells.models.templates import refuse_forbidden
+from xlmarkov.cells.tables.finding import match_single_states, read_sheet
+from xlmarkov.cells.tables.matrices import Chain, refuse_stays
+from xlmarkov.cells.values.cell import quoted
+from xlmarkov.cells.values.labels import States
+from xlmarkov.cells.values.scalars import keyword
 from xlmarkov.core.arrays import Array, Floats, Ints, first
 from xlmarkov.core.chains.memory import HigherOrder, Mixture
 from xlmarkov.errors import InputError

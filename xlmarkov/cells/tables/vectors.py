@@ -3,11 +3,11 @@
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.labels import States, word
-from xlmarkov.cells.probabilities import rescaled_rows
-from xlmarkov.cells.scalars import Bounds, is_single, read_number
-from xlmarkov.cells.tables import match_single_states, read_sheet
-from xlmarkov.cells.values import Cell, Kind, could_head, quoted
+from xlmarkov.cells.tables.finding import match_single_states, read_sheet
+from xlmarkov.cells.values.cell import Cell, Kind, could_head, quoted
+from xlmarkov.cells.values.labels import States, word
+from xlmarkov.cells.values.probabilities import rescaled_rows
+from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
 from xlmarkov.core.arrays import Floats, first, floats, ints
 
 

@@ -7,11 +7,18 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.headings import find_preamble
-from xlmarkov.cells.labels import ABSENT, States, distinct_labels, first_spellings, fold, recoded
+from xlmarkov.cells.records.headings import find_preamble
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.times import read_steps
-from xlmarkov.cells.values import Kind, Label, as_label, interpret, spelled
+from xlmarkov.cells.values.cell import Kind, Label, as_label, interpret, spelled
+from xlmarkov.cells.values.labels import (
+    ABSENT,
+    States,
+    distinct_labels,
+    first_spellings,
+    fold,
+    recoded,
+)
+from xlmarkov.cells.values.times import read_steps
 from xlmarkov.core.arrays import Array, Flags, Ints, first, ints
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.hidden_models import Naming
-from xlmarkov.cells.labels import States, encode
-from xlmarkov.cells.records import Records, read_records
-from xlmarkov.cells.values import as_label, quoted, spelled
+from xlmarkov.cells.models.hidden import Naming
+from xlmarkov.cells.records.rows import Records, read_records
+from xlmarkov.cells.values.cell import as_label, quoted, spelled
+from xlmarkov.cells.values.labels import States, encode
 from xlmarkov.core.arrays import Array, floats, ints
 from xlmarkov.core.hidden.families import FAMILIES, Law
 from xlmarkov.core.hidden.observations import Observations

@@ -3,12 +3,12 @@
 import numpy as np
 
 from xlmarkov import limits
-from xlmarkov.cells.arithmetic import Parser
 from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
-from xlmarkov.cells.labels import States, fold, split_path
-from xlmarkov.cells.tables import Sheet, match_edges, read_sheet
-from xlmarkov.cells.values import Kind, as_label, quoted
+from xlmarkov.cells.tables.finding import Sheet, match_edges, read_sheet
+from xlmarkov.cells.values.arithmetic import Parser
+from xlmarkov.cells.values.cell import Kind, as_label, quoted
+from xlmarkov.cells.values.labels import States, fold, split_path
 from xlmarkov.core.arrays import Array, first
 from xlmarkov.core.chains import parametric
 from xlmarkov.core.chains.counting import Counts, find_rows

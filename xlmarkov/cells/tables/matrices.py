@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.labels import States
-from xlmarkov.cells.models import ModelBlock, is_model, split_model
-from xlmarkov.cells.probabilities import explained_by_rounding, rescaled_rows
-from xlmarkov.cells.tables import Sheet, match_edges, read_sheet, read_sheets
-from xlmarkov.cells.values import quoted
+from xlmarkov.cells.models.blocks import ModelBlock, is_model, split_model
+from xlmarkov.cells.tables.finding import Sheet, match_edges, read_sheet, read_sheets
+from xlmarkov.cells.values.cell import quoted
+from xlmarkov.cells.values.labels import States
+from xlmarkov.cells.values.probabilities import explained_by_rounding, rescaled_rows
 from xlmarkov.core.arrays import Floats, Ints, first, floats
 from xlmarkov.errors import InputError
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
-from xlmarkov.cells.labels import States
-from xlmarkov.cells.matrices import Chain, chain_of
-from xlmarkov.cells.models import HIDDEN_KINDS, Column, ModelBlock, split_model
+from xlmarkov.cells.models.blocks import HIDDEN_KINDS, Column, ModelBlock, split_model
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.tables import Sheet, read_sheet
-from xlmarkov.cells.values import Cell, Kind, Label, as_label, spelled
+from xlmarkov.cells.tables.finding import Sheet, read_sheet
+from xlmarkov.cells.tables.matrices import Chain, chain_of
+from xlmarkov.cells.values.cell import Cell, Kind, Label, as_label, spelled
+from xlmarkov.cells.values.labels import States
 from xlmarkov.core.arrays import Flags, Floats, first
 from xlmarkov.core.chains import graph, linear
 from xlmarkov.core.hidden.families import FAMILIES, Categorical, Law

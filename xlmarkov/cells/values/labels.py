@@ -8,7 +8,7 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells.block import Block, Range, as_block, factorize, objects
-from xlmarkov.cells.values import (
+from xlmarkov.cells.values.cell import (
     HALF_WIDTH,
     Cell,
     Kind,

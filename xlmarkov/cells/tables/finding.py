@@ -7,8 +7,15 @@ from itertools import pairwise
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.labels import States, fold, refuse_near_twins, require_few, split_path, word
-from xlmarkov.cells.values import Cell, Kind, as_label, interpret, quoted
+from xlmarkov.cells.values.cell import Cell, Kind, as_label, interpret, quoted
+from xlmarkov.cells.values.labels import (
+    States,
+    fold,
+    refuse_near_twins,
+    require_few,
+    split_path,
+    word,
+)
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, first, ints
 from xlmarkov.errors import InputError
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.labels import States
-from xlmarkov.cells.matrices import chain_of
-from xlmarkov.cells.records import Records, as_column, read_records
-from xlmarkov.cells.tables import read_sheet
+from xlmarkov.cells.records.rows import Records, as_column, read_records
+from xlmarkov.cells.tables.finding import read_sheet
+from xlmarkov.cells.tables.matrices import chain_of
+from xlmarkov.cells.values.labels import States
 from xlmarkov.core.arrays import Floats, floats, ints
 from xlmarkov.core.chains import counting
 from xlmarkov.core.chains.rain import Rain

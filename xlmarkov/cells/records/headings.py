@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlmarkov.cells.block import Block, factorize
-from xlmarkov.cells.labels import ABSENT, States, fold
-from xlmarkov.cells.times import spells_time
-from xlmarkov.cells.values import Cell, Kind, Label, as_label, could_head, quoted
+from xlmarkov.cells.values.cell import Cell, Kind, Label, as_label, could_head, quoted
+from xlmarkov.cells.values.labels import ABSENT, States, fold
+from xlmarkov.cells.values.times import spells_time
 
 _ENOUGH_CELLS = 30
 SAMPLE_ROWS = 24

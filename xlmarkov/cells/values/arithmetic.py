@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from xlmarkov import limits
-from xlmarkov.cells.values import tidy
+from xlmarkov.cells.values.cell import tidy
 from xlmarkov.core import expressions as op
 from xlmarkov.core.arrays import floats, ints
 

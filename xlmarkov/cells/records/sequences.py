@@ -6,10 +6,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block, factorize, objects
-from xlmarkov.cells.headings import SAMPLE_ROWS
-from xlmarkov.cells.labels import States, encode, split_path
-from xlmarkov.cells.records import Records, as_column, read_records
-from xlmarkov.cells.values import Kind, as_label, interpret
+from xlmarkov.cells.records.headings import SAMPLE_ROWS
+from xlmarkov.cells.records.rows import Records, as_column, read_records
+from xlmarkov.cells.values.cell import Kind, as_label, interpret
+from xlmarkov.cells.values.labels import States, encode, split_path
 from xlmarkov.core.arrays import Array, Floats, Ints, first, ints
 from xlmarkov.core.chains.counting import MISSING, Sequences
 from xlmarkov.errors import InputError

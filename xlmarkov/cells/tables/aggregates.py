@@ -6,9 +6,9 @@ from difflib import get_close_matches
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.labels import States, first_spellings, fold, label_cells, word
-from xlmarkov.cells.records import read_records
-from xlmarkov.cells.values import Cell, Kind, Label, as_label, interpret, quoted
+from xlmarkov.cells.records.rows import read_records
+from xlmarkov.cells.values.cell import Cell, Kind, Label, as_label, interpret, quoted
+from xlmarkov.cells.values.labels import States, first_spellings, fold, label_cells, word
 from xlmarkov.core.arrays import Floats, Ints, first, ints, normalized
 
 _PERIOD_WORDS = (

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from xlmarkov.cells.block import Block, factorize
-from xlmarkov.cells.values import Cell, Kind, quoted, tidy
+from xlmarkov.cells.values.cell import Cell, Kind, quoted, tidy
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, first, floats
 
 EPOCH = datetime.datetime(1899, 12, 30)  # Day 0 of spreadsheets' serial dates.

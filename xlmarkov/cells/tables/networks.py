@@ -6,9 +6,9 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.labels import States, encode, word
-from xlmarkov.cells.tables import match_edges, read_sheet
-from xlmarkov.cells.values import Kind
+from xlmarkov.cells.tables.finding import match_edges, read_sheet
+from xlmarkov.cells.values.cell import Kind
+from xlmarkov.cells.values.labels import States, encode, word
 from xlmarkov.core.arrays import first
 from xlmarkov.core.grids.networks import Network
 from xlmarkov.errors import InputError

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.labels import word
-from xlmarkov.cells.values import Cell, Kind, as_label, interpret, quoted, spelled
+from xlmarkov.cells.values.cell import Cell, Kind, as_label, interpret, quoted, spelled
+from xlmarkov.cells.values.labels import word
 from xlmarkov.errors import InputError
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlmarkov.cells.labels import States, word
-from xlmarkov.cells.probabilities import rescaled_rows
-from xlmarkov.cells.tables import Sheet
-from xlmarkov.cells.values import Cell, quoted, tidy
+from xlmarkov.cells.tables.finding import Sheet
+from xlmarkov.cells.values.cell import Cell, quoted, tidy
+from xlmarkov.cells.values.labels import States, word
+from xlmarkov.cells.values.probabilities import rescaled_rows
 from xlmarkov.core.arrays import Floats, first
 from xlmarkov.errors import InputError
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.data import counts_of
-from xlmarkov.cells.labels import word
-from xlmarkov.cells.probabilities import rescaled_rows
-from xlmarkov.cells.records import as_column, read_records
-from xlmarkov.cells.scalars import Bounds, is_single, read_number
-from xlmarkov.cells.series import read_series
-from xlmarkov.cells.tables import read_sheet
-from xlmarkov.cells.values import Kind, quoted
-from xlmarkov.cells.vectors import read_tally
+from xlmarkov.cells.records.rows import as_column, read_records
+from xlmarkov.cells.records.series import read_series
+from xlmarkov.cells.tables.finding import read_sheet
+from xlmarkov.cells.tables.vectors import read_tally
+from xlmarkov.cells.values.cell import Kind, quoted
+from xlmarkov.cells.values.labels import word
+from xlmarkov.cells.values.probabilities import rescaled_rows
+from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
 from xlmarkov.core.arrays import Floats, first, floats, ints
 from xlmarkov.core.branching import offspring
 from xlmarkov.core.branching.immigration import Moves

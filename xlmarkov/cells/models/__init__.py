@@ -1,0 +1,1 @@
+"""Model blocks and templates."""

@@ -1,0 +1,1 @@
+"""Tables with labelled edges: counts, matrices, vectors, rewards, networks and grids."""

@@ -1,0 +1,1 @@
+"""Single cells: numbers, labels, dates and options."""

@@ -7,6 +7,7 @@ from scipy import stats
 
 import xlmarkov as xm
 from xlmarkov.cells.records.populations import read_moves
+from xlmarkov.cells.source import Source
 
 
 def test_poisson_extinction():
@@ -129,7 +130,7 @@ def test_furth_pedestrians():
     close([found["lower"], found["upper"]], limits["m_profile95"])
     cut = found["loglik"] - stats.chi2.ppf(0.95, 2) / 2
     close(
-        read_moves(given["counts"], None, None).profile_limits(found["survival"], cut),
+        read_moves(Source(given["counts"])).profile_limits(found["survival"], cut),
         limits["m_joint95_projection"],
     )
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlmarkov.cells.block import Range, as_block
-from xlmarkov.cells.records.sequences import Layout, Observed, read_observed
+from xlmarkov.cells.records.sequences import Observed, read_observed
 from xlmarkov.cells.results import CORNER
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.tables.finding import Sheet, match_edges, read_sheet, read_sheets
 from xlmarkov.cells.values.cell import as_label, spelled
-from xlmarkov.cells.values.labels import States
+from xlmarkov.cells.values.labels import States, read_states
 from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
 from xlmarkov.core.arrays import Floats, floats
 from xlmarkov.core.chains import counting
@@ -87,18 +88,13 @@ class ChainData:
         return counting.count(sequences, order, weights=weights, groups=groups[0]), groups[1]
 
 
-def read_data(
-    data: Range,
-    ids: Range = None,
-    times: Range = None,
-    *others: Range,
-    states: States | None = None,
-    layout: Layout | None = None,
-) -> ChainData:
+def read_data(source: Source, states: States | None = None) -> ChainData:
+    data, ids, times, layout = source.data, source.ids, source.times, source.layout
+    others, states = tuple(source.beside.values()), states or read_states(source.states)
     block = as_block(data)
     labelled = block.top is not None and block.left is not None and block.shape[1] > 1
     if layout is not None or (min(block.shape) == 1 and not labelled):
-        observed = read_observed(block, ids, times, *others, states=states, layout=layout)
+        observed = read_observed(source, states)
         return ChainData(observed.states, observed)
     for column in (ids, times, *others):
         if column is not None:

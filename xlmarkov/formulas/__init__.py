@@ -22,5 +22,6 @@ from xlmarkov.formulas.hidden import *
 from xlmarkov.formulas.hidden_fits import *
 from xlmarkov.formulas.decisions import *
 from xlmarkov.formulas.preparation import *
+from xlmarkov.formulas.cycles import *
 from xlmarkov.formulas.sensitivity import *
 from xlmarkov.formulas.help import *

@@ -4,6 +4,7 @@ from typing import Annotated, TypeAlias
 
 from xlmarkov import limits
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.source import Layout
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core.chains.estimation import Unvisited
 
@@ -16,9 +17,22 @@ ORDERS = Bounds(0, limits.ORDER)
 
 Data: TypeAlias = Annotated[Range, "A column of states, or a table of counts with rows as origins."]
 Sequence: TypeAlias = Annotated[Range, "A column of states, in order. A blank is a missing value."]
-Ids: TypeAlias = Annotated[Range, "A column beside the data. Each id is its own sequence."]
+Ids: TypeAlias = Annotated[
+    Range, "A column beside the data, or its heading in the data. Each id is its own sequence."
+]
 Times: TypeAlias = Annotated[
-    Range, "A column of dates or numbers beside the data. A skipped step is a missing value."
+    Range,
+    "Dates or numbers beside the data, or their heading in it; year, month and day columns; or "
+    '"rows" for the rows as they stand. A skipped step is a missing value.',
+]
+Weights: TypeAlias = Annotated[Range, "What each row counts for: a column, or its heading."]
+Declared: TypeAlias = Annotated[
+    Range, "The states, in the order to show them, with any that never occur."
+]
+DataLayout: TypeAlias = Annotated[
+    Layout | None,
+    'How the data lie: "records" (a row a step), "rows" or "columns" (a sequence each), "pairs" '
+    '(from, to), "paths" (a > b > c) or "counts" (a table). Default: what the cells show.',
 ]
 Matrix: TypeAlias = Annotated[Range, "A transition matrix with rows as origins, or a model block."]
 UnvisitedRule: TypeAlias = Annotated[

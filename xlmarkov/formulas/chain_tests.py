@@ -16,19 +16,29 @@ from xlmarkov.cells.models.templates import (
     read_template_for,
     template_sheet,
 )
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import chain_of
 from xlmarkov.cells.values.cell import quoted, spelled
 from xlmarkov.cells.values.labels import States, label_cells, read_state_codes
-from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
+from xlmarkov.cells.values.scalars import Bounds, is_single, keyword, read_number
 from xlmarkov.core.arrays import Floats, Ints, first, ints
 from xlmarkov.core.chains import counting, hypotheses
 from xlmarkov.core.chains.counting import Counts
 from xlmarkov.core.chains.hypotheses import Modelled, Pooled, QuasiIndependent
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
-from xlmarkov.formulas.arguments import ORDERS, Allowed, Data, Ids, Seed, Times
+from xlmarkov.formulas.arguments import (
+    ORDERS,
+    Allowed,
+    Data,
+    DataLayout,
+    Declared,
+    Ids,
+    Seed,
+    Times,
+)
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.verdicts import CATEGORY, Replicates, Show, Test, shown_counts
 
@@ -42,13 +52,15 @@ def mc_test_independence(
     replicates: Replicates = None,
     seed: Seed = 0,
     show: Show = "report",
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """Tests whether the next state is independent of the present one.
 
     With three or more states and no repeats, as in rock layers, repeats are taken to be
     impossible (quasi-independence). Set `allowed` to "all" to test plain independence.
     """
-    given = read_data(data, ids, times)
+    given = read_data(Source(data, ids, times, states, layout))
     counts, possible = given.evidence(), read_allowed(allowed, given)
     if counts.order == 0:
         raise InputError("data: a table of order 0 shows no moves. Give the sequence.")
@@ -75,6 +87,8 @@ def mc_test_fit(
     replicates: Replicates = None,
     seed: Seed = 0,
     show: Show = "report",
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """Tests whether the data follow a given matrix, or a template with free parameters.
 
@@ -82,11 +96,13 @@ def mc_test_fit(
     """
     note = ""
     if has_expressions(model):
-        given, counts, sheet = read_template_for(model, data, ids, times)
+        given, counts, sheet = read_template_for(model, Source(data, ids, times, states, layout))
         fit = fit_template(sheet, counts, given.states)[0]
         null, words = Modelled(counts.histories, fit.matrix, fit), "the chain follows the template"
     else:
-        given, chain = read_data_for(chain_of(read_sheet(model), None, True), data, ids, times)
+        given, chain = read_data_for(
+            chain_of(read_sheet(model), None, True), Source(data, ids, times, states, layout)
+        )
         counts = given.evidence(process_of(chain).order)
         laws = laws_after(chain, counts.histories, counts.table.sum(axis=1), "model")
         null, words = Modelled(counts.histories, laws), "the chain has the given matrix"
@@ -118,15 +134,17 @@ def mc_test_rows(
     replicates: Replicates = None,
     seed: Seed = 0,
     show: Show = "report",
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """Tests whether some rows of the transition matrix are equal.
 
     The one-sided test compares the chance of `greater` with that of all other states together.
     """
-    given = read_data(data, ids, times)
-    states, labels = given.states, label_cells(rows)
-    paths = [states.steps(cell) for cell in labels]
-    coded = [tuple(states.code(step, "rows") for step in path) for path in paths]
+    given = read_data(Source(data, ids, times, states, layout))
+    names, labels = given.states, label_cells(rows)
+    paths = [names.steps(cell) for cell in labels]
+    coded = [tuple(names.code(step, "rows") for step in path) for path in paths]
     if len(set(coded)) < max(len(coded), 2) or len(set(map(len, coded))) > 1:
         raise InputError("rows: name two or more different rows, all of the same order.")
     chosen = ints(coded)
@@ -138,11 +156,11 @@ def mc_test_rows(
         )
     signed = None
     if greater is not None:
-        favoured = read_state_codes(greater, states)
+        favoured = read_state_codes(greater, names)
         if len(chosen) != 2 or len(favoured) != 1:
             raise InputError("greater: a one-sided test needs exactly two rows and one next state.")
         signed = partial(hypotheses.signed_roots, two_rows=chosen, state=int(favoured[0]))
-    words = f"rows {', '.join(map(spelled, states.paths(chosen)))} are equal"
+    words = f"rows {', '.join(map(spelled, names.paths(chosen)))} are equal"
     test = Test(given, counts, Pooled(counts.order, chosen), words, rows=place)
     return test.report(replicates, seed, signed) if show == "report" else test.table(show)
 
@@ -150,19 +168,26 @@ def mc_test_rows(
 @formula(CATEGORY, data=samples.DAYS, groups=2)
 def mc_test_homogeneity(
     data: Data,
-    groups: Annotated[Range, "A label for each row, or a number of equal blocks of moves."],
+    groups: Annotated[
+        Range, "A label for each row, a heading of the data, or a number of equal blocks of moves."
+    ],
     ids: Ids = None,
     times: Times = None,
     replicates: Replicates = None,
     seed: Seed = 0,
     show: Show = "report",
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """Tests whether one transition matrix serves all groups or periods.
 
     A move belongs to the row that it leaves. Blocks follow the data's order, one id after
     another. For stacked count tables, give their number as `groups`.
     """
-    given = read_data(data, ids, times, None if is_single(groups) else groups)
+    blocks = is_single(groups) and not keyword(groups).strip(" .0123456789")
+    given = read_data(
+        Source(data, ids, times, states, layout, {} if blocks else {"groups": groups})
+    )
     tables, names, per_step = _by_group(given, groups)
     size = len(given.states)
     counts = Counts(np.indices(tables.shape[:2]).reshape(2, -1).T, tables.reshape(-1, size))
@@ -212,6 +237,8 @@ def mc_test_order(
     replicates: Replicates = None,
     seed: Seed = 0,
     show: Show = "report",
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """Tests whether a shorter memory is enough, against a longer one.
 
@@ -221,6 +248,6 @@ def mc_test_order(
     high = low + 1 if high is None else high
     if high <= low:
         raise InputError(f"high: it must be above low, which is {low}.")
-    given = read_data(data, ids, times)
+    given = read_data(Source(data, ids, times, states, layout))
     test = Test(given, given.evidence(high), Pooled(low), f"order {low} is enough, against {high}")
     return test.report(replicates, seed) if show == "report" else test.table(show)

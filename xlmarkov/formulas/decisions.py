@@ -7,6 +7,7 @@ import numpy as np
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.records.sequences import read_observed
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.matrices import read_chain, read_stack
 from xlmarkov.cells.tables.rewards import read_rate, read_rates, read_rewards
@@ -96,7 +97,9 @@ def mc_removal(
     order: Annotated[int, "How many past channels the next step depends on.", Bounds(1, 30)] = 1,
 ) -> Table:
     """Credits conversions to channels, by the share that would be lost without each."""
-    observed = read_observed(paths, None, None, conversions, nulls, layout="paths")
+    observed = read_observed(
+        Source(paths, layout="paths", beside={"conversions": conversions, "nulls": nulls})
+    )
     codes, bounds, records = observed.sequences.codes, observed.sequences.bounds, observed.records
     counts = np.zeros((2, len(bounds) - 1))
     for row, block in zip(counts, records.companions.values()):

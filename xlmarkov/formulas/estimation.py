@@ -7,30 +7,38 @@ import numpy as np
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData, read_data, read_prior
-from xlmarkov.cells.records.sequences import Layout, read_observed
+from xlmarkov.cells.records.sequences import read_observed
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.values.cell import spelled
-from xlmarkov.cells.values.labels import States, read_states
+from xlmarkov.cells.values.labels import States
 from xlmarkov.core.arrays import Floats, normalized
 from xlmarkov.core.chains import counting, estimation
 from xlmarkov.core.chains.counting import Counts
 from xlmarkov.formulas import samples
-from xlmarkov.formulas.arguments import ORDERS, Data, Ids, Prior, Sequence, Times, UnvisitedRule
+from xlmarkov.formulas.arguments import (
+    ORDERS,
+    Data,
+    DataLayout,
+    Declared,
+    Ids,
+    Prior,
+    Sequence,
+    Times,
+    UnvisitedRule,
+    Weights,
+)
 from xlmarkov.formulas.catalogue import formula
 
 CATEGORY = "Estimation"
 
-Declared = Annotated[Range, "The states, in the order to show them, with any that never occur."]
 Order = Annotated[
     int | None, "How many past states the next one depends on. Default: 1, or the table's.", ORDERS
 ]
-SequenceLayout = Annotated[
-    Layout | None,
-    'For several sequences: "rows" or "columns" (one sequence each), "pairs" (from, to) '
-    'or "paths" (a > b > c).',
-]
 Groups = Annotated[
-    Range, "A season or segment for each row. Gives one matrix a group, stacked one above another."
+    Range,
+    "A season or segment for each row, or its heading. "
+    "Gives one matrix a group, stacked: MC_AT picks from them.",
 ]
 
 
@@ -41,8 +49,8 @@ def mc_counts(
     times: Times = None,
     states: Declared = None,
     order: Order = None,
-    layout: SequenceLayout = None,
-    weights: Annotated[Range, "How many times each row counts."] = None,
+    layout: DataLayout = None,
+    weights: Weights = None,
     groups: Groups = None,
 ) -> Table:
     """Counts the moves from each state to each state.
@@ -50,7 +58,9 @@ def mc_counts(
     No move is counted across a blank or from one id to the next. A move takes the weight and
     group of the row that it leaves. Above order 1, rows are the histories that occur.
     """
-    given = read_data(data, ids, times, weights, groups, states=read_states(states), layout=layout)
+    given = read_data(
+        Source(data, ids, times, states, layout, {"weights": weights, "groups": groups})
+    )
     counts, names = given.grouped_counts(order)
     return _matrices(counts.table, counts, given, names)
 
@@ -64,15 +74,18 @@ def mc_mle(
     unvisited: UnvisitedRule = None,
     prior: Prior = None,
     order: Order = None,
-    layout: SequenceLayout = None,
+    layout: DataLayout = None,
     groups: Groups = None,
+    weights: Weights = None,
 ) -> Table:
     """Estimates the transition matrix by maximum likelihood.
 
     Each row of counts is divided by its total. A state that was never left has an undefined
     row, unless `unvisited` says how to fill it.
     """
-    given = read_data(data, ids, times, groups, states=read_states(states), layout=layout)
+    given = read_data(
+        Source(data, ids, times, states, layout, {"weights": weights, "groups": groups})
+    )
     counts, names = given.grouped_counts(order)
     counts = estimation.with_prior(counts, read_prior(prior, counts, given.states))
     return _matrices(estimation.estimate(counts, unvisited), counts, given, names)
@@ -90,12 +103,16 @@ def _matrices(values: Floats, counts: Counts, given: ChainData, groups: States |
 
 @formula(CATEGORY, data=samples.column(*"abbaab"), ids=samples.column(1, 1, 2, 2, 3, 3))
 def mc_initial(
-    data: Sequence, ids: Ids = None, times: Times = None, layout: SequenceLayout = None
+    data: Sequence,
+    ids: Ids = None,
+    times: Times = None,
+    layout: DataLayout = None,
+    states: Declared = None,
 ) -> Table:
     """Estimates the law of the first state: the share of sequences that start in each.
 
     A sequence starts at its first value that is not missing.
     """
-    observed = read_observed(data, ids, times, layout=layout)
+    observed = read_observed(Source(data, ids, times, states, layout))
     starts = np.bincount(counting.first_states(observed.sequences), minlength=len(observed.states))
     return results.vector(normalized(starts), observed.states)

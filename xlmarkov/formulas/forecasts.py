@@ -14,14 +14,13 @@ from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.matrices import (
     Chain,
     first_order,
-    read_chain,
     read_chains,
     read_stack,
     stack_of,
 )
 from xlmarkov.cells.tables.vectors import read_amounts, read_law
 from xlmarkov.cells.values.labels import States, read_state_set, split_path
-from xlmarkov.cells.values.scalars import Bounds, is_single
+from xlmarkov.cells.values.scalars import is_single
 from xlmarkov.core.arrays import Floats, Ints, ints, normalized
 from xlmarkov.core.chains import evolution, simulation
 from xlmarkov.core.chains.memory import HigherOrder, Mixture
@@ -29,26 +28,11 @@ from xlmarkov.core.hidden import passes
 from xlmarkov.core.sampling import draws
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
-from xlmarkov.formulas.arguments import COUNT, Matrix, Paths, Seed, Steps, Targets, Varying
+from xlmarkov.formulas.arguments import COUNT, Paths, Seed, Steps, Targets, Varying
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.structure import CATEGORY, Start, start_law
 
 _BURN_IN = 200  # Steps for each lag, to bring an MTD model's history to its stationary law.
-
-
-@formula(CATEGORY, matrix=samples.WEATHER, n=0.5)
-def mc_power(
-    matrix: Matrix,
-    n: Annotated[float, "How many steps; 1/12 turns years into months.", Bounds(0, 1e18)],
-) -> Table:
-    """The transition matrix over n steps. A fraction changes the length of the cycle.
-
-    A fractional power is the principal one if that is a valid matrix, and otherwise the nearest
-    valid one. It is refused if raising it back misses an entry by more than 0.01.
-    """
-    chain = read_chain(matrix)
-    limits.require_work("n", len(chain.states) ** 3 * (np.log2(n + 1) / 10 + 10 * (n % 1 > 0)))
-    return results.matrix(evolution.power(chain.matrix, n), chain.states, chain.bare)
 
 
 def forecast(stack: Floats, start: Floats, steps: int, inflow: Floats | None = None) -> Floats:

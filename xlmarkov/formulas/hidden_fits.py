@@ -10,6 +10,7 @@ from xlmarkov.cells.block import Range
 from xlmarkov.cells.models.hidden import Naming, block_of, headings, read_held
 from xlmarkov.cells.records.sequences import read_observed
 from xlmarkov.cells.records.series import Series, read_series
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.values.cell import Label
 from xlmarkov.cells.values.labels import States
@@ -24,7 +25,7 @@ from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.stays import fit_stays, stays_like
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
-from xlmarkov.formulas.arguments import Ids, Level, Seed, Sequence, Times
+from xlmarkov.formulas.arguments import DataLayout, Declared, Ids, Level, Seed, Sequence, Times
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.hidden import CATEGORY, Model, Observed, explained
 
@@ -151,30 +152,37 @@ def hsmm_fit(
 
 
 @formula(CATEGORY, data=samples.DAYS, stay="poisson")
-def smc_fit(data: Sequence, stay: Stay, ids: Ids = None, times: Times = None) -> Table:
+def smc_fit(
+    data: Sequence,
+    stay: Stay,
+    ids: Ids = None,
+    times: Times = None,
+    states: Declared = None,
+    layout: DataLayout = None,
+) -> Table:
     """Fits a semi-Markov chain to observed states: where each jumps to, and how long it stays.
 
     The first stay starts afresh, and one that the record cuts off is unfinished. A stay that
     follows a gap has no known length, so only its jump counts.
     """
-    observed, kind = read_observed(data, ids, times), _read_stay(stay)
-    states, spells = observed.states, Spells.of(observed.sequences)
-    size, timed = len(states), ~spells.follows_gap
+    observed, kind = read_observed(Source(data, ids, times, states, layout)), _read_stay(stay)
+    names, spells = observed.states, Spells.of(observed.sequences)
+    size, timed = len(names), ~spells.follows_gap
     if isinstance(kind, int) and spells.lengths.max() > kind:
         longest = np.argmax(spells.lengths)
         raise InputError(
-            f"stay: {states.name(spells.states[longest])} lasts {spells.lengths[longest]} steps, "
+            f"stay: {names.name(spells.states[longest])} lasts {spells.lengths[longest]} steps, "
             f'more than {kind}. Raise it, or use "negbin".'
         )
     lengths = spells.tally(size, timed, kind if isinstance(kind, int) else None)
     if (endless := ~lengths[0].any(axis=1)).any():
         raise InputError(
-            f"data: no whole stay in {states.name(first(endless))} is seen, so its length cannot "
+            f"data: no whole stay in {names.name(first(endless))} is seen, so its length cannot "
             "be estimated. Give more data, or blank that state out."
         )
     initial = normalized(np.bincount(spells.states[spells.opens_sequence], minlength=size))
     model = HiddenModel(initial, normalized(spells.jumps(size)), (), fit_stays(kind, lengths))
-    return block_of(model, Naming("semi-markov", states, States([])), observed.records.heading_note)
+    return block_of(model, Naming("semi-markov", names, States([])), observed.records.heading_note)
 
 
 @formula(CATEGORY, data=samples.EVENTS, model=samples.REGIMES)

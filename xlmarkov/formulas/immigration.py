@@ -8,6 +8,7 @@ from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.records.populations import read_counts_in_order, read_moves
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.vectors import read_numbers
 from xlmarkov.cells.values.labels import States
@@ -15,7 +16,7 @@ from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core import inference
 from xlmarkov.core.branching import immigration
 from xlmarkov.formulas import samples
-from xlmarkov.formulas.arguments import NOT_NEGATIVE, SHARE, Ids, Level, Times
+from xlmarkov.formulas.arguments import NOT_NEGATIVE, SHARE, DataLayout, Declared, Ids, Level, Times
 from xlmarkov.formulas.branching import CATEGORY
 from xlmarkov.formulas.catalogue import formula
 
@@ -27,14 +28,19 @@ _PEOPLE = samples.column(1, 0, 1, 0, 0, 1, 2, 3, 3, 3, 3, 1, 2, 1, 2, 2, 1, 1, 3
 
 @formula(CATEGORY, data=_PEOPLE)
 def immigration_fit(
-    data: Counts, ids: Ids = None, times: Times = None, level: Level = 0.95
+    data: Counts,
+    ids: Ids = None,
+    times: Times = None,
+    level: Level = 0.95,
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """Fits counts in which each individual stays with some chance, and Poisson arrivals join.
 
     `lower` and `upper` are profile-likelihood limits for `survival`. `mean` is the long-run
     count, `arrivals` the mean number a step, and `aftereffect` is 1 minus the survival chance.
     """
-    moves = read_moves(data, ids, times)
+    moves = read_moves(Source(data, ids, times, states, layout))
     limits.require_work("data", 3e4 * np.sqrt(moves.before + 10.0).sum())
     survival, arrivals = moves.fit()
     loglik = moves.loglik(survival, arrivals)
@@ -59,9 +65,11 @@ def immigration_loglik(
     survivals: Annotated[Range, "Survival chances, one for each column."],
     ids: Ids = None,
     times: Times = None,
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """The log-likelihood of the counts, for each long-run mean and survival chance."""
-    moves = read_moves(data, ids, times)
+    moves = read_moves(Source(data, ids, times, states, layout))
     rows, columns = read_numbers(means, NOT_NEGATIVE), read_numbers(survivals, SHARE)
     limits.require_work(
         "means", len(rows) * len(columns) * (1e4 + 100 * np.sqrt(moves.before + 10.0).sum())
@@ -83,8 +91,14 @@ def immigration_matrix(
 
 @formula(CATEGORY, data=_PEOPLE)
 def immigration_test(
-    data: Annotated[Range, "A column of counts, in order."], ids: Ids = None, times: Times = None
+    data: Annotated[Range, "A column of counts, in order."],
+    ids: Ids = None,
+    times: Times = None,
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """Tests whether one step of memory is enough, from the least-squares residuals."""
-    statistic = immigration.residual_statistic(read_counts_in_order(data, ids, times))
+    statistic = immigration.residual_statistic(
+        read_counts_in_order(Source(data, ids, times, states, layout))
+    )
     return results.report(statistic=statistic, df=1, p=inference.chi_square_tail(statistic, 1))

@@ -11,6 +11,7 @@ from xlmarkov.cells.data import ChainData
 from xlmarkov.cells.models.hidden import observed_semi_markov
 from xlmarkov.cells.models.processes import laws_after, process_of, read_data_for
 from xlmarkov.cells.records.sequences import Observed
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.matrices import Chain, read_chains
 from xlmarkov.cells.tables.vectors import read_law
@@ -21,16 +22,16 @@ from xlmarkov.core.chains.spells import Spells
 from xlmarkov.core.inference import loglik_of
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
-from xlmarkov.formulas.arguments import Data, Ids, Matrix, Sequence, Times
+from xlmarkov.formulas.arguments import Data, DataLayout, Declared, Ids, Matrix, Sequence, Times
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.estimation import CATEGORY
 
 Initial = Annotated[Range, "The law of the first state: one state, or labels and values."]
 
 
-def _read(data: Range, matrix: Range, ids: Range, times: Range) -> tuple[ChainData, list[Chain]]:
+def _read(source: Source, matrix: Range) -> tuple[ChainData, list[Chain]]:
     chains = read_chains(matrix, undefined_rows=True)
-    given, chain = read_data_for(chains[0], data, ids, times)
+    given, chain = read_data_for(chains[0], source)
     return given, [replace(other, states=chain.states) for other in chains]
 
 
@@ -41,6 +42,8 @@ def mc_loglik(
     ids: Ids = None,
     times: Times = None,
     initial: Initial = None,
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> float:
     """The log-likelihood of the data under a given chain.
 
@@ -48,7 +51,7 @@ def mc_loglik(
     apply in turn from each sequence's first row, and the last repeats. An impossible move gives
     minus infinity.
     """
-    given, chains = _read(data, matrix, ids, times)
+    given, chains = _read(Source(data, ids, times, states, layout), matrix)
     order = process_of(chains[0]).order
     if timed := observed_semi_markov(chains[0]):
         assert timed.stays is not None
@@ -95,14 +98,20 @@ def _steps(observed: Observed, chains: list[Chain]) -> tuple[Floats, Floats, Int
 
 @formula(CATEGORY, data=samples.DAYS[:6], matrix=samples.WEATHER, initial="dry")
 def mc_density(
-    data: Sequence, matrix: Matrix, initial: Initial, ids: Ids = None, times: Times = None
+    data: Sequence,
+    matrix: Matrix,
+    initial: Initial,
+    ids: Ids = None,
+    times: Times = None,
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """The running log density of the path against independent, uniform states.
 
     Each step adds the log of its probability times the number of states. It starts again with
     each id. A missing value is undefined, and the step after it adds nothing.
     """
-    given, chains = _read(data, matrix, ids, times)
+    given, chains = _read(Source(data, ids, times, states, layout), matrix)
     observed = given.in_order()
     sequences = observed.sequences
     chances = _steps(observed, chains)[0]
@@ -119,12 +128,19 @@ def mc_density(
 
 
 @formula(CATEGORY, data=samples.DAYS[:6], matrix=samples.WEATHER)
-def mc_innovations(data: Sequence, matrix: Matrix, ids: Ids = None, times: Times = None) -> Table:
+def mc_innovations(
+    data: Sequence,
+    matrix: Matrix,
+    ids: Ids = None,
+    times: Times = None,
+    states: Declared = None,
+    layout: DataLayout = None,
+) -> Table:
     """The martingale increments: each step's outcome (0 or 1) minus its probability, by state.
 
     A row with no move into it is undefined.
     """
-    given, chains = _read(data, matrix, ids, times)
+    given, chains = _read(Source(data, ids, times, states, layout), matrix)
     observed = given.in_order()
     limits.require_cells("data", len(observed.sequences.codes) * len(given.states))
     _, laws, which = _steps(observed, chains)

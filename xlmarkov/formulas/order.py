@@ -10,6 +10,7 @@ from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
 from xlmarkov.cells.models.processes import laws_after, process_of, read_allowed
 from xlmarkov.cells.records.sequences import read_observed
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import chain_of, refuse_stays
@@ -21,7 +22,15 @@ from xlmarkov.core.chains.counting import Counts
 from xlmarkov.core.inference import loglik_of
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
-from xlmarkov.formulas.arguments import COUNT_OR_ZERO, Allowed, Data, Ids, Times
+from xlmarkov.formulas.arguments import (
+    COUNT_OR_ZERO,
+    Allowed,
+    Data,
+    DataLayout,
+    Declared,
+    Ids,
+    Times,
+)
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.verdicts import CATEGORY
 
@@ -48,13 +57,15 @@ def mc_order(
     times: Times = None,
     allowed: Allowed = None,
     skip: Skip = None,
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """Compares full chains and MTD models of each order, by AIC and BIC.
 
     All are scored on the same outcomes. Smaller is better, and `best` marks the least BIC.
     Every possible move counts as a parameter, even one that was never seen.
     """
-    given = read_data(data, ids, times)
+    given = read_data(Source(data, ids, times, states, layout))
     longest, possible = _common_sample(given, max_order, skip), read_allowed(allowed, given)
     chains, mixtures, fitted = [], [], None
     for order in range(max_order + 1):
@@ -77,12 +88,14 @@ def mtd_fit(
     times: Times = None,
     allowed: Allowed = None,
     skip: Skip = None,
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """Fits a mixture transition distribution model: one matrix, and a weight for each lag.
 
     The weights are 0 or more. The fit is the best of several EM runs, and is the same each time.
     """
-    given = read_data(data, ids, times)
+    given = read_data(Source(data, ids, times, states, layout))
     counts, possible = _common_sample(given, order, skip), read_allowed(allowed, given)
     shorter = memory.fit_mixture(counts.collapsed(1), possible)[0]
     model = memory.fit_mixture(counts, possible, shorter)[0]
@@ -116,7 +129,7 @@ def mc_predict(
         steps = states.steps(as_block(history).values[0, 0])
         codes = ints([states.code(step, "history") for step in steps])
     else:
-        codes = read_observed(history, states=states).sequences.codes
+        codes = read_observed(Source(history), states).sequences.codes
     latest = codes[max(len(codes) - order, 0) :]
     if len(latest) < order or (latest < 0).any():
         raise InputError(f"history: the model needs the last {order} states, with none missing.")

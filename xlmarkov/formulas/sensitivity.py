@@ -12,6 +12,7 @@ from xlmarkov.cells import results
 from xlmarkov.cells.block import objects
 from xlmarkov.cells.data import read_data, read_prior
 from xlmarkov.cells.models.processes import laws_after
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.matrices import Chain
 from xlmarkov.cells.values.cell import Label, quoted
@@ -24,7 +25,17 @@ from xlmarkov.core.chains.resampling import Members, RowTotals, Stretches
 from xlmarkov.core.parallel import shares, spread
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
-from xlmarkov.formulas.arguments import Data, Ids, Level, Prior, Seed, Times, UnvisitedRule
+from xlmarkov.formulas.arguments import (
+    Data,
+    DataLayout,
+    Declared,
+    Ids,
+    Level,
+    Prior,
+    Seed,
+    Times,
+    UnvisitedRule,
+)
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.decisions import CATEGORY
 from xlmarkov.formulas.hitting import closed_classes, transient_states
@@ -41,13 +52,15 @@ def mc_draw(
     times: Times = None,
     unvisited: UnvisitedRule = None,
     prior: Prior = None,
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """One plausible transition matrix: a draw from each row's Dirichlet posterior.
 
     Vary `seed` in a data table for a probabilistic sensitivity analysis. Without a `prior`, a move
     that was never seen stays impossible.
     """
-    given = read_data(data, ids, times)
+    given = read_data(Source(data, ids, times, states, layout))
     counts = given.evidence()
     counts = estimation.with_prior(counts, read_prior(prior, counts, given.states))
     matrix = estimation.estimate(
@@ -95,13 +108,15 @@ def mc_bootstrap(
     replicates: Annotated[int, "How many resamples.", Bounds(19, 1_000_000)] = 999,
     level: Level = 0.95,
     seed: Seed = 0,
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """Percentile intervals for what a fitted chain implies.
 
     With five ids or more, whole ids are resampled, which allows for members that differ.
     Otherwise the data are drawn again from the fitted chain, as in the tests.
     """
-    given = read_data(data, ids, times)
+    given = read_data(Source(data, ids, times, states, layout))
     counts, observed = given.evidence(1), given.observed
     chain = Chain(given.states, estimation.estimate(counts, unvisited), counts.histories)
     laws_after(chain, counts.histories, True, "data")

@@ -12,6 +12,7 @@ from xlmarkov.cells.models.blocks import HIDDEN_KINDS
 from xlmarkov.cells.models.hidden import observed_semi_markov, read_hidden_model
 from xlmarkov.cells.models.processes import laws_after, process_of, read_data_for
 from xlmarkov.cells.records.sequences import Observed, read_observed
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import Chain, chain_of, read_chain
@@ -26,6 +27,8 @@ from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import (
     COUNT,
     COUNT_OR_ZERO,
+    DataLayout,
+    Declared,
     Ids,
     Level,
     Matrix,
@@ -62,14 +65,20 @@ def mc_visits(matrix: Matrix, targets: Targets, n: Window, start: Start = None) 
 
 @formula(CATEGORY, data=samples.DAYS, targets="wet", n=4)
 def mc_windows(
-    data: Sequence, targets: Targets, n: Window, ids: Ids = None, times: Times = None
+    data: Sequence,
+    targets: Targets,
+    n: Window,
+    ids: Ids = None,
+    times: Times = None,
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """How many windows of n steps hold 0, 1, ..., n visits to the targets.
 
     Windows do not overlap. They start afresh with each id and after each gap, and an incomplete
     one is left out.
     """
-    observed = read_observed(data, ids, times)
+    observed = read_observed(Source(data, ids, times, states, layout))
     codes, ends = observed.sequences.codes, observed.sequences.window_ends(n)
     running = np.append(0, np.cumsum(read_state_set(targets, observed.states)[codes]))
     frequency = np.bincount(running[ends + 1] - running[ends + 1 - n], minlength=n + 1)
@@ -182,6 +191,8 @@ def mc_spells(
     times: Times = None,
     model: Annotated[Range, "A chain, hidden or semi-Markov model to compare with."] = None,
     level: Level = 0.95,
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """The chance that a spell in a state is longer than 1, 2, ... steps (Kaplan-Meier).
 
@@ -190,9 +201,9 @@ def mc_spells(
     """
     chain = None if model is None else chain_of(read_sheet(model))
     if chain is None or (chain.model and chain.model.kind in HIDDEN_KINDS):
-        observed: Observed = read_observed(data, ids, times)
+        observed: Observed = read_observed(Source(data, ids, times, states, layout))
     else:
-        given, chain = read_data_for(chain, data, ids, times)
+        given, chain = read_data_for(chain, Source(data, ids, times, states, layout))
         observed = given.in_order()
     code = observed.states.code(read_cell(state, "state"), "state")
     runs = spells.Spells.of(observed.sequences)

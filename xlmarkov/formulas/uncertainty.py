@@ -8,13 +8,14 @@ from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, objects
 from xlmarkov.cells.data import read_data
 from xlmarkov.cells.models.templates import fit_template, read_template_for
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core import inference
 from xlmarkov.core.chains import estimation
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
-from xlmarkov.formulas.arguments import Data, Ids, Level, Times
+from xlmarkov.formulas.arguments import Data, DataLayout, Declared, Ids, Level, Times
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.estimation import CATEGORY
 
@@ -32,13 +33,15 @@ def mc_ci(
         "A number from 2 up does so for that many of them.",
         Bounds(0, 1e9),
     ] = False,
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """Each transition probability with its standard error and confidence interval.
 
     Wilson's interval stays useful for moves that were never seen; Wald's shrinks to nothing.
     With two states, a row's two intervals mirror each other and count as one in `joint`.
     """
-    given = read_data(data, ids, times)
+    given = read_data(Source(data, ids, times, states, layout))
     counts = given.evidence()
     share, totals = estimation.estimate(counts), counts.table.sum(axis=1, keepdims=True)
     intervals = np.count_nonzero(totals) * (counts.size if counts.size > 2 else 1)
@@ -66,6 +69,8 @@ def mc_fit(
     ids: Ids = None,
     times: Times = None,
     level: Level = 0.95,
+    states: Declared = None,
+    layout: DataLayout = None,
 ) -> Table:
     """Fits a matrix whose entries are expressions in named parameters.
 
@@ -73,7 +78,7 @@ def mc_fit(
     `-(p^2)`. Each row must sum to 1 whatever the parameters are. Standard errors come from the
     observed information. A parameter on the boundary has none, and a `note` column says so.
     """
-    given, counts, sheet = read_template_for(template, data, ids, times)
+    given, counts, sheet = read_template_for(template, Source(data, ids, times, states, layout))
     fit, names = fit_template(sheet, counts, given.states)
     if not names:
         raise InputError("template: it has no parameters. Write some entries with names, like 1-p.")

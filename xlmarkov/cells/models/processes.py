@@ -7,6 +7,7 @@ import numpy as np
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
 from xlmarkov.cells.models.templates import refuse_forbidden
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.tables.finding import match_single_states, read_sheet
 from xlmarkov.cells.tables.matrices import Chain, refuse_stays
 from xlmarkov.cells.values.cell import quoted
@@ -40,18 +41,18 @@ def laws_after(chain: Chain, histories: Ints, needed: Array | bool, name: str) -
     return laws
 
 
-def read_data_for(chain: Chain, data: Range, ids: Range, times: Range) -> tuple[ChainData, Chain]:
+def read_data_for(chain: Chain, source: Source) -> tuple[ChainData, Chain]:
     """Data in the chain's states. A bare matrix takes its states from the data."""
     if not chain.bare:
-        return read_data(data, ids, times, states=chain.states), chain
-    given, size = read_data(data, ids, times), len(chain.states)
+        return read_data(source, chain.states), chain
+    given, size = read_data(source), len(chain.states)
     if len(given.states) == size and not (given.observed and given.states.textual):
         return given, replace(chain, states=given.states)
     for start in (1, 0):
         states = States.numbered(size, start)
         if set(given.states.labels) <= set(states.labels):
-            return read_data(data, ids, times, states=states), replace(chain, states=states)
-    raise as_block(data).error(
+            return read_data(source, states), replace(chain, states=states)
+    raise as_block(source.data).error(
         f"its {len(given.states)} states cannot be matched to a {size} by {size} matrix "
         "without labels. Label the matrix's rows and columns."
     )

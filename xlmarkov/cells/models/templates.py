@@ -5,6 +5,7 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.tables.finding import Sheet, match_edges, read_sheet
 from xlmarkov.cells.values.arithmetic import Parser
 from xlmarkov.cells.values.cell import Kind, as_label, quoted
@@ -16,20 +17,18 @@ from xlmarkov.core.chains.parametric import Fit, Template
 from xlmarkov.errors import InputError
 
 
-def read_template_for(
-    source: Range, data: Range, ids: Range, times: Range
-) -> tuple[ChainData, Counts, Sheet]:
+def read_template_for(source: Range, data: Source) -> tuple[ChainData, Counts, Sheet]:
     """A template and its data. A labelled template declares the states and the order."""
     block = as_block(source)
     if _has_edges(block):
         sheet = read_sheet(block)
     else:
-        given = read_data(data, ids, times)
+        given = read_data(data)
         sheet = template_sheet(block, given.counts())
         if sheet.bare:
             return given, given.evidence(), sheet
     edges = match_edges(sheet)
-    given = read_data(data, ids, times, states=edges.states)
+    given = read_data(data, edges.states)
     return given, given.evidence(edges.order), sheet
 
 

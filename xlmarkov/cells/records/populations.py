@@ -8,6 +8,7 @@ from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.data import counts_of
 from xlmarkov.cells.records.rows import as_column, read_records
 from xlmarkov.cells.records.series import read_series
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.vectors import read_tally
 from xlmarkov.cells.values.cell import Kind, quoted
@@ -84,19 +85,19 @@ def read_generations(source: Range) -> tuple[Floats, Floats]:
     return sizes[:-1, 0][alive], sizes[1:, 0][alive]
 
 
-def read_counts_in_order(data: Range, ids: Range, times: Range) -> Floats:
+def read_counts_in_order(source: Source) -> Floats:
     """Counts of individuals, with NaN where one is missing and between sequences."""
-    seen = read_series(as_column(data), ids, times, "poisson").observations
+    seen = read_series(as_column(source.data), source.ids, source.times, "poisson").observations
     if np.nanmax(seen.values) > _LARGEST_COUNT:
         raise InputError(f"data: a count is past the limit of {_LARGEST_COUNT:,.0f}.")
     return np.insert(seen.values[0, seen.columns], seen.bounds[1:-1], np.nan)
 
 
-def read_moves(data: Range, ids: Range, times: Range) -> Moves:
+def read_moves(source: Source) -> Moves:
     """From a series of counts, or a table of how often each count followed each."""
-    block = as_block(data)
-    if min(block.shape) == 1 or ids is not None or times is not None:
-        series = read_counts_in_order(block, ids, times)
+    block = as_block(source.data)
+    if min(block.shape) == 1 or source.companions:
+        series = read_counts_in_order(source)
         pairs = np.column_stack([series[:-1], series[1:]])
         kinds, place = distinct_rows(ints(pairs[~np.isnan(pairs.sum(axis=1))]))
         moves = Moves(ints(kinds[:, 0]), ints(kinds[:, 1]), floats(np.bincount(place)))

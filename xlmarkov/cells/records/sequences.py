@@ -1,20 +1,18 @@
 """Observed states: one column with ids and times, or several sequences in another layout."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block, factorize, objects
 from xlmarkov.cells.records.headings import SAMPLE_ROWS
 from xlmarkov.cells.records.rows import Records, as_column, read_records
+from xlmarkov.cells.source import Layout, Source
 from xlmarkov.cells.values.cell import Kind, as_label, interpret
-from xlmarkov.cells.values.labels import States, encode, split_path
+from xlmarkov.cells.values.labels import States, encode, read_states, split_path
 from xlmarkov.core.arrays import Array, Floats, Ints, first, ints
 from xlmarkov.core.chains.counting import MISSING, Sequences
 from xlmarkov.errors import InputError
-
-Layout: TypeAlias = Literal["rows", "columns", "pairs", "paths"]
 
 
 @dataclass(frozen=True)
@@ -59,15 +57,10 @@ class Observed:
                 raise block.error(problem, int(rows[first(rows >= 0)]))
 
 
-def read_observed(
-    data: Range,
-    ids: Range = None,
-    times: Range = None,
-    *others: Range,
-    states: States | None = None,
-    layout: Layout | None = None,
-) -> Observed:
+def read_observed(source: Source, states: States | None = None) -> Observed:
     """Sequences of states. `others` are more columns that go with the data, row for row."""
+    data, ids, times, layout = source.data, source.ids, source.times, source.layout
+    others, states = tuple(source.beside.values()), states or read_states(source.states)
     if layout is None:
         block = as_block(data)
         if min(block.shape) > 1:

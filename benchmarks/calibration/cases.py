@@ -1,0 +1,69 @@
+"""What a calibration case is, and how it is scored."""
+
+import math
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from xlmarkov import InputError
+
+MOST_SIZE, LEAST_COVERAGE = 0.07, 0.92
+
+
+@dataclass(frozen=True)
+class Case:
+    """`trial(rng)` draws data from a known truth and calls the formula with its defaults.
+
+    For a test it returns the p-value. For intervals it returns whether each holds the truth: a
+    flag, or an array of them with NaN where the formula gave no interval.
+    """
+
+    formula: str
+    kind: str  # "size" or "coverage"
+    setting: str
+    trial: Callable
+    trials: int = 1000
+    quick: int = 0  # How many trials CI runs.
+
+
+@dataclass(frozen=True)
+class Score:
+    case: Case
+    rate: float  # Of rejection at 5%, or the coverage of the worst interval.
+    answered: int
+    trials: int
+
+    @property
+    def error(self):
+        bound = MOST_SIZE if self.case.kind == "size" else LEAST_COVERAGE
+        return math.sqrt(bound * (1 - bound) / max(self.answered, 1))
+
+    @property
+    def holds(self):
+        """Within the bound, give or take two standard errors of the simulation."""
+        if self.case.kind == "size":
+            return self.rate <= MOST_SIZE + 2 * self.error
+        return self.rate >= LEAST_COVERAGE - 2 * self.error
+
+
+def score(case, trials=None, seed=0):
+    """A refusal is no answer, so it counts neither way; the table shows how many there were."""
+    rng = np.random.default_rng([seed, zlib.crc32(f"{case.formula} {case.setting}".encode())])
+    outcomes, trials = [], trials or case.trials
+    for _ in range(trials):
+        try:
+            outcomes.append(np.ravel(np.asarray(case.trial(rng), float)))
+        except InputError:
+            continue
+    values = np.array(outcomes)
+    given = ~np.isnan(values)
+    if not given.any():
+        return Score(case, math.nan, 0, trials)
+    if case.kind == "size":
+        return Score(case, float((values[given] <= 0.05).mean()), int(given.sum()), trials)
+    answered = given.sum(axis=0)
+    rates = np.nansum(values, axis=0) / np.where(answered, answered, np.nan)
+    worst = np.nanargmin(rates)
+    return Score(case, float(rates[worst]), int(answered[worst]), trials)

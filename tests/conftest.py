@@ -1,9 +1,12 @@
 import os
+import re
 import shutil
 import sys
 
 import pytest
 import real_calc
+
+from xlmarkov.hosts.cli import main
 
 
 def lacking(reason):
@@ -28,3 +31,15 @@ def calc(calc_user):
     running = real_calc.Calc(calc_user)
     yield running
     running.quit()
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = main(list(map(str, arguments)))
+        output, errors = capsys.readouterr()
+        return status, output, re.sub("xlmarkov: compiling.*\n", "", errors)
+
+    return run

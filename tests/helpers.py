@@ -57,6 +57,16 @@ def pairs(states, values):
     return [list(pair) for pair in zip(states, values)]
 
 
+def panel(rng, ids=12, steps=14, states=("active", "late", "lost")):
+    """Rows of id, step and state, in order; and their moves, counted by hand."""
+    rows, moves = [], np.zeros((len(states),) * 2)
+    for member in range(ids):
+        codes = rng.choice(len(states), steps, p=rng.dirichlet(np.full(len(states), 9)))
+        rows += [[f"c{member:03}", step, states[code]] for step, code in enumerate(codes)]
+        np.add.at(moves, (codes[:-1], codes[1:]), 1)
+    return rows, moves
+
+
 def joined(sequences):
     """Several sequences as a data column and an ids column."""
     cells = [(cell, k) for k, sequence in enumerate(sequences) for cell in sequence]

@@ -1,27 +1,12 @@
 import csv
 import io
-import re
 
 import pytest
 import xlsxwriter
 from helpers import CORNER, ROOT
 
-from xlmarkov.hosts.cli import main
-
 COUNTS = f"{CORNER},dry,wet\ndry,1,1\nwet,1,1\n"
 DAYS = ["dry", "dry", "wet", "wet", "dry"]
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        status = main(list(map(str, arguments)))
-        output, errors = capsys.readouterr()
-        return status, output, re.sub("xlmarkov: compiling.*\n", "", errors)
-
-    return run
 
 
 def results(output):

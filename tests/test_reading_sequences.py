@@ -67,7 +67,7 @@ def test_labels():
     refused('"AA" and "Aa" differ only in case', "MC_COUNTS", column(["AA", "Aa", "AA"]))
     assert counts(["AA", "Aa", "AA"], states=["Aa", "AA"]) == [[0, 1], [1, 0]]
     assert counts([True, "TRUE", False, "false"]) == [[1, 0], [1, 1]]
-    refused('row 3: "NA" among numbers', "MC_COUNTS", column([1, 2, "NA", 1]))
+    refused('row 3: "-" could be a state or a missing', "MC_COUNTS", column([1, 2, "-", 1]))
     refused('row 2: "c" is not one of a, b', "MC_COUNTS", column("aca"), states=["a", "b"])
 
 

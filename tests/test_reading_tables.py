@@ -99,3 +99,129 @@ def test_starts():
     refused("wrong order", "MC_STATIONARY", matrix, [0.25, 0, 0.75])
     refused("sums to 0.9", "MC_STATIONARY", matrix, {"a": 0.4, "b": 0.5})
     assert values("MC_STATIONARY", np.eye(3), [0.25, 0, 0.75]) == [0.25, 0, 0.75]
+
+
+@pytest.mark.parametrize(
+    "label", ["Total Result", "Summe", "N", "Row sum", "Totals", "All", "Razem", "Σ"]
+)
+def test_totals_under_any_name(label):
+    rows = [[None, "a", "b", label], ["a", 90, 10, 100], ["b", 30, 50, 80], [label, 120, 60, 180]]
+    leading = [[row[0], row[3], *row[1:3]] for row in (rows[0], rows[3], *rows[1:3])]
+    for table in (rows, rows[:3], [row[:3] for row in rows], leading):
+        assert body("MC_MLE", table) == body("MC_NORMALIZE", table) == [[0.9, 0.1], [0.375, 0.625]]
+    chances = [rows[0], ["a", 0.9, 0.1, 1], ["b", 0.1, 0.9, 1]]
+    close(values("MC_STATIONARY", chances, [["a", 3], ["b", 1], [label, 4]]), [0.5, 0.5])
+    close(values("MC_VALUE", chances, [["a", 3], ["b", 3], [label, 6]], 1), [6, 6])
+
+
+def test_a_state_that_happens_to_add_up_is_no_total():
+    absorbing = labelled(["a", "b", "out"], [[0.3, 0.2, 0.5], [0.1, 0.4, 0.5]])
+    assert values("MC_STATIONARY", absorbing) == [0, 0, 1]
+    small = labelled(["AA", "bb", "Ab"], [[1, 1, 2], [1, 1, 2], [2, 2, 4]], None)
+    refused('"Ab" could be a state, or the total', "MC_COUNTS", small)
+    assert len(body("MC_COUNTS", small, states=["AA", "bb", "Ab"])) == 3
+    assert len(body("MC_COUNTS", labelled("SEN", [[1, 2, 3], [2, 2, 4], [5, 1, 1]]))) == 3
+
+
+def test_a_pivot_in_percent_of_row():
+    pivot = [
+        ["Row Labels", "a", "b", "Grand Total"], ["a", "90.00%", "10.00%", "100.00%"],
+        ["b", "20.00%", "80.00%", "100.00%"], ["Grand Total", "66.67%", "33.33%", "100.00%"],
+    ]  # fmt: skip
+    sized = [[None, "a", "b", "N"], ["a", 90, 10, 431], ["b", 20, 80, 77]]
+    for table in (pivot, sized):
+        close(values("MC_STATIONARY", table), [2 / 3, 1 / 3])
+
+
+def test_one_state_under_two_names_is_asked_about():
+    chances = [[0.85, 0.12, 0.03], [0.1, 0.7, 0.2]]
+    for left in (["well", "ill"], ["well", "sik", "dead"]):
+        matrix = labelled(["well", "sick", "dead"], [*chances, [0, 0, 1]], left=left)
+        refused('and column "sick" could be one state or two', "MC_STATIONARY", matrix)
+    turned = labelled(
+        ["dead", "well", "sick"],
+        [[0.03, 0.85, 0.12], [0.2, 0.1, 0.7], [1, 0, 0]],
+        left=["well", "ill", "dead"],
+    )
+    refused("could be one state or two", "MC_STATIONARY", turned)
+    funnel = labelled(["paid", "lost"], [[6, 4], [9, 1]], left=["trial", "paid"])
+    assert len(body("MC_COUNTS", funnel)) == 3
+
+
+def test_a_first_reward_is_never_a_heading():
+    chain = labelled(["well", "ill"], [[0.9, 0.1], [0.5, 0.5]])
+    right = evaluate("MC_COHORT", chain, "well", 9, [["well", 1200], ["ill", 3000]])
+    for cost in ("$1200", "$1,200", "1200 €", "£1,200.00"):
+        assert evaluate("MC_COHORT", chain, "well", 9, [["well", cost], ["ill", 3000]]) == right
+    for cost in ("1,200", "1200 USD", "about 1200"):
+        refused("row 1, column 2", "MC_COHORT", chain, "well", 9, [["well", cost], ["ill", 3000]])
+
+
+def test_a_matrix_under_numbered_headings():
+    for top in ([0, 1], ["0", "1"], [1, 2]):
+        law = evaluate("MC_STATIONARY", [top, [0.9, 0.1], [0.2, 0.8]])
+        assert [label for label, _ in law] == list(map(int, top))
+        close([share for _, share in law], [2 / 3, 1 / 3])
+    assert evaluate("MC_MLE", [[0, 1], [9, 1], [2, 8]])[1] == [0, 0.9, 0.1]
+
+
+def test_a_list_of_moves():
+    for a, b in ((1, 2), ("a", "b")):
+        moves = [[a, a, 90], [a, b, 10], [b, a, 20]]
+        for table in (
+            [["from", "to", "n"], *moves],
+            [["Moves", None, None], ["Count", "To", "From"], *(row[::-1] for row in moves)],
+            [["from", "to", "n"], [a, a, 45], [a, a, 45], *moves[1:], ["Total", None, 120]],
+            pd.DataFrame(moves, columns=["from_state", "to_state", "size"]),
+        ):
+            assert body("MC_COUNTS", table) == [[90, 10], [20, 0]]
+        assert body("MC_COUNTS", [["from", "to", "w"], *moves], weights="w") == [[90, 10], [20, 0]]
+    assert body("MC_COUNTS", moves) == [[90, 10], [20, 0]]
+    refused('"year" could count the moves or not', "MC_COUNTS", [["from", "to", "year"], *moves])
+    chances = [["from", "to", "probability"], ["a", "a", 0.5], ["a", "b", 0.25], ["a", "c", 0.25]]
+    close(body("MC_ABSORB", chances), [[0.5, 0.5]])
+    refused("listed twice", "MC_ABSORB", [*chances, chances[-1]])
+
+
+def head_counts(years):
+    matrix = np.array([[0.9, 0.1], [0.2, 0.8]])
+    return [
+        [year, *([100, 900] @ np.linalg.matrix_power(matrix, k))] for k, year in enumerate(years)
+    ]
+
+
+YEARS = head_counts(range(2015, 2022))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        [["year", "a", "b"], *YEARS[::-1]],
+        [["year", "a", "b"], *YEARS[:3], *YEARS[4:]],
+        [["Census", "a", "b"], *head_counts(range(1951, 2012, 10))],
+        [["Census", "a", "b"], *YEARS[:3:-1], *YEARS[2::-1]],
+        [
+            ["Shares", None, None],
+            [None, "a", "b"],
+            *head_counts(["Nov 23", "Dec 23", "Jan 24", "Feb 24"])[::-1],
+        ],
+        [["Stichtag", "a", "b"], *head_counts([45292, 45323, 45352, 45383])],
+        [["year", "a", "b", "Alle"], *([*row, 1000] for row in YEARS)],
+        [list(line) for line in zip([None, "a", "b"], *YEARS[::-1])],
+        [["a", "b"], *(row[1:] for row in YEARS)],
+        pd.DataFrame(YEARS, columns=["Census", "a", "b"])[::-1],
+        pd.DataFrame(YEARS, columns=["Census", "a", "b"]).set_index("Census").drop(2018)[::-1],
+    ],
+)
+def test_head_counts_by_period(table):
+    fitted = evaluate("MC_FROM_TOTALS", table)
+    assert fitted[0] == [CORNER, "a", "b"]
+    close([row[1:] for row in fitted[1:]], [[0.9, 0.1], [0.2, 0.8]], 1e-6)
+
+
+def test_head_counts_whose_first_column_is_in_doubt():
+    table = [["x", "a", "b"], [1990, 500, 70], [2001, 620, 95], [2007, 690, 150], [2030, 700, 300]]
+    refused("periods or a state", "MC_FROM_TOTALS", table)
+    assert len(body("MC_FROM_TOTALS", table, "rows")) == 3
+    named = [["a", "b", "when"], *([*row[1:], row[0]] for row in YEARS[::-1])]
+    close(body("MC_FROM_TOTALS", named, "when"), [[0.9, 0.1], [0.2, 0.8]], 1e-6)

@@ -8,13 +8,14 @@ from typing import Any
 import traitlets
 
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.sheet_form import entered, sheet_form
 from xlmarkov.cells.table import shown
 from xlmarkov.cells.values.cell import Cell, Rows, spelled
 from xlmarkov.errors import InputError
 from xlmarkov.hosts import delimited, files
 from xlmarkov.hosts.calls import Input
 from xlmarkov.widgets.base import AnyWidget, static
-from xlmarkov.widgets.sheet import Sheet, as_rows, typed
+from xlmarkov.widgets.sheet import Sheet
 
 STATE_ACTIONS = ("Add state", "Remove state")
 ROW_ACTIONS = ("Add row", "Remove row")
@@ -31,7 +32,7 @@ class Grid(AnyWidget):
     page_rows = traitlets.Int(12).tag(sync=True)
 
     def __init__(self, label: str, cells: Range, brushes: Sequence[tuple[str, str]] = ()) -> None:
-        self._sheet = Sheet([[None]] if cells is None else as_rows(cells))
+        self._sheet = Sheet([[None]] if cells is None else sheet_form(cells, label))
         self._offset = 0
         self._fault: tuple[str, tuple[int, int] | None] = ("", None)
         self.input = Input(label, self._sheet.rows)
@@ -48,7 +49,7 @@ class Grid(AnyWidget):
 
     @cells.setter
     def cells(self, source: Range) -> None:
-        self._sheet.replace(as_rows(source))
+        self._sheet.replace(sheet_form(source, self.label))
         self._after_edit()
 
     @property
@@ -88,7 +89,8 @@ class Grid(AnyWidget):
                 self.view = self.view | {"whole": _tab_separated(sheet.rows)}
                 return None
             case "upload":
-                sheet.replace(as_rows(files.read_table(bytes(buffers[0]), message["name"])))
+                cells = files.read_table(bytes(buffers[0]), message["name"])
+                sheet.replace(sheet_form(cells, self.label))
             case "paste" | "fill":
                 self._write(message)
             case "undo":
@@ -108,9 +110,9 @@ class Grid(AnyWidget):
     def _write(self, message: dict[str, Any]) -> None:
         text, everything = message["text"], message.get("everything")
         block = (
-            as_rows(delimited.parse_pasted(text))
+            sheet_form(delimited.parse_pasted(text), self.label)
             if message["action"] == "paste"
-            else [[typed(text)]]
+            else [[entered(text)]]
         )
         if everything and (message["action"] == "paste" or not self.brushes):
             self._sheet.replace(block)

@@ -11,19 +11,19 @@ from typing import Any
 import ipywidgets
 import numpy as np
 
-from xlmarkov.cells.table import Table, shown
+from xlmarkov.cells.table import Table
 from xlmarkov.core import progress
 from xlmarkov.errors import InputError
-from xlmarkov.hosts.calls import Input, Part, column_of
+from xlmarkov.hosts.calls import Input
 from xlmarkov.hosts.output import write_file
 from xlmarkov.widgets.base import AnyWidget, VBox, static
 from xlmarkov.widgets.cards import Card, View
 from xlmarkov.widgets.grid import Grid
+from xlmarkov.widgets.roles import Roles
 from xlmarkov.workbooks.page import Page
 from xlmarkov.workbooks.writer import workbook
 
 _PATIENCE = 0.25  # Seconds before old results are greyed and the progress bar appears.
-_WHOLE = -1
 
 
 class _Superseded(Exception):
@@ -57,14 +57,12 @@ class Panel(VBox):
         download.on_msg(self._download)
         self._busy = ipywidgets.HBox([self._bar, cancel], layout={"display": "none"})
         self._heading = ipywidgets.HTML()
-        self._column = ipywidgets.Dropdown(description="column", layout={"display": "none"})
+        self._roles = Roles(self.refresh)
         self._shelf = ipywidgets.Box().add_class("xm-cards")
         self._side = ipywidgets.VBox().add_class("xm-inputs")
         header = ipywidgets.HBox([self._heading, self._busy, download]).add_class("xm-header")
         super().__init__([header, ipywidgets.HBox([self._side, self._shelf]).add_class("xm-body")])
         self.add_class("xm-panel")
-        self._choosing = False
-        self._column.observe(lambda _: None if self._choosing else self.refresh(), "value")
         self.arrange()
 
     def views(self) -> list[View]:
@@ -77,7 +75,7 @@ class Panel(VBox):
     def arrange(self) -> None:
         """Show `inputs`, and compute."""
         self._announce(self.question)
-        shown_inputs = [self._column]
+        shown_inputs = [*self._roles.lists.values()]
         for name, widget in self.inputs.items():
             if isinstance(widget, Grid):
                 widget.changed = self.refresh
@@ -106,27 +104,9 @@ class Panel(VBox):
         grid: Grid = self.inputs[name]
         return grid.input
 
-    def series(self, name: str, several: bool = False) -> Input | Part:
-        """An input that may be a file of records, of which the user picks one column."""
-        source = self.given(name)
-        cells, options, start = source.cells, [], 0
-        if len(cells[0]) > 1 and len(cells) > len(cells[0]) + 3 and " > " not in str(cells[-1][0]):
-            heading = next((row for row in cells[:10] if None not in row), cells[0])
-            options = [(f"{k + 1}: {shown(cell)}", k) for k, cell in enumerate(heading)]
-            if all(isinstance(cell, str) for cell in heading) and not set(heading) & set(cells[-1]):
-                start = cells.index(heading) + 1
-            options += [("all", _WHOLE)] * several
-        if tuple(options) != self._column.options:
-            self._choosing, kept = True, self._column.value
-            same_width = len(options) == len(self._column.options)
-            self._column.options = options
-            self._column.value = kept if same_width else len(cells[0]) - 1 if options else None
-            self._column.layout.display, self._choosing = None if options else "none", False
-        return (
-            source
-            if self._column.value in (None, _WHOLE)
-            else column_of(source, self._column.value, start)
-        )
+    def records(self, name: str) -> tuple[Any, dict[str, Any]]:
+        """An input that may hold records: its data, and their `ids` and `times`."""
+        return self._roles.arguments(self.given(name))
 
     @property
     def results(self) -> dict[str, Table | float]:

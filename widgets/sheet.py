@@ -1,38 +1,11 @@
 """The cells behind a grid, and the edits that can be made to them and undone."""
 
 from collections import deque
-from dataclasses import replace
 
 from xlmarkov import limits
-from xlmarkov.cells.block import Range, as_block
-from xlmarkov.cells.table import Table
-from xlmarkov.cells.values.cell import Cell, Kind, Rows, as_label, interpret
-from xlmarkov.cells.values.labels import STEP
+from xlmarkov.cells.values.cell import Rows
 
 _UNDO_STEPS = 200
-
-
-def typed(cell: Cell) -> Cell:
-    """What a spreadsheet would keep of an entry: numbers become numbers, and the rest is text."""
-    kind = interpret(cell)[0]
-    if kind == Kind.BLANK or (kind == Kind.UNDEFINED and not isinstance(cell, str)):
-        return None
-    return str(cell) if kind in (Kind.ERROR, Kind.UNDEFINED) else as_label(cell)
-
-
-def as_rows(source: Range) -> Rows:
-    """Any formula argument as cells."""
-    if isinstance(source, Table):
-        return [list(map(typed, row)) for row in source.cells]
-    block = as_block(source)
-    records = block.shape[0] > block.shape[1] + 2 and not (
-        block.left and STEP in str(block.left[0])
-    )
-    if records and (block.top or block.shape[0] > 50):
-        # An index is no part of a series, and a name above text could pass for a state.
-        words = block.shape[1] == 1 and isinstance(block.values[0, 0], str)
-        block = replace(block, left=None, top=None if words else block.top)
-    return [list(map(typed, row)) for row in block.with_edges().values.tolist()]
 
 
 class Sheet:

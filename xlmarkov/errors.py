@@ -7,6 +7,7 @@ class InputError(ValueError):
     """Input that cannot be answered. The message names the argument, the place and the remedy."""
 
     def __init__(self, message: str) -> None:
+        self.whole = message
         if len(message) > LONGEST_MESSAGE:
             # Cut the middle: the start says where, and the end says what to do.
             half = (LONGEST_MESSAGE - 3) // 2

@@ -6,7 +6,7 @@ from typing import Any
 
 import xlwings
 
-from xlmarkov.formulas.catalogue import CATALOGUE, Formula
+from xlmarkov.formulas.catalogue import CATALOGUE, SPARE_HELP, Formula
 from xlmarkov.hosts.sheets import sheet_result
 
 
@@ -25,10 +25,13 @@ def _worksheet_function(formula: Formula) -> Callable[..., Any]:
             inspect.Parameter(each.name, kind, default=required if each.required else None)
             for each in formula.arguments
         ]
+        + [inspect.Parameter(name, kind, default=None) for name in formula.spare_slots]
     )
     # Only the raw converter keeps blanks, errors and text apart.
     for argument in formula.arguments:
         xlwings.arg(argument.name, "raw", doc=argument.help)(function)
+    for name in formula.spare_slots:
+        xlwings.arg(name, "raw", doc=SPARE_HELP)(function)
     xlwings.ret("raw")(function)
     # Last, because each decorator above resets these options.
     category = f"Markov: {formula.category}"

@@ -43,7 +43,7 @@ class BranchingPanel(Panel):
             View("Generating function", (moments, one_step), _cobweb),
             View("Simulated paths", (Call("BRANCH_SIMULATE", law, generations, paths=20),), _paths),
             View("Extinction", ends, _extinction),
-            View("Estimates from the sizes", (Call("BRANCH_FIT", self.series("sizes")),)),
+            View("Estimates from the sizes", (Call("BRANCH_FIT", self.given("sizes")),)),
         ]
 
 
@@ -78,12 +78,12 @@ class ImmigrationPanel(Panel):
         self.add_class("xm-wide").inputs["data"].add_class("xm-compact")
 
     def views(self) -> list[View]:
-        data = self.series("data")
-        fit = Call("IMMIGRATION_FIT", data)
+        data, beside = self.records("data")
+        fit = Call("IMMIGRATION_FIT", data, **beside)
         means, survivals = (
             Input(name, partial(_around, fit, name)) for name in ("means", "survivals")
         )
-        surface = Call("IMMIGRATION_LOGLIK", data, means, survivals)
+        surface = Call("IMMIGRATION_LOGLIK", data, means, survivals, **beside)
         return [View("Fit", (fit,)), View("Likelihood contours", (surface, fit), _contours)]
 
 

@@ -34,8 +34,8 @@ class ChainPanel(Panel):
         )
 
     def views(self) -> list[View]:
-        data = self.series("data")
-        matrix = Call("MC_MLE", data, unvisited=self["unvisited"] or None)
+        data, beside = self.records("data")
+        matrix = Call("MC_MLE", data, **beside, unvisited=self["unvisited"] or None)
         start = self["start"] or Input("start", lambda: [[_first_state(matrix)]])
         tests = partial(
             pictures.table, rows=("G2", "X2", "df", "p_G2", "p_X2", "p_simulated", "n", "note")
@@ -49,8 +49,8 @@ class ChainPanel(Panel):
             ),
             View("State diagram", (matrix,), _diagram),
             View("Forecast", (Call("MC_FORECAST", matrix, start, self["steps"]),), _forecast),
-            View("95% intervals", (Call("MC_CI", data),)),
-            View("Is there any memory?", (Call("MC_TEST_INDEPENDENCE", data),), tests),
+            View("95% intervals", (Call("MC_CI", data, **beside),)),
+            View("Is there any memory?", (Call("MC_TEST_INDEPENDENCE", data, **beside),), tests),
         ]
 
 
@@ -81,11 +81,11 @@ class OrderPanel(Panel):
         super().__init__(data=Grid("data", sequence), max_order=slider(3, 1, 8))
 
     def views(self) -> list[View]:
-        data = self.series("data")
-        models = Call("MC_ORDER", data, self["max_order"])
+        data, beside = self.records("data")
+        models = Call("MC_ORDER", data, self["max_order"], **beside)
         return [
             View("BIC by order", (models,), _scores),
-            View("Lag weights", (Call("MTD_FIT", data, self["max_order"]),), _lags),
+            View("Lag weights", (Call("MTD_FIT", data, self["max_order"], **beside),), _lags),
             View("Models", (models,), wide=True),
         ]
 

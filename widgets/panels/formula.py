@@ -3,13 +3,13 @@ from typing import Any
 import ipywidgets
 
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.sheet_form import entered
 from xlmarkov.cells.values.scalars import is_omitted
 from xlmarkov.formulas.catalogue import CATALOGUE, Argument, lookup
 from xlmarkov.hosts.calls import Call
 from xlmarkov.widgets.cards import View
 from xlmarkov.widgets.grid import Grid
 from xlmarkov.widgets.panel import Panel
-from xlmarkov.widgets.sheet import typed
 
 
 class FormulaPanel(Panel):
@@ -39,7 +39,7 @@ class FormulaPanel(Panel):
 
     def arrange(self) -> None:
         super().arrange()
-        shown = self._side.children[1:]
+        shown = self._side.children[len(self._roles.lists) :]
         # Optional ranges that are empty wait behind a fold.
         spare = [
             k for k, each in enumerate(shown) if isinstance(each, Grid) and is_omitted(each.cells)
@@ -56,7 +56,7 @@ class FormulaPanel(Panel):
         values = {
             name: (None if is_omitted(each.cells) else each.input)
             if isinstance(each, Grid)
-            else typed(each.value)
+            else entered(each.value)
             for name, each in self.inputs.items()
         }
         return [View("Result", (Call(self._formula.name, **values),), wide=True)]

@@ -6,11 +6,13 @@ import numpy as np
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.models.hidden import Naming, read_hidden_model
 from xlmarkov.cells.records.series import read_series
+from xlmarkov.cells.records.steps import Steps
 from xlmarkov.cells.table import Table
 from xlmarkov.core.arrays import Floats
 from xlmarkov.core.hidden.families import FAMILIES
+from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.stays import NegativeBinomialStays
-from xlmarkov.hosts.calls import Call, Input, Part
+from xlmarkov.hosts.calls import Call, Input
 from xlmarkov.widgets.cards import View
 from xlmarkov.widgets.grid import Grid
 from xlmarkov.widgets.panel import Panel, slider
@@ -52,11 +54,12 @@ class HiddenPanel(Panel):
 
     def fit(self) -> None:
         """Fit the chosen family, and put the result in the model grid, where Undo still works."""
-        arguments = self.series("data", several=True), self["states"], self["family"]
+        data, beside = self.records("data")
+        arguments = data, self["states"], self["family"]
         call = (
-            Call("HSMM_FIT", *arguments, self["stays"])
+            Call("HSMM_FIT", *arguments, self["stays"], **beside)
             if self["stays"]
-            else Call("HMM_FIT", *arguments)
+            else Call("HMM_FIT", *arguments, **beside)
         )
 
         def work() -> None:
@@ -77,52 +80,61 @@ class HiddenPanel(Panel):
         self.refresh()
 
     def views(self) -> list[View]:
-        data, model = self.series("data", several=True), self.given("model")
+        (data, beside), model = self.records("data"), self.given("model")
         shares = Call("MC_STATIONARY", model)
-        path = Call("HMM_VITERBI", data, model)
+        path = Call("HMM_VITERBI", data, model, **beside)
         views = [
-            View("Series by state", (path,), partial(_decoded, data, model), wide=True),
-            View("Chance of each state", (Call("HMM_POSTERIOR", data, model),), _posterior),
+            View("Series by state", (path,), partial(_decoded, path), wide=True),
+            View(
+                "Chance of each state",
+                (Call("HMM_POSTERIOR", data, model, **beside),),
+                partial(_posterior, path),
+            ),
             View(
                 "Fitted laws",
-                (shares, Call("HMM_LOGLIK", data, model)),
-                partial(_laws, data, model),
+                (shares, Call("HMM_LOGLIK", data, model, **beside)),
+                partial(_laws, path),
             ),
             View("Stays, and shares of time", (shares,), partial(_stays, model)),
-            View("Summary", (Call("HMM_SUMMARY", data, model),)),
+            View("Summary", (Call("HMM_SUMMARY", data, model, **beside),)),
         ]
         if self._comparing:
-            choice = Call("HMM_SELECT", data, max(self["states"] + 1, 3), self["family"])
+            choice = Call("HMM_SELECT", data, max(self["states"] + 1, 3), self["family"], **beside)
             views.append(View("Number of states", (choice,)))
         return views
 
 
-def _first_series(data: Input | Part, naming: Naming) -> Floats:
-    seen = read_series(data.cells, None, None, naming.family, naming).observations
-    return np.asarray(seen.values[0, seen.columns])
+def _read(decoding: Call) -> tuple[HiddenModel, Naming, Steps, Floats]:
+    """A decoding's model, its steps, and the first series in their order."""
+    data, model, ids, times = [*decoding.values, None, None][:4]
+    hidden, naming = read_hidden_model(model)
+    series = read_series(data, ids, times, naming.family, naming)
+    seen = series.observations
+    return hidden, naming, series.steps, np.asarray(seen.values[0, seen.columns])
 
 
-def _decoded(data: Input | Part, model: Input, path: Table) -> Plot:
-    naming = read_hidden_model(model.cells)[1]
-    x, states = _first_series(data, naming), naming.states.labels
-    rows, labels = 1 + np.arange(len(x)), np.asarray(path)
+def _decoded(decoding: Call, path: Table) -> Plot:
+    _, naming, steps, x = _read(decoding)
+    rows, states = 1 + np.arange(len(x)), naming.states.labels
+    labels = steps.stepwise(np.asarray(path, object), None)
     dots = [Trace(s, rows[labels == s], x[labels == s], "dots", k) for k, s in enumerate(states)]
-    return Plot("row", "value", [Trace("", rows, x, "faint", 7), *dots])
+    return Plot("step", "value", [Trace("", rows, x, "faint", 7), *dots])
 
 
-def _posterior(chances: Table) -> Plot:
-    rows = 1 + np.arange(len(chances))
+def _posterior(decoding: Call, chances: Table) -> Plot:
+    by_step = _read(decoding)[2].stepwise(chances.body, np.nan)
+    rows = 1 + np.arange(len(by_step))
     return Plot(
-        "row",
+        "step",
         "probability",
-        [Trace(s, rows, y) for s, y in zip(chances.top or (), chances.body.T)],
+        [Trace(s, rows, y) for s, y in zip(chances.top or (), by_step.T)],
         (0, 1),
     )
 
 
-def _laws(data: Input | Part, model: Input, shares: Table, _loglik: float) -> Plot:
-    hidden, naming = read_hidden_model(model.cells)
-    x, law = _first_series(data, naming), hidden.marginals[0]
+def _laws(decoding: Call, shares: Table, _loglik: float) -> Plot:
+    hidden, _, _, x = _read(decoding)
+    law = hidden.marginals[0]
     x = x[~np.isnan(x)]
     edges = np.linspace(x.min(), x.max() + 1e-9, 21)
     points = np.linspace(x.min(), x.max(), 120)

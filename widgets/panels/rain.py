@@ -6,7 +6,7 @@ import numpy as np
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.values.cell import Rows
-from xlmarkov.cells.values.labels import word
+from xlmarkov.cells.values.words import word
 from xlmarkov.hosts.calls import Call, Input
 from xlmarkov.widgets.cards import View
 from xlmarkov.widgets.grid import Grid
@@ -27,12 +27,12 @@ class RainPanel(Panel):
         super().__init__(data=Grid("data", data), days=slider(30, 2, 365))
 
     def views(self) -> list[View]:
-        data, days = self.series("data"), self["days"]
+        (data, beside), days = self.records("data"), self["days"]
         is_model = word(data.cells[0][0]) == "rain" and len(data.cells[0]) > 1
-        model = data if is_model else Call("RAIN_FIT", data)
-        moments, states = Call("RAIN_MOMENTS", model, days), Call("RAIN_STATES", data)
-        windows = () if is_model else (Call("RAIN_WINDOWS", data, days),)
-        weeks = () if is_model else (Call("MC_WINDOWS", states, "wet", 7),)
+        model = data if is_model else Call("RAIN_FIT", data, **beside)
+        moments, states = Call("RAIN_MOMENTS", model, days), Call("RAIN_STATES", data, **beside)
+        windows = () if is_model else (Call("RAIN_WINDOWS", data, days, **beside),)
+        weeks = () if is_model else (Call("MC_WINDOWS", states, "wet", 7, **beside),)
         totals = Input(
             "totals", lambda: _axis(moments.table["total_mean"], moments.table["total_variance"], 4)
         )
@@ -51,7 +51,11 @@ class RainPanel(Panel):
         if isinstance(model, Call):
             views.insert(0, View("Model", (model,)))
             views.append(
-                View("Dry spells", (Call("MC_SPELLS", states, "dry", model=model),), _spells)
+                View(
+                    "Dry spells",
+                    (Call("MC_SPELLS", states, "dry", model=model, **beside),),
+                    _spells,
+                )
             )
         return [*views, View("Moments", (moments,))]
 

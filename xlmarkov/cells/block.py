@@ -1,32 +1,38 @@
 """A rectangle of cells given as one argument, from a sheet, a list, NumPy or pandas."""
 
 import re
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from xlmarkov import limits
-from xlmarkov.cells.table import Table
+from xlmarkov.cells import frames
+from xlmarkov.cells.table import Stacked, Table
 from xlmarkov.cells.values.cell import (
     COM_ERROR_BASE,
     Cell,
     Kind,
+    as_label,
     comma_style,
     error_text,
     interpret,
     parse_number,
     quoted,
+    tidy,
 )
-from xlmarkov.core.arrays import Array, Flags, Floats, first, floats
+from xlmarkov.cells.values.words import MISSING
+from xlmarkov.core.arrays import Array, Flags, Floats, Ints, first, floats
 from xlmarkov.errors import InputError
 
 Range: TypeAlias = object
 """A value, a list, a list of rows, a dict, a NumPy array, a pandas object or a `Table`."""
+
+Places: TypeAlias = range | Ints
+Choice: TypeAlias = slice | Ints
 
 _FORMULA_MESSAGE = re.compile(r"[A-Z]+(?:_[A-Z]+)+: ")
 _ROW_TYPES = (list, tuple, range, np.ndarray)
@@ -45,9 +51,15 @@ class Block:
     corner: Cell = None
     typed: bool = False
     """From an array or pandas: NaN is blank, and no value is a heading."""
-    origin: tuple[int, int] = (0, 0)
-    """Where `values` starts in what the user gave, for messages."""
+    places: tuple[Places, Places] | None = None
+    """Where each row and column stands in what the user gave, counted from 0, for messages."""
     transposed: bool = False
+    frame: Any = None
+    """The pandas object that holds the same cells, with its index and column types."""
+    sheet: "Block | None" = None
+    """All the columns of the file that these were picked from."""
+    result: bool = False
+    """From another formula, so with no totals among its lines."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -63,6 +75,9 @@ class Block:
 
     @cached_property
     def _interpreted(self) -> tuple[Array, Floats]:
+        if self.values.dtype.kind == "M":
+            kinds = np.where(np.isnat(self.values), Kind.BLANK, Kind.DATE).astype(np.int8)
+            return kinds, np.full(self.shape, np.nan)
         if self.numeric:
             numbers = floats(self.values)
             kinds = np.zeros(self.shape, np.int8)
@@ -87,10 +102,22 @@ class Block:
         if not kinds.any():
             return numbers
         blanks = kinds == Kind.BLANK
-        allowed = (blanks & (blank is not None)) | ((kinds == Kind.UNDEFINED) & undefined)
+        allowed = (blanks & (blank is not None)) | (undefined and self.undefined)
         if (bad := (kinds != Kind.NUMBER) & ~allowed).any():
             raise self.not_a_number(first(bad))
         return np.where(blanks, np.nan if blank is None else blank, numbers)
+
+    @property
+    def undefined(self) -> Flags:
+        """The cells that hold #N/A, or a program's word for it."""
+        flags, text = self.kinds == Kind.UNDEFINED, self.kinds == Kind.TEXT
+        flags[text] = [tidy(str(cell)) in MISSING for cell in self.values[text]]
+        return np.asarray(flags)
+
+    @property
+    def absent(self) -> Flags:
+        """The cells that are blank or #N/A."""
+        return np.asarray((self.kinds == Kind.BLANK) | (self.kinds == Kind.UNDEFINED))
 
     def not_a_number(self, index: int) -> InputError:
         cell, kind = self.values.flat[index], self.kinds.flat[index]
@@ -99,7 +126,12 @@ class Block:
         if kind in (Kind.ERROR, Kind.UNDEFINED):
             return self.error(f"it holds the error {error_text(cell)}. Mend that cell.", index)
         if kind == Kind.TEXT and parse_number(str(cell).strip(), True) is not None:
-            problem = "could have a decimal comma or a thousands separator. Use a decimal point."
+            problem = (
+                "could have a decimal comma or a thousands separator. Use a decimal point."
+                if "," in str(cell)
+                else "could have a decimal point or a thousands separator. Save the file with "
+                "no thousands separators, or with commas between its columns."
+            )
             return self.error(f"{quoted(cell)} {problem}", index)
         return self.error(f"{quoted(cell)} is not a number. Mend or clear that cell.", index)
 
@@ -110,22 +142,57 @@ class Block:
 
     def error(self, problem: str, index: int | None = None) -> InputError:
         """An error about this argument, or about the cell at a flat index."""
-        return InputError(f"{self.name}{'' if index is None else self._place(index)}: {problem}")
+        where = "" if index is None else f", {self.place(index)}"
+        return InputError(f"{self.name}{where}: {problem}")
 
-    def _place(self, index: int) -> str:
-        row, column = (a + b + 1 for a, b in zip(divmod(index, self.shape[1]), self.origin))
-        if self.shape[1] == 1 and column == 1:
-            return f", {'column' if self.transposed else 'row'} {row}"
-        row, column = (column, row) if self.transposed else (row, column)
-        return f", row {row}, column {column}"
+    @property
+    def _places(self) -> tuple[Places, Places]:
+        return self.places or (range(self.shape[0]), range(self.shape[1]))
 
-    def part(self, rows: slice, columns: slice = slice(None)) -> "Block":
-        origin = (
-            self.origin[0] + rows.indices(self.shape[0])[0],
-            self.origin[1] + columns.indices(self.shape[1])[0],
+    def row_name(self, row: int) -> str:
+        """A row as the user knows it."""
+        if self.frame is not None:
+            label = self.frame.index[row]
+            levels = label if isinstance(label, tuple) else [label]
+            return f"index {', '.join(str(as_label(level))[:30] for level in levels)}"
+        return f"{'column' if self.transposed else 'row'} {self._places[0][row] + 1}"
+
+    def place(self, index: int) -> str:
+        row, column = divmod(index, self.shape[1])
+        down, number = self.row_name(row), self._places[1][column] + 1
+        if self.shape[1] == 1 and number == 1:
+            return down
+        if self.frame is not None:
+            return f"{down}, column {quoted(self.top[column]) if self.top else number - 1}"
+        return f"row {number}, {down}" if self.transposed else f"{down}, column {number}"
+
+    def part(self, rows: Choice, columns: Choice = slice(None)) -> "Block":
+        frame, values = self.frame, self.values[rows][:, columns]
+        if frame is not None:
+            frame = frame.iloc[rows] if frame.ndim == 1 else frame.iloc[rows, columns]
+            if values.shape[1] < self.shape[1]:
+                values = frames.values_of(frame)  # Fewer columns may share a faster type.
+        return replace(
+            self,
+            values=values,
+            top=self.top and _chosen(self.top, columns),
+            left=self.left and _chosen(self.left, rows),
+            places=(_chosen(self._places[0], rows), _chosen(self._places[1], columns)),
+            frame=frame,
         )
-        top, left = self.top and self.top[columns], self.left and self.left[rows]
-        return replace(self, values=self.values[rows, columns], top=top, left=left, origin=origin)
+
+    def column(self, place: int) -> "Block":
+        return self if self.shape[1] == 1 else self.part(slice(None), slice(place, place + 1))
+
+    def without(self, columns: Iterable[int]) -> "Block":
+        kept = np.setdiff1d(np.arange(self.shape[1]), list(columns))
+        return self.column(int(kept[0])) if len(kept) == 1 else self.part(slice(None), kept)
+
+    def below(self, rows: int) -> "Block":
+        """Under its first rows, the last of which is the heading."""
+        if not rows:
+            return self
+        return replace(self.part(slice(rows, None)), top=self.values[rows - 1].tolist())
 
     def flipped(self) -> "Block":
         return replace(
@@ -133,8 +200,9 @@ class Block:
             values=self.values.T,
             top=self.left,
             left=self.top,
-            origin=self.origin[::-1],
+            places=self._places[::-1],
             transposed=not self.transposed,
+            frame=None,
         )
 
     def with_edges(self) -> "Block":
@@ -166,19 +234,68 @@ def objects(cells: Iterable[Cell]) -> Array:
     return np.fromiter(cells, object)
 
 
-def as_block(source: Range, name: str = "data") -> Block:
-    """Any accepted input as a block. Arrays are not copied."""
-    if isinstance(source, Block):
+def _chosen(items: Any, choice: Choice) -> Any:
+    if isinstance(choice, slice):
+        return items[choice]
+    if isinstance(items, range):
+        return items.start + choice
+    return [items[k] for k in choice] if isinstance(items, list) else items[choice]
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Several tables given as one argument from Python: steps in time, or named groups."""
+
+    name: str
+    layers: list[Block]
+    groups: list[Cell] | None = None
+
+
+def as_range(source: Range, name: str = "data") -> Block | Stack:
+    """Any accepted input."""
+    if isinstance(source, Block | Stack):
         return source
-    pandas = sys.modules.get("pandas")
+    layers: Any = None
+    groups: list[Cell] | None = None
+    if isinstance(source, Stacked):
+        layers, groups = source.layers, source.groups
+    elif frames.is_pandas(source) and (named := frames.layers_of(source)):
+        layers, steps = named.values(), cast(Any, source).index.names[0] == frames.STEP_LEVEL
+        groups = None if steps else list(named)
+    elif isinstance(source, list | tuple | np.ndarray) and np.iterable(source) and len(source):
+        layers = source if _is_table(source[0]) and all(map(_is_table, source)) else None
+    if layers is None:
+        return _as_block(source, name)
+    return Stack(name, [as_block(layer, name) for layer in layers], groups)
+
+
+def _is_table(source: Range) -> bool:
+    if isinstance(source, list | tuple):
+        return len(source) > 0 and isinstance(source[0], _ROW_TYPES)
+    return getattr(source.values if isinstance(source, Table) else source, "ndim", 0) == 2
+
+
+def as_block(source: Range, name: str = "data") -> Block:
+    """One rectangle of cells. Arrays are not copied."""
+    given = as_range(source, name)
+    if isinstance(given, Stack):
+        raise InputError(f"{given.name}: it holds {len(given.layers)} stacked tables. Give one.")
+    return given
+
+
+def _as_block(source: Any, name: str) -> Block:
+    if isinstance(source, Table) and source.index is not None:
+        source = source.to_pandas()
     if isinstance(source, Table):
-        block = Block(name, source.body, source.top, source.left, source.corner, typed=True)
+        block = Block(name, source.body, source.top, source.left, source.corner, True, result=True)
         if source.blank is not None and source.top is None and source.left is None:
             block = Block(
                 name, np.where(source.blank.reshape(block.shape), "", _boxed(source.body))
             )
-    elif pandas and isinstance(source, pandas.Series | pandas.DataFrame):
-        block = _from_pandas(pandas, source, name)
+    elif frames.is_pandas(source):
+        values = frames.values_of(source)
+        top, left = frames.edges_of(source, values)
+        block = Block(name, values, top, left, source.index.name, True, frame=source)
     elif isinstance(source, Mapping):
         block = Block(name, objects(source.values())[:, None], left=list(source), typed=True)
     elif hasattr(source, "__array__") and not np.isscalar(source):
@@ -229,22 +346,6 @@ def _from_rows(rows: list[Any], name: str) -> Array:
         rows = [[*row, *[None] * (width - len(row))] for row in rows]
     flat = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
     return flat.reshape(len(rows), width)
-
-
-def _from_pandas(pandas: Any, source: Any, name: str) -> Block:
-    def labels(index: Any) -> list[Cell] | None:
-        if isinstance(index, pandas.RangeIndex) and index.name is None and index.start == 0:
-            return None
-        if isinstance(index, pandas.MultiIndex):
-            return [" > ".join(map(str, history)) for history in index[: limits.STATES + 1]]
-        return list(index[: limits.STATES + 1])  # A longer index can only be a series' own.
-
-    if isinstance(source, pandas.Series):
-        top = None if source.name is None else [source.name]
-    else:
-        top = labels(source.columns)
-    left = labels(source.index) if len(source) <= limits.STATES else None
-    return Block(name, _from_array(source.to_numpy(), name), top, left, source.index.name, True)
 
 
 def _interpret_objects(values: Array) -> tuple[Array, Floats]:

@@ -1,15 +1,19 @@
 """The `data` of an observed chain: a sequence of states, or a table of counts."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
-from xlmarkov.cells.block import Range, as_block
+from xlmarkov.cells import reading
+from xlmarkov.cells.block import Block, Range, as_range
+from xlmarkov.cells.layouts import holds_counts, refuse_panel, refuse_records
 from xlmarkov.cells.records.sequences import Observed, read_observed
-from xlmarkov.cells.results import CORNER
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.tables.finding import Sheet, match_edges, read_sheet, read_sheets
-from xlmarkov.cells.values.cell import as_label, spelled
+from xlmarkov.cells.tables.edges import match_edges
+from xlmarkov.cells.tables.finding import group_names, read_sheet, read_sheets
+from xlmarkov.cells.tables.sheet import Sheet
+from xlmarkov.cells.values.cell import Cell, as_label, spelled
 from xlmarkov.cells.values.labels import States, read_states
 from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
 from xlmarkov.core.arrays import Floats, floats
@@ -25,7 +29,9 @@ class ChainData:
     states: States
     observed: Observed | None = None
     tables: tuple[Counts, ...] = ()
-    titles: tuple[str, ...] = ()
+    corners: tuple[Cell, ...] = ()
+    groups: States | None = None
+    """What stacked tables are for, unless they are steps in time."""
     bare: bool = False
 
     @property
@@ -43,7 +49,8 @@ class ChainData:
             weights = self.observed.weights()
             counts = counting.count(self.observed.sequences, order, skip=skip, weights=weights)
         elif len(self.tables) > 1:
-            raise InputError(f"data: it holds {len(self.tables)} stacked tables. Select one.")
+            stacked = f"{len(self.tables)} stacked tables"
+            raise InputError(f"data: it holds {stacked}. Pick one with MC_AT.")
         elif order > self.order:
             raise InputError(
                 f"data: a count table of order {self.order} cannot show order {order}. "
@@ -78,9 +85,12 @@ class ChainData:
 
     def grouped_counts(self, order: int | None = None) -> tuple[Counts, States | None]:
         """Counts with a leading axis of groups, and their names; plain counts if there are none."""
-        if len(self.tables) > 1 and order in (None, 1) and all(t.order == 1 for t in self.tables):
+        alike = all(np.array_equal(t.histories, self.tables[0].histories) for t in self.tables)
+        if len(self.tables) > 1 and order in (None, self.order) and alike:
             tables = np.stack([counts.table for counts in self.tables])
-            return Counts(self.tables[0].histories, tables), States(self.titles)
+            return Counts(self.tables[0].histories, tables), self.groups or States.numbered(
+                len(tables)
+            )
         if not self.observed or not (groups := self.observed.groups()):
             return self.counts(order), None
         order, weights = self.counts(order).order, self.observed.weights()
@@ -89,41 +99,38 @@ class ChainData:
 
 
 def read_data(source: Source, states: States | None = None) -> ChainData:
-    data, ids, times, layout = source.data, source.ids, source.times, source.layout
-    others, states = tuple(source.beside.values()), states or read_states(source.states)
-    block = as_block(data)
-    labelled = block.top is not None and block.left is not None and block.shape[1] > 1
-    if layout is not None or (min(block.shape) == 1 and not labelled):
+    """In a model's `states`, those that the user lists, or those that occur."""
+    if not holds_counts(source):
         observed = read_observed(source, states)
         return ChainData(observed.states, observed)
-    for column in (ids, times, *others):
-        if column is not None:
-            raise as_block(column).error(
-                "it goes with one column of states, but data has several columns. "
-                "Select one column, or leave this out."
-            )
+    for name in source.companions:
+        raise InputError(f"{name}: a table of counts has no use for it. Leave it out.")
+    given, states = as_range(source.data), states or read_states(source.states)
+    sheets, tables = [], []
     try:
-        sheets = read_sheets(block)
-        tables = []
+        sheets = read_sheets(given, states)
         for sheet in sheets:
             counts, states = counts_of(sheet, states)
             tables.append(counts)
-    except InputError as error:
-        if block.shape[0] > 2 * block.shape[1] + 2 and "history" not in str(error):
-            raise InputError(
-                f"{error} (Several columns are read as a count table. For sequences, "
-                "select one column or set `layout` in MC_COUNTS.)"
-            ) from None
+    except InputError:
+        if source.layout is None and isinstance(given, Block):
+            refuse_records(given)
         raise
+    if source.layout is None:
+        refuse_panel(sheets[0])
     assert states is not None
-    titles = tuple(_title(sheet, k) for k, sheet in enumerate(sheets))
-    return ChainData(states, tables=tuple(tables), titles=titles, bare=sheets[0].bare)
-
-
-def _title(sheet: Sheet, place: int) -> str:
-    """What a stacked table's corner calls it."""
-    corner = "" if sheet.corner is None else spelled(as_label(sheet.corner))
-    return corner.removeprefix(CORNER).strip(" ()") or str(place + 1)
+    reading.note(
+        layout="pairs" if sheets[0].listed else "counts",
+        heading="" if sheets[0].corner is None else spelled(as_label(sheets[0].corner)),
+        rows=sum(sheet.listed or sheet.shape[0] for sheet in sheets),
+        sequences=np.nan,
+        states=len(states),
+        step=np.nan,
+        moves=cast(float, as_label(sum(counts.table.sum() for counts in tables))),
+    )
+    corners = tuple(sheet.corner for sheet in sheets)
+    groups = group_names(given, sheets)
+    return ChainData(states, None, tuple(tables), corners, groups, sheets[0].bare)
 
 
 def counts_of(sheet: Sheet, states: States | None = None) -> tuple[Counts, States]:
@@ -142,7 +149,7 @@ def read_prior(source: Range, counts: Counts, states: States) -> Floats | float 
         return None
     if is_single(source):
         return read_number(source, "prior", Bounds(0, 1e100))
-    sheet = read_sheet(source)
+    sheet = read_sheet(source, states)
     prior, _ = counts_of(sheet, states)
     if prior.order != counts.order:
         raise sheet.error(f"it has order {prior.order}, not {counts.order}. Label its rows alike.")

@@ -1,18 +1,20 @@
 """Lays results out in the shapes of the contract: matrix, vector, list and report."""
 
+import re
 from typing import Any
 
 import numpy as np
 
 from xlmarkov.cells.block import objects
-from xlmarkov.cells.table import Table
-from xlmarkov.cells.values.cell import Label
+from xlmarkov.cells.table import Stacked, Table
+from xlmarkov.cells.values.cell import Cell, Label, as_label
 from xlmarkov.cells.values.labels import States
 from xlmarkov.core.arrays import Array
 from xlmarkov.core.inference import criteria
 from xlmarkov.errors import InputError
 
 CORNER = "from \\ to"
+_NAMED_CORNER = re.compile(rf"{re.escape(CORNER)} \((.*?)(?:(?:; )?heading: .*)?\)", re.DOTALL)
 
 
 def noted(corner: str, *notes: str) -> str:
@@ -37,10 +39,19 @@ def surface(values: Array, rows: Array, columns: Array, corner: str) -> Table:
     return Table(values, columns.tolist(), rows.tolist(), corner)
 
 
-def stacked(tables: list[Table]) -> Table:
-    """Labelled matrices one above another, each with its heading row."""
+def stacked(tables: list[Table]) -> Stacked:
+    """Labelled matrices one above another. They are for groups if their corners name some."""
     rows = [row for table in tables for row in table.cells]
-    return Table(objects(cell for row in rows for cell in row).reshape(len(rows), -1))
+    values = objects(cell for row in rows for cell in row).reshape(len(rows), -1)
+    names = [group_in(table.corner) for table in tables]
+    groups = None if None in names else list(map(as_label, names))
+    return Stacked(values, layers=tuple(tables), groups=groups)
+
+
+def group_in(corner: Cell) -> str | None:
+    """The group that a corner names in brackets."""
+    match = _NAMED_CORNER.fullmatch(str(corner))
+    return match[1] if match and match[1] else None
 
 
 def vector(values: Array, states: States, bare: bool = False) -> Table:

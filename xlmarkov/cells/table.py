@@ -2,11 +2,13 @@
 
 import html
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from xlmarkov.cells.frames import GROUP_LEVEL, STEP_LEVEL
+from xlmarkov.cells.reading import Notes
 from xlmarkov.cells.values.cell import Cell, Label, Rows, as_label, spelled
 from xlmarkov.core.arrays import Array, Flags
 
@@ -36,6 +38,10 @@ class Table:
     """The rows that `top` takes in a sheet: as many as stood above the data, for a series."""
     across: bool = False
     """Whether a sheet shows it transposed, to lie along data given as one row."""
+    index: Any = None
+    """The pandas index of the data that a series stands beside."""
+    notes: Notes = field(default_factory=Notes)
+    """How the data were read: the rows of MC_READ."""
 
     @property
     def body(self) -> Array:
@@ -67,6 +73,7 @@ class Table:
         import pandas
 
         index = None if self.left is None else pandas.Index(self.left, name=self.corner or None)
+        index = index if self.index is None else self.index
         if self.values.ndim == 1:
             return pandas.Series(self.values, index, name=self.top[0] if self.top else None)
         return pandas.DataFrame(self.values, index, self.top).infer_objects()
@@ -100,7 +107,8 @@ class Table:
         height, width = self.body.shape
         rows = [[shown(cell) for cell in row] for row in self._rows(_SHOWN_ROWS, _SHOWN_COLUMNS)]
         cut = height > _SHOWN_ROWS or width > _SHOWN_COLUMNS
-        return rows, f"({height:,} rows and {width:,} columns in all)" if cut else ""
+        size = f"({height:,} rows and {width:,} columns in all)" if cut else ""
+        return rows, " ".join(filter(None, [size, self.notes.warning]))
 
     def __repr__(self) -> str:
         rows, note = self._preview()
@@ -117,7 +125,31 @@ class Table:
             line = "".join(f"<{tag}>{html.escape(text)}</{tag}>" for tag, text in zip(tags, row))
             lines.append(f"<tr>{line}</tr>")
         # The classes stop Jupyter from typesetting a label between dollar signs.
-        return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</table>{note}'
+        plain = 'class="tex2jax_ignore mathjax_ignore"'
+        below = f"<p {plain}>{html.escape(note)}</p>" if note else ""
+        return f"<table {plain}>{''.join(lines)}</table>{below}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stacked(Table):
+    """Matrices one above another, for named groups or for steps in time."""
+
+    layers: tuple[Table, ...] = ()
+    groups: list[Label] | None = None
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """One DataFrame, indexed by group (or step) and origin."""
+        import pandas
+
+        tables = [pandas.DataFrame(layer.to_pandas()) for layer in self.layers]
+        names = [GROUP_LEVEL if self.groups else STEP_LEVEL, "from"]
+        return pandas.concat(tables, keys=self.groups or range(1, len(tables) + 1), names=names)
+
+
+class Number(float):
+    """A result that is one number."""
+
+    notes: Notes
 
 
 def _place(labels: list[Label] | None, key: Any) -> Any:

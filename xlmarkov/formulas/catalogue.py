@@ -8,19 +8,22 @@ import collections
 import difflib
 import functools
 import inspect
+import re
 import textwrap
 import types
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, ParamSpec, TypeVar
 
 import numpy as np
 
-from xlmarkov.cells.block import InnerError, Range, as_block
-from xlmarkov.cells.table import Table
+from xlmarkov.cells.block import InnerError, Range, as_range
+from xlmarkov.cells.reading import noting
+from xlmarkov.cells.table import Number, Table
 from xlmarkov.cells.values import scalars
 from xlmarkov.cells.values.cell import Rows
+from xlmarkov.cells.values.naming import split_named
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core import progress
 from xlmarkov.errors import InputError
@@ -31,6 +34,7 @@ Kind = Literal["range", "number", "whole number", "switch", "choice", "text"]
 _KINDS: dict[Any, Kind] = {
     Range: "range", float: "number", int: "whole number", bool: "switch", str: "text",
 }  # fmt: skip
+SPARE_HELP = 'Room for arguments given by name, such as "seed=7", or "ids=" and then a range.'
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Argument:
             return self.default
         match self.kind:
             case "range":
-                return as_block(source, self.name)
+                return as_range(source, self.name)
             case "number":
                 return scalars.read_number(source, self.name, self.bounds)
             case "whole number":
@@ -86,29 +90,50 @@ class Formula:
             values.pop()
         return values
 
+    @property
+    def spare_slots(self) -> list[str]:
+        """More places for a host to offer: a range given by name takes two."""
+        return [f"more_{k + 1}" for k in range(len(self.arguments))]
+
     def __call__(self, /, *args: Range, **kwargs: Range) -> Table | float:
         try:
             given = self._bind(args, kwargs)
             # NaN and infinity are answers here: undefined and infinite.
-            with np.errstate(all="ignore"), progress.shown(self.name):
-                return self.body(*(each.read(given.get(each.name)) for each in self.arguments))
+            with np.errstate(all="ignore"), progress.shown(self.name), noting() as notes:
+                result = self.body(*(each.read(given.get(each.name)) for each in self.arguments))
         except InnerError as error:
             raise InputError(str(error)) from None
         except InputError as error:
-            FAILURES.append((self.name, str(error)))
-            raise InputError(f"{self.name}: {error}") from None
+            message = self._with_own_advice(error.whole)
+            FAILURES.append((self.name, str(InputError(message))))
+            raise InputError(f"{self.name}: {message}") from None
+        if isinstance(result, Table):
+            return replace(result, notes=notes)
+        number = Number(result)
+        number.notes = notes
+        return number
+
+    def _with_own_advice(self, message: str) -> str:
+        """Readers serve many formulas: drop each sentence that advises another's `argument`."""
+        names = {argument.name for argument in self.arguments}
+        problem, *advice = re.split(r"(?<=[.?]) (?=[A-Z])", message)
+        kept = [each for each in advice if names.issuperset(re.findall(r"`(\w+)`", each))]
+        return " ".join([problem, *kept])
 
     def _bind(self, args: tuple[Range, ...], kwargs: dict[str, Range]) -> dict[str, Range]:
         names = [argument.name for argument in self.arguments]
-        if len(args) > len(names):
+        ordered, named = split_named(args, names)
+        if len(ordered) > len(names):
             raise InputError(f"it has too many arguments. Write {self.signature}.")
-        given = dict(zip(names, args))
-        for name in kwargs:
+        given = dict(zip(names, ordered))
+        for name, value in [*named, *kwargs.items()]:
             if name not in names:
                 raise InputError(f'it has no argument "{name}". Write {self.signature}.')
-            if given.get(name) is not None:
+            if scalars.is_omitted(given.get(name)):
+                given[name] = value
+            elif value is not None:
                 raise InputError(f"{name}: it is given twice. Keep one.")
-        return given | kwargs
+        return given
 
 
 CATALOGUE: dict[str, Formula] = {}
@@ -177,5 +202,8 @@ def evaluate(name: str, /, *args: Range, **kwargs: Range) -> Rows:
     Each argument is a value or a list of rows. `None` is a blank cell or an omitted argument.
     Undefined results are NaN and infinite ones `inf`. Bad input raises `InputError`.
     """
-    result = lookup(name)(*args, **kwargs)
-    return result.cells if isinstance(result, Table) else [[result]]
+    return cells_of(lookup(name)(*args, **kwargs))
+
+
+def cells_of(result: Table | float) -> Rows:
+    return result.cells if isinstance(result, Table) else [[float(result)]]

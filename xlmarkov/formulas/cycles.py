@@ -8,7 +8,8 @@ from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.tables.finding import match_single_states, read_sheet
+from xlmarkov.cells.tables.edges import match_single_states
+from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import read_chain
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core.arrays import first

@@ -6,16 +6,14 @@ import numpy as np
 
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.records.sequences import read_observed
+from xlmarkov.cells.records.journeys import read_journeys
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.matrices import read_chain, read_stack
 from xlmarkov.cells.tables.rewards import read_rate, read_rates, read_rewards
 from xlmarkov.cells.tables.vectors import read_amounts
 from xlmarkov.cells.values.scalars import Bounds
-from xlmarkov.core.arrays import ints
 from xlmarkov.core.chains import attribution
-from xlmarkov.core.chains.counting import Sequences
 from xlmarkov.core.chains.rewards import Timing, earnings, lifetime_value
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
@@ -91,32 +89,27 @@ def mc_value(
     nulls=samples.column(1, 3, 3),
 )
 def mc_removal(
-    paths: Annotated[Range, "A column of journeys, like search > mail > direct."],
-    conversions: Annotated[Range, "How many journeys of each row converted."],
-    nulls: Annotated[Range, "How many did not. Default: none."] = None,
+    paths: Annotated[
+        Range, "A journey in each row: text like search > mail > direct, or a cell for each step."
+    ],
+    conversions: Annotated[
+        Range,
+        "How many journeys of each row converted, or that column's heading. Leave it out if each "
+        'row is one journey that ends with "conv" or "null".',
+    ] = None,
+    nulls: Annotated[Range, "How many did not, or that column's heading. Default: none."] = None,
     order: Annotated[int, "How many past channels the next step depends on.", Bounds(1, 30)] = 1,
+    states: Annotated[Range, "The channels. Other labels may only start or end a journey."] = None,
 ) -> Table:
-    """Credits conversions to channels, by the share that would be lost without each."""
-    observed = read_observed(
-        Source(paths, layout="paths", beside={"conversions": conversions, "nulls": nulls})
-    )
-    codes, bounds, records = observed.sequences.codes, observed.sequences.bounds, observed.records
-    counts = np.zeros((2, len(bounds) - 1))
-    for row, block in zip(counts, records.companions.values()):
-        row[:] = block.numbers(blank=0.0)[:, 0]
-        block.refuse(row < 0, "is negative. Counts are 0 or more.")
-    broken = np.add.reduceat(codes < 0, bounds[:-1]) > 0
-    records.data.refuse(broken & counts.any(axis=0), "has counts beside it, but a missing channel.")
-    if not counts[0].any():
-        raise InputError("conversions: there are none to credit.")
-    lengths = np.diff(bounds)
-    journeys = Sequences(
-        codes[~broken.repeat(lengths)],
-        ints(np.append(0, np.cumsum(lengths[~broken]))),
-        len(observed.states),
-    )
-    effects = attribution.removal_effects(journeys, counts[0, ~broken], counts[1, ~broken], order)
-    credit = counts[0].sum() * effects / effects.sum()
+    """Credits conversions to channels, by the share that would be lost without each.
+
+    Steps may be joined by `>`, arrows, commas, semicolons or bars. A first step `start`, and a last
+    one such as `conv` or `null`, are no channels.
+    """
+    beside = {"conversions": conversions, "nulls": nulls}
+    given = read_journeys(Source(paths, states=states, beside=beside))
+    effects = attribution.removal_effects(given.paths, given.conversions, given.nulls, order)
+    credit = given.conversions.sum() * effects / effects.sum()
     return results.listing(
-        channel=observed.states.labels, removal_effect=effects, conversions=credit
+        channel=given.channels.labels, removal_effect=effects, conversions=credit
     )

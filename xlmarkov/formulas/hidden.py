@@ -40,7 +40,7 @@ def explained(
         yield hidden, naming, series
     except passes.ImpossibleError as error:
         problem = "the model makes this row impossible. Mend the value, or a zero in the model."
-        raise series.records.error_at(error.step, problem) from None
+        raise series.steps.error_at(error.step, problem) from None
 
 
 @formula(CATEGORY, data=samples.EVENTS, model=samples.REGIMES)
@@ -58,7 +58,7 @@ def hmm_viterbi(data: Observed, model: Model, ids: Ids = None, times: Times = No
     """The most likely path of hidden states. A tie goes to the earlier state."""
     with explained(data, model, ids, times) as (hidden, naming, series):
         path = passes.best_path(hidden, series.observations)
-    return series.records.series(naming.states.take(path, in_place=True), ["state"])
+    return series.steps.series(naming.states.take(path, in_place=True), ["state"])
 
 
 @formula(CATEGORY, data=_SHORT, model=samples.REGIMES)
@@ -76,7 +76,7 @@ def hmm_threshold(data: Observed, model: Model, ids: Ids = None, times: Times = 
     states = naming.states.take(logs.argmax(axis=0))
     if (missing := np.isnan(values).all(axis=0)).any():
         states = np.where(missing, np.nan, states.astype(object))
-    return series.records.series(states[columns], ["state"])
+    return series.steps.series(states[columns], ["state"])
 
 
 @formula(CATEGORY, data=_SHORT, model=samples.REGIMES)
@@ -96,7 +96,7 @@ def hmm_posterior(
             chances = passes.smoothed(hidden, series.observations)
         else:
             chances = np.exp(passes.filtered_logs(hidden, series.observations, kind == "predicted"))
-    return series.records.series(chances, naming.states.labels)
+    return series.steps.series(chances, naming.states.labels)
 
 
 def _series_names(naming: Naming, single: str) -> list[Label]:
@@ -153,7 +153,7 @@ def hmm_residuals(data: Observed, model: Model, ids: Ids = None, times: Times = 
     )
     places = np.argsort(series.order)
     names = [_series_names(naming, "residual")[k] for k in places]
-    return series.records.series(scores[:, places] if len(names) > 1 else scores[:, 0], names)
+    return series.steps.series(scores[:, places] if len(names) > 1 else scores[:, 0], names)
 
 
 @formula(CATEGORY, model=samples.SITES)

@@ -8,11 +8,13 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData
+from xlmarkov.cells.layouts import holds_counts
 from xlmarkov.cells.models.hidden import observed_semi_markov
 from xlmarkov.cells.models.processes import laws_after, process_of, read_data_for
 from xlmarkov.cells.records.sequences import Observed
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
+from xlmarkov.cells.tables.finding import group_names, read_sheets
 from xlmarkov.cells.tables.matrices import Chain, read_chains
 from xlmarkov.cells.tables.vectors import read_law
 from xlmarkov.cells.values.labels import States
@@ -30,8 +32,10 @@ Initial = Annotated[Range, "The law of the first state: one state, or labels and
 
 
 def _read(source: Source, matrix: Range) -> tuple[ChainData, list[Chain]]:
-    chains = read_chains(matrix, undefined_rows=True)
+    chains = read_chains(matrix, undefined_rows=True, groups=holds_counts(source))
     given, chain = read_data_for(chains[0], source)
+    if len(chains) > 1 and given.groups and (names := group_names(matrix, read_sheets(matrix))):
+        chains = [chains[names.code(group, "data")] for group in given.groups.labels]
     return given, [replace(other, states=chain.states) for other in chains]
 
 
@@ -124,7 +128,7 @@ def mc_density(
     finite, impossible = np.where(np.isfinite(logs), logs, 0.0), logs == -np.inf
     running, zeros = (np.cumsum(x) - (np.cumsum(x) - x)[start] for x in (finite, impossible))
     running = np.where(sequences.codes < 0, np.nan, np.where(zeros > 0, -np.inf, running))
-    return observed.records.series(running, ["log_density"])
+    return observed.steps.series(running, ["log_density"])
 
 
 @formula(CATEGORY, data=samples.DAYS[:6], matrix=samples.WEATHER)
@@ -146,4 +150,4 @@ def mc_innovations(
     _, laws, which = _steps(observed, chains)
     increments = 0.0 - laws[which]
     increments[np.arange(len(which)), observed.sequences.codes] += 1
-    return observed.records.series(increments, given.states.labels)
+    return observed.steps.series(increments, given.states.labels)

@@ -8,10 +8,12 @@ from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import read_data
+from xlmarkov.cells.records.shares import read_shares
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.tables.aggregates import read_grouping, read_shares
-from xlmarkov.cells.tables.finding import match_edges, read_sheet
+from xlmarkov.cells.tables.edges import match_edges
+from xlmarkov.cells.tables.finding import read_sheet
+from xlmarkov.cells.tables.groupings import read_grouping
 from xlmarkov.cells.values.labels import States, read_state_set
 from xlmarkov.core.arrays import normalized
 from xlmarkov.core.chains import counting, estimation
@@ -72,11 +74,19 @@ def mc_merge(
 @formula(CATEGORY, totals=[["ours", "theirs"], [200, 800], [340, 660], [438, 562], [507, 493]])
 def mc_from_totals(
     totals: Annotated[Range, "Head counts or shares: states along the top, and a row a period."],
+    times: Annotated[
+        Range,
+        'The periods, or their heading; or "rows" for the rows as they stand. Default: a first '
+        "column of years or dates.",
+    ] = None,
 ) -> Table:
     """Estimates the matrix from head counts alone, by least squares on the shares.
 
-    Totals say far less than moves do: small errors in them can change the answer a lot.
+    Totals say far less than moves do: small errors in them can change the answer a lot. No step
+    is fitted across a skipped period.
     """
-    shares, states = read_shares(totals)
-    limits.require("totals", shares.shape[1], 50, "states", "Merge some.")
-    return results.matrix(estimation.from_shares(shares), states or States([]), states is None)
+    before, after, states = read_shares(totals, times)
+    limits.require("totals", before.shape[1], 50, "states", "Merge some.")
+    return results.matrix(
+        estimation.from_shares(before, after), states or States([]), states is None
+    )

@@ -8,7 +8,9 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.models.rain import DRY_AND_WET, read_days, read_rain
+from xlmarkov.cells.models.rain import DRY_AND_WET, read_rain
+from xlmarkov.cells.records.amounts import read_days
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.vectors import read_numbers
 from xlmarkov.cells.values.labels import States
@@ -34,8 +36,8 @@ def rain_states(
     amounts: Record, ids: Ids = None, times: Times = None, threshold: Threshold = 0
 ) -> Table:
     """Labels each day dry or wet, ready for MC_SPELLS and the other chain formulas."""
-    _, days, records = read_days(amounts, ids, times, threshold)
-    return records.series(States([*DRY_AND_WET.labels, np.nan]).take(days.codes), ["state"])
+    _, days, steps = read_days(Source(amounts, ids, times), threshold)
+    return steps.series(States([*DRY_AND_WET.labels, np.nan]).take(days.codes), ["state"])
 
 
 @formula(CATEGORY, amounts=_RECORD, n=7)
@@ -44,7 +46,7 @@ def rain_windows(amounts: Record, n: Days, ids: Ids = None, times: Times = None)
 
     The windows are those of MC_WINDOWS.
     """
-    daily, days, _ = read_days(amounts, ids, times, 0)
+    daily, days, _ = read_days(Source(amounts, ids, times), 0)
     windows = daily[days.window_ends(n)[:, None] - np.arange(n)]
     return results.listing(
         window=1 + np.arange(len(windows)), total=windows.sum(axis=1), maximum=windows.max(axis=1)
@@ -62,7 +64,7 @@ def rain_fit(
 
     A wet day's whole amount is fitted, not its excess over the threshold.
     """
-    daily, days, _ = read_days(amounts, ids, times, threshold)
+    daily, days, _ = read_days(Source(amounts, ids, times), threshold)
     wet = np.flatnonzero(days.moves()[:-1] & (days.codes[1:] == 1))
     weights = floats(days.codes[wet] == np.arange(2)[:, None])
     for label, chosen in zip(DRY_AND_WET.labels, weights > 0):

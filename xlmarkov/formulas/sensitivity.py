@@ -16,8 +16,8 @@ from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.matrices import Chain
 from xlmarkov.cells.values.cell import Label, quoted
-from xlmarkov.cells.values.labels import word
 from xlmarkov.cells.values.scalars import Bounds, read_number
+from xlmarkov.cells.values.words import word
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Floats, floats, normalized
 from xlmarkov.core.chains import estimation, evolution, graph, hitting, linear
@@ -77,7 +77,7 @@ def _quantity(
     """The quantity as a function of a matrix, and the labels of its rows and columns."""
     name, labels = word(text), chain.states.labels
     if name == "stationary":
-        law = long_run(chain)
+        law = long_run(chain, name="data")
         return (
             lambda matrix: linear.long_run(matrix, graph.classify(matrix), law)[None],
             [""],

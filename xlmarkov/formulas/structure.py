@@ -27,14 +27,15 @@ Start = Annotated[
 ]
 
 
-def long_run(chain: Chain, start: Floats | None = None) -> Floats:
+def long_run(chain: Chain, start: Floats | None = None, name: str = "matrix") -> Floats:
     classes = graph.classify(chain.matrix)
     closed = np.flatnonzero(classes.closed)
     if start is None and len(closed) > 1:
         one, other = (chain.states.name(classes.members(number)[0]) for number in closed[:2])
         raise InputError(
-            f"start: the chain has {len(closed)} closed classes ({one} and {other} never meet), "
-            "so the long run depends on where it starts. Give a start."
+            f"{name}: the chain has {len(closed)} closed classes ({one} and {other} never meet), "
+            "so the long run depends on where it starts. Give a `start`. "
+            "MC_CLASSES shows the classes."
         )
     return linear.long_run(chain.matrix, classes, start)
 

@@ -56,10 +56,18 @@ class Call:
         names = (argument.name for argument in self.formula.arguments)
         self.arguments = self.formula.positional(dict(zip(names, ordered)) | named)
 
+    @property
+    def values(self) -> list[Any]:
+        """The arguments. Beside columns that have their headings, a result needs its own."""
+        beside = any(isinstance(argument, Part) for argument in self.arguments)
+        return [
+            (a.cells if beside else a.value) if isinstance(a, Input | Part | Call) else a
+            for a in self.arguments
+        ]
+
     @cached_property
     def value(self) -> Table | float:
-        nested = (Input, Part, Call)
-        return self.formula(*(a.value if isinstance(a, nested) else a for a in self.arguments))
+        return self.formula(*self.values)
 
     @property
     def table(self) -> Table:

@@ -64,7 +64,8 @@ def _parser() -> argparse.ArgumentParser:
         "arguments",
         metavar="ARG",
         nargs="*",
-        help="a value, {1,2;3,4}, a CSV file, file.csv:column or book.xlsx:Sheet!A1:C9; "
+        help="a value, {1,2;3,4}, a CSV or XLSX file, FILE:heading, FILE:A3:I9 or "
+        "book.xlsx:Sheet!A1:C9; "
         "write name=ARG for an optional argument",
     )
     for subparser in (calc, run):
@@ -125,7 +126,7 @@ def _calc(options: argparse.Namespace) -> int:
 
 
 def _run(options: argparse.Namespace) -> int:
-    from xlmarkov.formulas.catalogue import evaluate, lookup
+    from xlmarkov.formulas.catalogue import cells_of, lookup
     from xlmarkov.hosts.files import read_argument
 
     formula = lookup(options.formula)
@@ -137,7 +138,10 @@ def _run(options: argparse.Namespace) -> int:
             named[keyword[1].lower()] = read_argument(keyword[2], keyword[1].lower())
         else:
             ordered.append(read_argument(text, [*names[len(ordered) :], "argument"][0]))
-    _print(evaluate(formula.name, *ordered, **named), options.csv)
+    result: Any = formula(*ordered, **named)
+    _print(cells_of(result), options.csv)
+    if result.notes.warning:
+        print(_printable(f"xlmarkov: {result.notes.warning}"), file=sys.stderr)
     return 0
 
 

@@ -1,17 +1,21 @@
 """CSV and pasted text, in and out."""
 
+import contextlib
 import csv
 import io
 import re
 from collections import Counter
+from typing import Any
 
 from bs4.dammit import UnicodeDammit
 
+from xlmarkov import limits
 from xlmarkov.cells.table import shown
-from xlmarkov.cells.values.cell import Cell, Rows, comma_style, parse_number
+from xlmarkov.cells.values.cell import Cell, Rows, parse_number, settled_numbers
 from xlmarkov.errors import InputError
 
 _RUNS_AS_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_OPEN_QUOTE = re.compile(r'[,;|\t]"[^"]*\Z')
 
 
 def decode(content: bytes) -> str:
@@ -36,53 +40,70 @@ def parse_pasted(text: str) -> Rows:
 
 def parse(text: str, source: str, delimiter: str | None = None) -> Rows:
     """Rows of equal length, with None for empty fields. `source` names the text in messages."""
+    return parse_lines(text, source, delimiter)[0]
+
+
+def parse_lines(text: str, source: str, delimiter: str | None = None) -> tuple[Rows, list[int]]:
+    """The rows, and where each would stand in a spreadsheet, counted from 0.
+
+    Among lines with separators, one with nothing on it is no row. An empty row is written `,,`.
+    """
     if "\0" in text:
         raise InputError(f"{source}: it is not a text file. Save it as CSV UTF-8.")
     text = re.sub(r"\A```\w*\s*\n|\n```\s*\Z", "", text)  # Copied from a chat or a Markdown page.
     if declared := re.match(r'"?sep=(.)"?[\r\n]+', text):
         text = text[declared.end() :]
+    pasted = delimiter is not None
     delimiter = declared[1] if declared else delimiter or _delimiter(text[:20_000])
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    reader, fields, began = _reader(text, delimiter), [], 1
     try:
-        fields = list(reader)
+        for row in reader:
+            fields.append(row)
+            began = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{source}, line {reader.line_num}: {error}. Check its quotes.") from None
+        problem = "a quotation mark is never closed" if "expected" in str(error) else error
+        raise InputError(f"{source}, line {began}: {problem}. Check its quotes.") from None
     while fields and not fields[-1]:
         fields.pop()
     if not fields:
         raise InputError(f"{source}: it is empty.")
-    distinct = {field for row in fields for field in row}
-    if any(field.count("\n") > 5 for field in distinct):
-        raise InputError(f"{source}: a quotation mark is never closed. Check its quotes.")
-    style = comma_style(list(distinct))
-    cells = {field: _cell(field, style) for field in distinct}
     width = max(map(len, fields))
-    return [[*map(cells.__getitem__, row), *[None] * (width - len(row))] for row in fields]
+    limits.require_cells(source, len(fields) * width)
+    lines = [k for k, row in enumerate(fields) if row or pasted or width == 1]
+    distinct = list({field for row in fields for field in row})
+    cells = {field: _cell(field) for field in distinct} | settled_numbers(distinct, delimiter)
+    rows = (fields[k] for k in lines)
+    return [[*map(cells.__getitem__, row), *[None] * (width - len(row))] for row in rows], lines
+
+
+def _reader(text: str, delimiter: str) -> Any:
+    lines = io.StringIO(text, newline="")
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
 
 
 def _delimiter(sample: str) -> str:
     """The separator that splits most lines alike. Commas come last: they may be decimal."""
+    scores = {}
+    for delimiter in "\t;|,":
+        rows: list[list[str]] = []
+        with contextlib.suppress(csv.Error):  # The sample may end inside quotes.
+            for row in _reader(sample, delimiter):
+                rows += [row] * bool(row)
+        # Under the wrong separator, a quoted field is cut open.
+        intact = [row for row in rows if not any(_OPEN_QUOTE.search(field) for field in row)]
+        widths = Counter(len(row) for row in intact if len(row) > 1)
+        if 2 * widths.total() >= max(len(rows), 1):
+            scores[delimiter] = max(widths.values()) / len(rows)
     lines = [line for line in sample.splitlines() if line.strip()]
-    for delimiter in "\t;|":
-        widths = Counter(len(row) > 1 for row in csv.reader(lines, delimiter=delimiter))
-        if widths[True] >= max(widths[False], 1):
-            return delimiter
-    headed = len(lines) > 1 and "," not in lines[0]
-    one_column = headed and all(
-        parse_number(line.strip(), True) is not None for line in lines[1:-1]
-    )
-    return ";" if one_column and len(lines) > 2 else ","
+    headed = len(lines) > 2 and "," not in lines[0]
+    if headed and all(parse_number(line.strip(), True) is not None for line in lines[1:-1]):
+        return ";"  # One column, perhaps with decimal commas.
+    return max(scores, key=scores.__getitem__, default=",")
 
 
-def _cell(field: str, decimal_comma: bool | None) -> Cell:
-    if field.startswith("'") and _RUNS_AS_FORMULA.match(field):
-        return field[1:]
-    # The whole file shows what a comma means better than any one column does.
-    if decimal_comma is not None and ("," in field or "." in field):
-        number = parse_number(field.strip(), decimal_comma)
-        if number is not None and number != parse_number(field.strip()):
-            return number
-    return field or None
+def _cell(field: str) -> Cell:
+    guarded = field.startswith("'") and _RUNS_AS_FORMULA.match(field)
+    return field[1:] if guarded else field or None
 
 
 def format_csv(rows: Rows) -> str:

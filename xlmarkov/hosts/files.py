@@ -1,16 +1,17 @@
-"""Command-line arguments: a literal, a file, `file.csv:column` or `book.xlsx:Sheet!A1:C9`."""
+"""Command-line arguments: a literal, a file, or a file's heading, range or sheet after a colon."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from xlmarkov.cells.block import Block, Range, as_block
+from xlmarkov.cells.records.columns import named_columns, no_such_heading
 from xlmarkov.cells.values.cell import Rows
-from xlmarkov.cells.values.labels import word
+from xlmarkov.core.arrays import ints
 from xlmarkov.errors import InputError
 from xlmarkov.hosts import delimited, xlsx
 
 _FILE = re.compile(r"(.+?\.(?:csv|tsv|txt|xlsx|xlsm|xls))(?::(.*))?", re.IGNORECASE | re.DOTALL)
-_HEADING_ROWS = 50
 
 
 def read_bytes(path: str) -> bytes:
@@ -20,10 +21,14 @@ def read_bytes(path: str) -> bytes:
         raise InputError(f"{path}: {error.strerror}. Check the file's name.") from None
 
 
-def read_table(content: bytes, name: str, reference: str = "") -> Rows:
-    """The cells of a CSV or XLSX file."""
-    if name.lower().endswith((".xlsx", ".xlsm", ".xls")):
-        return xlsx.stored_values(content, name, reference)
+def _is_workbook(name: str) -> bool:
+    return name.lower().endswith((".xlsx", ".xlsm", ".xls"))
+
+
+def read_table(content: bytes, name: str) -> Rows:
+    """The cells of a CSV file, or of a workbook's first sheet."""
+    if _is_workbook(name):
+        return xlsx.stored_values(content, name).rows
     return delimited.parse(delimited.decode(content), name)
 
 
@@ -33,43 +38,40 @@ def read_argument(text: str, name: str) -> Range:
     if not (match := _FILE.fullmatch(text)):
         return text
     path, reference = match[1], match[2] or ""
-    rows = read_table(read_bytes(path), path, reference)
-    if not reference or ".xls" in Path(path).suffix.lower():
-        return rows
-    return named_columns(rows, reference, path, name)
+    reader = _from_workbook if _is_workbook(path) else _from_text
+    return reader(read_bytes(path), path, reference, name)
 
 
-def named_columns(rows: Rows, wanted: str, source: str, name: str) -> Block:
-    """The records under one heading, or under several separated by commas."""
-    for headings in ([wanted], wanted.split(",")):
-        for k, row in enumerate(rows[:_HEADING_ROWS]):
-            words = [word(str(cell)) for cell in row]
-            if all(word(heading) in words for heading in headings) and not _is_title(rows, k):
-                if any(words.count(word(heading)) > 1 for heading in headings):
-                    raise InputError(f'{source}: two columns are headed "{wanted}". Rename one.')
-                places = [words.index(word(heading)) for heading in headings]
-                records = _records(rows[k + 1 :], row)
-                values = as_block([[line[at] for at in places] for line in records], name).values
-                top = [row[at] for at in places]
-                return Block(name, values, top, typed=True, origin=(k + 1, 0))
-    widest = max(rows[:_HEADING_ROWS], key=_filled)
-    found = ", ".join(str(cell) for cell in widest if cell is not None)
-    raise InputError(f'{source}: no column is headed "{wanted}". Its columns are {found}.')
+def _placed(rows: Rows, name: str, lines: range | list[int], left: int = 0) -> Block:
+    """Cells that know their places in the file, so that messages name the rows that it shows."""
+    block = as_block(rows, name)
+    down = lines if isinstance(lines, range) else ints(lines)
+    return replace(block, places=(down, range(left, left + block.shape[1])))
 
 
-def _filled(row: list[object]) -> int:
-    return sum(cell is not None and str(cell).strip() != "" for cell in row)
+def _from_workbook(content: bytes, path: str, reference: str, name: str) -> Block:
+    found = xlsx.stored_values(content, path, reference)
+    block = _placed(found.rows, name, range(found.top, found.top + len(found.rows)), found.left)
+    return _picked(block, found.unresolved, path, found.hint)
 
 
-def _is_title(rows: Rows, k: int) -> bool:
-    return _filled(rows[k]) == 1 and any(_filled(row) > 1 for row in rows[k : k + 5])
+def _from_text(content: bytes, path: str, reference: str, name: str) -> Block:
+    rows, lines = delimited.parse_lines(delimited.decode(content), path)
+    return _picked(_placed(rows, name, lines), reference, path)
 
 
-def _records(rows: Rows, heading: list[object]) -> Rows:
-    """Without empty lines, repeated headings or a closing total, none of which is a record."""
-    if _filled(heading) == 1:
-        return rows
-    rows = [row for row in rows if row != heading and (row[0] is not None or _filled(row))]
-    if rows and any(word(cell) in ("total", "totals", "grand total") for cell in rows[-1][:1]):
-        rows.pop()
-    return rows
+def _picked(block: Block, reference: str, path: str, hint: str = "") -> Block:
+    """The columns under a heading; failing that, the cells of a range such as A3:I9."""
+    if not reference:
+        return block
+    if (columns := named_columns(block, reference)) is not None:
+        return columns
+    if (bounds := xlsx.bounds_of(reference)) is None:
+        raise InputError(f"{no_such_heading(path, reference, block).whole} {hint}".strip())
+    left, top, right, bottom = bounds
+    lines = ints(block.places[0] if block.places else range(block.shape[0]))
+    rows = ((lines >= (top or 1) - 1) & (lines < (bottom or lines[-1] + 1))).nonzero()[0]
+    part = block.part(rows, slice((left or 1) - 1, right))
+    if not part.values.size:
+        raise InputError(f"{path}: {reference} is past its last cell. Check the range.")
+    return part

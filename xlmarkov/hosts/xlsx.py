@@ -2,16 +2,19 @@
 
 import contextlib
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from xlmarkov import limits
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.errors import InputError
 
 _OLD_OR_ENCRYPTED = b"\xd0\xcf\x11\xe0"
+_STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
+_USUAL = rb"http://schemas.openxmlformats.org/\1/2006/"
 
 
 @contextlib.contextmanager
@@ -26,7 +29,7 @@ def opened(content: bytes, source: str) -> Iterator[zipfile.ZipFile]:
             warnings.simplefilter("ignore")
             size = sum(part.file_size for part in archive.infolist())
             limits.require(source, size, limits.WORKBOOK_BYTES, "bytes unpacked", "Split it.")
-            yield archive
+            yield _transitional(archive)
     except InputError:
         raise
     except Exception as error:
@@ -35,16 +38,35 @@ def opened(content: bytes, source: str) -> Iterator[zipfile.ZipFile]:
         ) from None
 
 
-def stored_values(content: bytes, source: str, reference: str = "") -> Rows:
-    """The cells at `Sheet!A1:C9`, `Sheet`, `A1:C9` or a defined name; else the first sheet."""
+def _transitional(archive: zipfile.ZipFile) -> zipfile.ZipFile:
+    """A Strict workbook under the usual names for its XML, which are all that libraries know."""
+    if b"purl.oclc.org/ooxml" not in archive.read("_rels/.rels"):
+        return archive
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as usual:
+        for name in archive.namelist():
+            usual.writestr(name, _STRICT.sub(_USUAL, archive.read(name)))
+    return zipfile.ZipFile(copy)
+
+
+class Found(NamedTuple):
+    rows: Rows
+    top: int
+    left: int
+    unresolved: str
+    """What the reference says beyond a sheet or a range: perhaps a heading."""
+    hint: str
+
+
+def stored_values(content: bytes, source: str, reference: str = "") -> Found:
+    """The cells at `Sheet!A1:C9`, `Sheet`, `A1:C9` or a defined name; else a whole sheet."""
     import openpyxl
 
-    with opened(content, source):
+    with opened(content, source) as archive:
         values, formulas = (
-            openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=stored)
+            openpyxl.load_workbook(archive.fp, read_only=True, data_only=stored)
             for stored in (True, False)
         )
-        title, bounds = _locate(values, reference, source)
+        title, bounds, unresolved = _locate(values, reference, source)
         rows, typed = (_rows(book[title], bounds, source) for book in (values, formulas))
     for row, typed_row in zip(rows, typed):
         for cell, formula in zip(row, typed_row):
@@ -56,28 +78,41 @@ def stored_values(content: bytes, source: str, reference: str = "") -> Rows:
     left, top, right, bottom = bounds
     width = right - left + 1 if right else max(map(len, rows), default=0)
     cells = [[cell.value for cell in row] + [None] * (width - len(row)) for row in rows]
-    return cells + [[None] * width for _ in range((bottom - top + 1 if bottom else 0) - len(rows))]
+    cells += [[None] * width for _ in range((bottom - top + 1 if bottom else 0) - len(rows))]
+    others = [name for name in values.sheetnames if name != title]
+    hint = f"For another sheet, write {others[0]}!{unresolved}." if others else ""
+    return Found(cells, (top or 1) - 1, (left or 1) - 1, unresolved, hint)
 
 
-def _locate(book: Any, reference: str, source: str) -> tuple[str, tuple[Any, ...]]:
+def bounds_of(reference: str) -> tuple[Any, ...] | None:
+    """The first column and row, and the last, of `A3:I9`, `B:B` or `C7`, counted from 1."""
     from openpyxl.utils import range_boundaries
 
+    if reference.isalpha() or reference.isdecimal():
+        return None
+    try:
+        bounds: tuple[Any, ...] = range_boundaries(reference)
+    except ValueError:
+        return None
+    backwards = any(a and b and a > b for a, b in zip(bounds, bounds[2:]))
+    return None if backwards or 0 in bounds or not any(bounds) else bounds
+
+
+def _locate(book: Any, reference: str, source: str) -> tuple[str, tuple[Any, ...], str]:
     names = {name.casefold(): each.attr_text for name, each in book.defined_names.items()}
     titles = {sheet.title.casefold(): sheet.title for sheet in book.worksheets}
     if reference.casefold() in titles:
-        return titles[reference.casefold()], (None,) * 4
+        return titles[reference.casefold()], (None,) * 4, ""
     title, _, cells = names.get(reference.casefold(), reference).rpartition("!")
     title = title.strip("'").replace("''", "'").casefold() or next(iter(titles))
-    try:
-        bounds = range_boundaries(cells) if cells else (None,) * 4
-        if title in titles and not any(a and b and a > b for a, b in zip(bounds, bounds[2:])):
-            return titles[title], bounds
-    except ValueError:
-        pass
-    raise InputError(
-        f'{source}: "{reference}" is not a range in it. Write Sheet!A1:C9. '
-        f"Its sheets are {', '.join(titles.values())}."
-    )
+    if title not in titles:
+        raise InputError(
+            f'{source}: "{reference}" is not a range in it. Write Sheet!A1:C9. '
+            f"Its sheets are {', '.join(titles.values())}."
+        )
+    # A lone Q1 may be a heading as well as a cell.
+    bounds = bounds_of(cells) if ":" in cells or "$" in cells else None
+    return titles[title], bounds or (None,) * 4, "" if bounds else cells
 
 
 def _rows(sheet: Any, bounds: tuple[Any, ...], source: str) -> list[Any]:

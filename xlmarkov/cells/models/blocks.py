@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlmarkov.cells.tables.finding import Sheet
+from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.values.cell import Cell, quoted, tidy
-from xlmarkov.cells.values.labels import States, word
+from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.probabilities import rescaled_rows
+from xlmarkov.cells.values.words import word
 from xlmarkov.core.arrays import Floats, first
 from xlmarkov.errors import InputError
 

@@ -9,8 +9,9 @@ from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.models.blocks import HIDDEN_KINDS, Column, ModelBlock, split_model
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.tables.finding import Sheet, read_sheet
+from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import Chain, chain_of
+from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.values.cell import Cell, Kind, Label, as_label, spelled
 from xlmarkov.cells.values.labels import States
 from xlmarkov.core.arrays import Flags, Floats, first

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from xlmarkov.cells.block import Range, as_block
+from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData, read_data
 from xlmarkov.cells.models.templates import refuse_forbidden
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.tables.finding import match_single_states, read_sheet
+from xlmarkov.cells.tables.edges import match_single_states
+from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import Chain, refuse_stays
 from xlmarkov.cells.values.cell import quoted
 from xlmarkov.cells.values.labels import States
@@ -36,7 +37,7 @@ def laws_after(chain: Chain, histories: Ints, needed: Array | bool, name: str) -
         row = quoted(chain.states.paths(histories[[first(undefined)]])[0])
         raise InputError(
             f"{name}: it has no chances for what follows {row}. Fill in that row, "
-            'or estimate with unvisited set to "absorb" or "uniform".'
+            'or estimate it with unvisited set to "absorb" or "uniform" in MC_MLE.'
         )
     return laws
 
@@ -46,15 +47,16 @@ def read_data_for(chain: Chain, source: Source) -> tuple[ChainData, Chain]:
     if not chain.bare:
         return read_data(source, chain.states), chain
     given, size = read_data(source), len(chain.states)
-    if len(given.states) == size and not (given.observed and given.states.textual):
+    in_order = source.states is not None or not (given.observed and given.states.textual)
+    if len(given.states) == size and in_order:
         return given, replace(chain, states=given.states)
     for start in (1, 0):
         states = States.numbered(size, start)
         if set(given.states.labels) <= set(states.labels):
             return read_data(source, states), replace(chain, states=states)
-    raise as_block(source.data).error(
-        f"its {len(given.states)} states cannot be matched to a {size} by {size} matrix "
-        "without labels. Label the matrix's rows and columns."
+    raise InputError(
+        f"data: its {len(given.states)} states cannot be matched to a {size} by {size} matrix "
+        "without labels. Label the matrix's rows and columns. Or list them in `states`."
     )
 
 
@@ -63,7 +65,7 @@ def read_allowed(source: Range, given: ChainData) -> Floats:
     size = len(given.states)
     if source is None or keyword(source) == "all":
         return np.ones((size, size))
-    sheet = read_sheet(source)
+    sheet = read_sheet(source, given.states)
     entries = sheet.numbers()
     sheet.refuse((entries != 0) & (entries != 1), "is neither 0 nor 1.")
     edges = match_single_states(sheet, given.states)

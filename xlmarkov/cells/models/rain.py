@@ -1,14 +1,12 @@
-"""Rain model blocks, and records of daily amounts."""
+"""Rain model blocks."""
 
 import numpy as np
 
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.records.rows import Records, as_column, read_records
 from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import chain_of
 from xlmarkov.cells.values.labels import States
-from xlmarkov.core.arrays import Floats, floats, ints
-from xlmarkov.core.chains import counting
+from xlmarkov.core.arrays import floats, ints
 from xlmarkov.core.chains.rain import Rain
 from xlmarkov.errors import InputError
 
@@ -29,14 +27,3 @@ def read_rain(source: Range) -> Rain:
         block.checked(block.column(name), 1e-100, 1e100)[ints(order)] for name in ("shape", "scale")
     )
     return Rain(floats(chain.matrix[np.ix_(ints(order), ints(order))]), shapes, scales)
-
-
-def read_days(
-    amounts: Range, ids: Range, times: Range, threshold: float
-) -> tuple[Floats, counting.Sequences, Records]:
-    records = read_records(as_column(amounts), ids, times, measured=True)
-    values = records.data.numbers(blank=np.nan, undefined=True)
-    records.data.refuse(values < 0, "is negative. Amounts are 0 or more; clear a missing day.")
-    daily = records.arranged(values[:, 0], np.nan)
-    codes = ints(np.where(np.isnan(daily), counting.MISSING, daily > threshold))
-    return daily, counting.Sequences(codes, records.bounds, 2), records

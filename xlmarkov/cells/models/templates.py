@@ -6,7 +6,9 @@ from xlmarkov import limits
 from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.tables.finding import Sheet, match_edges, read_sheet
+from xlmarkov.cells.tables.edges import match_edges
+from xlmarkov.cells.tables.finding import read_sheet
+from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.values.arithmetic import Parser
 from xlmarkov.cells.values.cell import Kind, as_label, quoted
 from xlmarkov.cells.values.labels import States, fold, split_path

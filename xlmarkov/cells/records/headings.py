@@ -1,17 +1,22 @@
 """Decides how many rows above row-for-row columns are titles and headings."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from xlmarkov.cells.block import Block, factorize
-from xlmarkov.cells.values.cell import Cell, Kind, Label, as_label, could_head, quoted
+from xlmarkov.cells.values import words
+from xlmarkov.cells.values.cell import Cell, Kind, Label, as_label, could_head, quoted, tidy
+from xlmarkov.cells.values.dates import spells_time
 from xlmarkov.cells.values.labels import ABSENT, States, fold
-from xlmarkov.cells.values.times import spells_time
+from xlmarkov.errors import InputError
 
-_ENOUGH_CELLS = 30
 SAMPLE_ROWS = 24
-_REMEDY = "Leave the heading out of the range, or list the states in `states`."
+_ENOUGH_CELLS = 30
+_MOST_TITLES = 8
+_LABEL_COLUMNS = ("ids", "groups")
+HEADING_REMEDY = "Leave a heading out of the range. Or list the states in `states`."
 
 
 @dataclass(frozen=True)
@@ -24,44 +29,57 @@ class Preamble:
 class _Top:
     """The first rows of one argument. Its `strangers` are rows of text that occurs nowhere else."""
 
-    def __init__(self, block: Block, known: States | None, measured: bool) -> None:
+    def __init__(self, block: Block, known: States | None, measured: bool, start: int) -> None:
         self.block, self.known, self.measured = block, known, measured
         sample = block.part(slice(SAMPLE_ROWS))
         self.values, self.kinds = sample.values, sample.kinds.copy()
-        if block.name == "times":
-            for place in zip(*np.nonzero(self.kinds == Kind.TEXT)):
-                if spells_time(self.values[place]):
-                    self.kinds[place] = Kind.DATE
+        for row, column in np.argwhere(self.kinds == Kind.TEXT):
+            cell = self.values[row, column]
+            if block.name == "times" and spells_time(cell, self.values[-2:][0, column]):
+                self.kinds[row, column] = Kind.DATE
+            elif row > start and tidy(str(cell)) in words.MISSING:
+                self.kinds[row, column] = Kind.UNDEFINED
+        self.kinds[:start] = Kind.BLANK
         self.filled = ~np.isin(self.kinds, ABSENT)
         self.text = self.kinds == Kind.TEXT
         self.strangers: list[int] = []
         self.body = 0
         for row in range(len(self.values)):
             if self.filled[row].any():
-                if not self._strange(row) or len(self.strangers) == 4:
+                if not self._strange(row, start) or len(self.strangers) == _MOST_TITLES:
                     break
                 self.strangers.append(row)
             self.body = row + 1
         self.above_numbers = self.filled[self.body :].any() and not self.text[self.body :].any()
 
-    def _strange(self, row: int) -> bool:
+    def _strange(self, row: int, start: int) -> bool:
         cells = self.values[row][self.text[row]]
         if (self.text[row] != self.filled[row]).any():
-            return self.measured and row == 0 and any(map(could_head, cells))
+            return self.measured and row == start and any(map(could_head, cells))
         if self.known and any(self.known.find(cell) is not None for cell in cells):
+            return False
+        if len(cells) == 1 and tidy(str(cells[0])) in words.MISSING:
             return False
         if self.measured:
             return len(cells) > 1 or could_head(cells[0])
         later = self.values[row + 1 :][self.text[row + 1 :]].tolist()
-        if any(cell in later for cell in cells):
+        repeated = len(set(cells)) < len(cells) or any(cell in later for cell in cells)
+        if repeated or self._is_one_of_a_series(cells, later):
             return False
         elsewhere = self._text_below(row)
         return not any(as_label(cell) in elsewhere for cell in cells)
 
+    def _is_one_of_a_series(self, cells: Cell, later: list[Cell]) -> bool:
+        """`c001` above `c002` is an id like the rest."""
+        shape = words.skeleton(cells[0])
+        return self.block.name == "ids" and "0" in shape and shape in map(words.skeleton, later)
+
+    @cached_property
+    def _deep_text(self) -> set[Label]:
+        deep = factorize(self.block.values[SAMPLE_ROWS:].ravel().tolist())[0]
+        return {as_label(cell) for cell in deep if isinstance(cell, str)}
+
     def _text_below(self, row: int) -> set[Label]:
-        if not hasattr(self, "_deep_text"):
-            deep = factorize(self.block.values[SAMPLE_ROWS:].ravel().tolist())[0]
-            self._deep_text = {as_label(cell) for cell in deep if isinstance(cell, str)}
         return self._deep_text | set(map(as_label, self.values[row + 1 :][self.text[row + 1 :]]))
 
     def cell(self, row: int) -> Cell:
@@ -88,52 +106,90 @@ def find_preamble(
     data: Block, companions: list[Block], known: States | None, measured: bool
 ) -> Preamble:
     """The rows to skip in all the columns. `measured` data holds amounts, not labels."""
-    if data.typed or any(block.typed for block in companions):
+    if any(block.typed for block in (data, *companions)):
         return Preamble()
-    main = _Top(data, known, measured)
-    tops = [main, *(_Top(block, None, block.name in ("times", "weights")) for block in companions)]
-    numeric = [top for top in tops if top.above_numbers]
-    if headed := [top for top in numeric if top.strangers]:
-        rows = max(top.heading_row() for top in headed) + 1
-        if headed == [main] and main.strangers[-1] >= rows:
-            raise _title_or_state(main)
-        return Preamble(rows)
+    start = _first_full_row([data, *companions])
+    if start and (found := _preamble(data, companions, known, measured, start)).rows:
+        return found
+    return _preamble(data, companions, known, measured, 0)
+
+
+def _first_full_row(blocks: list[Block]) -> int:
+    """The first row with text in every column, if only sparse titles stand above it."""
+    if sum(block.shape[1] for block in blocks) < 2:
+        return 0
+    kinds = np.hstack([block.part(slice(_MOST_TITLES + 1)).kinds for block in blocks])
+    row = int(np.argmax((kinds != Kind.BLANK).all(axis=1)))
+    return row if (kinds[row] == Kind.TEXT).all() else 0
+
+
+def _preamble(
+    data: Block, companions: list[Block], known: States | None, measured: bool, start: int
+) -> Preamble:
+    main = _Top(data, known, measured, start)
+    others = [_Top(block, None, block.name not in _LABEL_COLUMNS, start) for block in companions]
+    headed = [top for top in (main, *others) if top.above_numbers and top.strangers]
+    if headed and headed != [main]:
+        return Preamble(max(top.heading_row() for top in headed) + 1)
     if not main.strangers:
-        return Preamble(_numeric_heading(main))
+        return Preamble(0 if start else _numeric_heading(main))
     row = main.heading_row()
-    if any(top.body <= row for top in tops[1:]):
-        return Preamble()
-    if known or measured:
-        return Preamble(row + 1, guessed=not measured)
+    if any(top.body <= row for top in others):
+        return Preamble()  # An id or a time stands beside it.
+    if headed:
+        if main.strangers[-1] > row:
+            raise _title_or_state(main)
+        return Preamble(row + 1)
+    beside = [cell for top in others for cell in top.values[row][top.filled[row]]]
+    if measured or (others and not beside) or _are_usual_headings([*main.values[row], *beside]):
+        return Preamble(row + 1)
+    if known or beside:
+        return Preamble(row + 1, guessed=True)
     heading = quoted(main.cell(row))
     if (twin := main.twin(row)) is not None:
-        raise data.error(f"{heading} could be a heading or the state {quoted(twin)}. {_REMEDY}")
-    pairs = [str(fold(as_label(cell))) for cell in main.values[row]] == ["from", "to"]
-    if data.values.size < _ENOUGH_CELLS and not pairs:
-        raise data.error(f"{heading} occurs only at the top: a heading or a state? {_REMEDY}")
+        problem = f"{heading} could be a heading or the state {quoted(twin)}."
+        raise data.error(f"{problem} {HEADING_REMEDY}")
+    if data.values.size < _ENOUGH_CELLS:
+        problem = f"{heading} occurs only at the top: a heading or a state?"
+        raise data.error(f"{problem} {HEADING_REMEDY}")
     if main.strangers[-1] == row + 1 and " " in str(main.cell(row)).strip():
         raise _title_or_state(main)
     return Preamble(row + 1, guessed=True)
 
 
-def _title_or_state(main: _Top) -> Exception:
+def _are_usual_headings(cells: list[Cell]) -> bool:
+    """Two or more strangers side by side, numbered alike or with a name that headings have."""
+    usual = words.IDS | words.TIMES | words.STATES | words.DESTINATIONS
+    numbered = len(shapes := set(map(words.skeleton, cells))) == 1 and "0" in shapes.pop()
+    return len(cells) > 1 and (numbered or any(words.mentions(cell, usual) for cell in cells))
+
+
+def _title_or_state(main: _Top) -> InputError:
     row = main.heading_row()
     below = quoted(main.cell(main.strangers[main.strangers.index(row) + 1]))
-    return main.block.error(f"{below} could be a heading under a title, or a state. {_REMEDY}")
+    return main.block.error(
+        f"{below} could be a heading under a title, or a state. {HEADING_REMEDY}"
+    )
 
 
 def _numeric_heading(main: _Top) -> int:
-    """Years or dates along the top of a wide block of states."""
+    """Years or dates along the top of a wide block of states, under any titles."""
     if main.measured or main.block.shape[1] < 3 or main.block.shape[0] < 2:
         return 0
-    cells = [cell for cell, text in zip(main.values[0], main.text[0]) if not text]
-    if len(cells) < 3 or not main.filled[0].all() or len(set(cells)) < len(cells):
+    row = int(np.argmax(main.filled[:, 1:].all(axis=1)))
+    cells = main.values[row][main.filled[row] & ~main.text[row]].tolist()
+    if len(cells) < 2 or main.filled[:row, 1:].any() or len(set(cells)) < len(cells):
         return 0
-    below = set(map(as_label, factorize(main.block.values[1:].ravel().tolist())[0]))
-    if below & set(map(as_label, cells)):
+    corner, side = main.values[row, 0], main.values[row + 1 :, 0].tolist()
+    if words.mentions(corner, words.IDS) or (
+        not main.filled[row, 0] and len(set(side)) == len(side) > 3
+    ):
+        return row + 1  # Over a column of ids.
+    below = set(map(as_label, factorize(main.block.values[row + 1 :].ravel().tolist())[0]))
+    if len(cells) < 3 or below & set(map(as_label, cells)):
         return 0
     if main.known and any(main.known.find(cell) is not None for cell in cells):
         return 0
     if not main.known and not main.text[1:].any() and main.block.values.size < _ENOUGH_CELLS:
-        raise main.block.error(f"the first line could be a heading or states. {_REMEDY}")
-    return 1
+        raise main.block.error(f"the first line could be a heading or states. {HEADING_REMEDY}")
+    return row + 1

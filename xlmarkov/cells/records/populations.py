@@ -4,18 +4,22 @@ import re
 
 import numpy as np
 
+from xlmarkov import limits
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.data import counts_of
-from xlmarkov.cells.records.rows import as_column, read_records
+from xlmarkov.cells.data import read_data
+from xlmarkov.cells.layouts import holds_counts
+from xlmarkov.cells.records.amounts import read_amount_records
+from xlmarkov.cells.records.sequences import read_observed, several_columns
 from xlmarkov.cells.records.series import read_series
+from xlmarkov.cells.records.steps import as_steps
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.vectors import read_tally
 from xlmarkov.cells.values.cell import Kind, quoted
-from xlmarkov.cells.values.labels import word
+from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.probabilities import rescaled_rows
 from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
-from xlmarkov.core.arrays import Floats, first, floats, ints
+from xlmarkov.cells.values.words import word
+from xlmarkov.core.arrays import Floats, Ints, first, floats, ints
 from xlmarkov.core.branching import offspring
 from xlmarkov.core.branching.immigration import Moves
 from xlmarkov.core.chains.counting import distinct_rows
@@ -72,7 +76,10 @@ def require_geometric(name: str, mean: float, h: float) -> None:
 
 def read_generations(source: Range) -> tuple[Floats, Floats]:
     """The sizes of the generations that had members, and of those that followed them."""
-    column = read_records(as_column(as_block(source).trimmed()), measured=True).data
+    steps = as_steps(records := read_amount_records(Source(as_block(source).trimmed())))
+    column = records.data if steps.slots is None else records.data.part(np.argsort(steps.slots))
+    if steps.bounds[-1] != column.shape[0]:
+        raise column.error("a generation is skipped. Give the size of every one.")
     sizes = column.numbers()
     column.refuse(
         (sizes < 0) | (sizes % 1 != 0) | (sizes > 1e15), "is not a whole number of individuals."
@@ -87,33 +94,46 @@ def read_generations(source: Range) -> tuple[Floats, Floats]:
 
 def read_counts_in_order(source: Source) -> Floats:
     """Counts of individuals, with NaN where one is missing and between sequences."""
-    seen = read_series(as_column(source.data), source.ids, source.times, "poisson").observations
-    if np.nanmax(seen.values) > _LARGEST_COUNT:
+    if source.layout is None and source.states is None:
+        seen = read_series(source.data, source.ids, source.times, "poisson")
+        if seen.records.data.shape[1] > 1:
+            raise several_columns(seen.records.data, seen.records.data.top, set(), "counts")
+        counts, bounds = seen.observations.values[0, seen.observations.columns], seen.steps.bounds
+        _require_small(np.nanmax(counts))
+    else:
+        observed = read_observed(source, most=limits.STEPS)
+        counts = np.append(_sizes(observed.states), np.nan)[observed.sequences.codes]
+        bounds = observed.sequences.bounds
+    return np.insert(counts, bounds[1:-1], np.nan)
+
+
+def _require_small(count: float) -> None:
+    if count > _LARGEST_COUNT:
         raise InputError(f"data: a count is past the limit of {_LARGEST_COUNT:,.0f}.")
-    return np.insert(seen.values[0, seen.columns], seen.bounds[1:-1], np.nan)
+
+
+def _sizes(states: States) -> Ints:
+    odd = np.array([isinstance(x, str | float) or x < 0 for x in states.labels])
+    if odd.any():
+        label = states.name(first(odd))
+        raise InputError(f"data: the label {label} must be a number of individuals.")
+    _require_small(max(map(float, states.labels)))
+    return ints(states.labels)
 
 
 def read_moves(source: Source) -> Moves:
     """From a series of counts, or a table of how often each count followed each."""
-    block = as_block(source.data)
-    if min(block.shape) == 1 or source.companions:
-        series = read_counts_in_order(source)
-        pairs = np.column_stack([series[:-1], series[1:]])
-        kinds, place = distinct_rows(ints(pairs[~np.isnan(pairs.sum(axis=1))]))
-        moves = Moves(ints(kinds[:, 0]), ints(kinds[:, 1]), floats(np.bincount(place)))
-    else:
-        sheet = read_sheet(block)
-        counts, states = counts_of(sheet)
-        odd = np.array(
-            [isinstance(x, str | float) or not 0 <= x <= _LARGEST_COUNT for x in states.labels]
-        )
-        if odd.any() or counts.order != 1:
-            raise block.error(
-                f"the label {states.name(first(odd))} must be a number of individuals."
-            )
-        sizes = ints(states.labels) - sheet.bare
+    if holds_counts(source):
+        given = read_data(source)
+        counts = given.evidence()
+        if counts.order != 1:
+            raise InputError("data: each row's label must be a number of individuals.")
+        sizes = _sizes(given.states) - (given.bare and source.states is None)
         before, after = np.nonzero(counts.table)
-        moves = Moves(sizes[before], sizes[after], counts.table[before, after])
-    if not len(moves.counts):
-        raise block.error("there is nothing to count. It needs two counts in a row.")
-    return moves
+        return Moves(sizes[before], sizes[after], counts.table[before, after])
+    series = read_counts_in_order(source)
+    pairs = np.column_stack([series[:-1], series[1:]])
+    kinds, place = distinct_rows(ints(pairs[~np.isnan(pairs.sum(axis=1))]))
+    if not len(kinds):
+        raise InputError("data: there is nothing to count. It needs two counts in a row.")
+    return Moves(ints(kinds[:, 0]), ints(kinds[:, 1]), floats(np.bincount(place)))

@@ -1,38 +1,35 @@
-"""Row-for-row columns (data, ids, times and others), arranged into sequences of steps."""
+"""Records: the data and the columns that go with them row for row, under their headings."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
-from xlmarkov import limits
-from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.records.headings import find_preamble
-from xlmarkov.cells.table import Table
-from xlmarkov.cells.values.cell import Kind, Label, as_label, interpret, spelled
-from xlmarkov.cells.values.labels import (
-    ABSENT,
-    States,
-    distinct_labels,
-    first_spellings,
-    fold,
-    recoded,
-)
-from xlmarkov.cells.values.times import read_steps
-from xlmarkov.core.arrays import Array, Flags, Ints, first, ints
+from xlmarkov.cells.block import Block, as_block
+from xlmarkov.cells.records import columns, indexes
+from xlmarkov.cells.records.closing import filled_length, records_end, without_repeats
+from xlmarkov.cells.records.headings import Preamble, find_preamble
+from xlmarkov.cells.records.ids import read_members
+from xlmarkov.cells.records.times import Times, read_times
+from xlmarkov.cells.source import Source
+from xlmarkov.cells.values.cell import Cell, Kind, Label, as_label, interpret, spelled
+from xlmarkov.cells.values.labels import ABSENT, States
+from xlmarkov.cells.values.scalars import keyword
+from xlmarkov.core.arrays import Flags, Ints, first
+
+_MOST_TIME_COLUMNS = 4
 
 
 @dataclass(frozen=True)
 class Records:
-    """`data` without its heading. Row r is step `slots[r]` of the sequences laid end to end."""
+    """Rows with their ids, real times and other columns. Nothing here assumes a regular step."""
 
     data: Block
     companions: dict[str, Block]
-    bounds: Ints
-    slots: Ints | None
-    """None when rows and steps coincide; -1 for an empty row that belongs to no sequence."""
-    skipped: int
-    guessed: bool
+    """By argument: ids, times, weights and so on."""
+    preamble: Preamble = Preamble()  # noqa: RUF009
+    kept: Ints | None = None
+    """The rows below the heading that these are, if some among them were no records."""
 
     @property
     def headings(self) -> list[Label] | None:
@@ -43,85 +40,128 @@ class Records:
     @property
     def heading_note(self) -> str:
         """Names a heading that was a judgement, so that the user can see it."""
-        return f"heading: {spelled(self.headings[0])}" if self.guessed and self.headings else ""
+        named = self.preamble.guessed and self.headings
+        return f"heading: {spelled(self.headings[0])}" if named and self.headings else ""
 
-    def arranged(self, per_row: Array, missing: Any) -> Array:
-        """Values given row for row, in order of steps, with `missing` in skipped steps."""
-        if self.slots is None:
-            return per_row
-        steps = np.full((self.bounds[-1], *per_row.shape[1:]), missing, per_row.dtype)
-        used = self.slots >= 0
-        steps[self.slots[used]] = per_row[used]
-        return steps
+    @cached_property
+    def members(self) -> Ints:
+        """Each row's sequence; -1 for an empty row, which has no id or no time."""
+        ids, times = self.companions.get("ids"), self.companions.get("times")
+        members = np.zeros(self.data.shape[0], np.int64) if ids is None else read_members(ids)
+        if ids is not None:
+            self._require_empty(ids, (members < 0)[:, None])
+        if times is not None and (absent := times.absent).any():
+            self._require_empty(times, absent)
+            members = np.where(absent.any(axis=1), -1, members)
+        if members.max() < 0:
+            raise self.data.error("it is empty. Select the cells that hold the data.")
+        return members
 
-    def error_at(self, step: int, problem: str) -> Exception:
-        """An error that names the row holding a step."""
-        row = step if self.slots is None else first(self.slots == step)
-        return self.data.part(slice(None), slice(1)).error(problem, row)
+    def _require_empty(self, block: Block, absent: Flags) -> None:
+        if (
+            absent.any()
+            and (orphans := absent & ~np.all(self.data.absent, axis=1, keepdims=True)).any()
+        ):
+            raise block.error("it is missing beside a value. Fill in every row.", first(orphans))
 
-    def series(self, per_step: Array, headings: list[Label]) -> Table:
-        """A result that stands beside the input, row for row."""
-        values = per_step if self.slots is None else per_step[self.slots]
-        blank = None
-        if self.slots is not None and (self.slots < 0).any():
-            blank = np.zeros(values.shape, bool)
-            blank[self.slots < 0] = True
-            values = values.astype(float if values.dtype.kind == "f" else object)
-            values[blank] = np.nan
-        above = self.skipped or int(self.data.top is not None)
-        return Table(values, headings, blank=blank, heading_rows=above, across=self.data.transposed)
-
-
-def as_column(source: Range) -> Block:
-    """One row or column, as a column."""
-    block = as_block(source)
-    if block.shape[0] == 1 and block.shape[1] > 1:
-        block = block.flipped()
-    if block.shape[1] > 1:
-        raise block.error(f"it has {block.shape[1]} columns. Give one column or one row.")
-    return block
+    def times(self) -> tuple[Block, list[Times]]:
+        """The times of the rows that are not empty, in every reading that their cells allow."""
+        block, used = self.companions["times"], self.members >= 0
+        block = block if used.all() else block.part(np.flatnonzero(used))
+        return block, read_times(block, self.members[used])
 
 
 def read_records(
-    data: Block,
-    ids: Range = None,
-    times: Range = None,
-    *others: Range,
-    known: States | None = None,
-    measured: bool = False,
+    source: Source, known: States | None = None, measured: bool = False, series: int = 0
 ) -> Records:
-    """Drop headings and trailing empty rows, and find the sequences."""
-    columns = [as_column(source) for source in (ids, times, *others) if source is not None]
-    blocks = _same_length([data, *columns])
-    preamble = find_preamble(blocks[0], blocks[1:], known, measured)
-    if preamble.rows:
-        if preamble.rows == blocks[0].shape[0]:
-            raise data.error("there is nothing below the heading. Select the data too.")
-        blocks = [_below(block, preamble.rows) for block in blocks]
-    companions = {block.name: block for block in blocks[1:]}
-    bounds, slots = _arrange(blocks[0], companions.get("ids"), companions.get("times"))
-    return Records(blocks[0], companions, bounds, slots, preamble.rows, preamble.guessed)
+    """`measured` data are amounts, not labels. A model may call for a number of `series`."""
+    data = as_block(source.data)
+    given = {name: as_block(column, name) for name, column in source.companions.items()}
+    as_they_stand = keyword(given.get("times")) == "rows"
+    if as_they_stand:
+        del given["times"]
+    data, companions, heading_rows = _named(data, given)
+    companions = indexes.aligned(data, companions)
+    companions |= indexes.from_index(data, {*companions, *["times"] * as_they_stand})
+    if source.layout in (None, "records", "columns") and "times" not in companions:
+        data, companions = _with_own_times(data, companions, measured, series)
+    blocks = _same_length([data, *companions.values()])
+    preamble = Preamble(heading_rows or 0)
+    if heading_rows is None:
+        preamble = find_preamble(blocks[0], blocks[1:], known, measured)
+    if preamble.rows >= blocks[0].shape[0]:
+        raise data.error("there is nothing below the heading. Select the data too.")
+    blocks = [block.below(preamble.rows) for block in blocks]
+    if (kept := without_repeats(blocks)) is not None:
+        blocks = [block.part(kept) for block in blocks]
+    if (end := records_end(blocks, known)) < blocks[0].shape[0]:
+        blocks, kept = [b.part(slice(end)) for b in blocks], None if kept is None else kept[:end]
+    companions = dict(zip(companions, blocks[1:]))
+    if as_they_stand:
+        companions.pop("times", None)
+    return Records(_without_empty_columns(blocks[0]), companions, preamble, kept)
 
 
-def _below(block: Block, rows: int) -> Block:
-    return replace(block.part(slice(rows, None)), top=block.values[rows - 1].tolist())
+def _named(data: Block, given: dict[str, Block]) -> tuple[Block, dict[str, Block], int | None]:
+    """The data without the columns that arguments name, each argument's cells, and any heading."""
+    whole, companions, taken, heading_rows = data.sheet or data, {}, [], None
+    for name, block in given.items():
+        cells = _possible_headings(block, data)
+        found = columns.find_headings(whole, cells) if cells else None
+        if found is not None and heading_rows in (None, found[0]):
+            heading_rows = found[0]
+            taken += found[1]
+            companions[name] = replace(whole.part(slice(None), np.array(found[1])), name=name)
+        elif len(cells) == 1 and (level := indexes.level_named(data, cells[0], name)):
+            companions[name] = level
+        elif len(cells) == 1 and isinstance(cells[0], str):
+            raise columns.no_such_heading(name, cells[0], whole)
+        else:
+            several = (
+                name == "times" and block.shape[0] > 1 and block.shape[1] <= _MOST_TIME_COLUMNS
+            )
+            companions[name] = block if several else columns.as_column(block)
+        if name != "times":
+            companions[name] = columns.as_column(companions[name])
+    if len(set(taken)) < len(taken):
+        raise data.error("two arguments name the same column of it. Give each its own.")
+    if data.sheet is not None and data.top and data.sheet.top:
+        named = [data.sheet.top[k] for k in taken]
+        taken = [k for k, heading in enumerate(data.top) if heading in named]
+    if len(taken) == data.shape[1]:
+        raise data.error("no column is left for the data. Select that one too.")
+    return data.without(taken) if taken else data, companions, heading_rows
 
 
-def _filled_length(block: Block) -> int:
-    if block.typed:
-        return block.shape[0]
-    end, window = block.shape[0], 1
-    while end > 0:
-        start = max(end - window, 0)
-        filled = (block.part(slice(start, end)).kinds != Kind.BLANK).any(axis=1)
-        if filled.any():
-            return start + int(np.flatnonzero(filled)[-1]) + 1
-        end, window = start, window * 16
-    return 0
+def _possible_headings(block: Block, data: Block) -> list[Cell]:
+    """An argument's cells, if they are too few to be a column beside the data."""
+    size = block.values.size
+    if min(block.shape) > 1 or size > (_MOST_TIME_COLUMNS if block.name == "times" else 1):
+        return []
+    cells = block.values.ravel().tolist()
+    named = all(isinstance(cell, str) for cell in cells) and (block.kinds == Kind.TEXT).all()
+    if size == data.shape[0] and (data.sheet or data).shape[1] <= size:
+        return []
+    return cells if named or (data.top is not None and size < data.shape[0]) else []
+
+
+def _with_own_times(
+    data: Block, companions: dict[str, Block], measured: bool, series: int
+) -> tuple[Block, dict[str, Block]]:
+    """Among several columns, one of dates is the times."""
+    if data.shape[1] < 2:
+        return data, companions
+    column = columns.dated_column(data)
+    if column is None and data.shape[1] != series and (measured or data.shape[1] == 2):
+        column = columns.counting_column(data)
+    if column is None:
+        return data, companions
+    times = replace(data.column(column), name="times")
+    return data.without([column]), companions | {"times": times}
 
 
 def _same_length(blocks: list[Block]) -> list[Block]:
-    lengths = [_filled_length(block) for block in blocks]
+    lengths = [block.shape[0] if block.typed else filled_length(block) for block in blocks]
     data = blocks[0]
     if lengths[0] == 0:
         raise data.error("it is empty. Select the cells that hold the data.")
@@ -134,50 +174,11 @@ def _same_length(blocks: list[Block]) -> list[Block]:
     return [block if block.shape[0] == length else block.part(slice(length)) for block in blocks]
 
 
-def _absent(block: Block) -> Flags:
-    if block.values.dtype.kind == "M":
-        return np.isnat(block.values[:, 0])
-    return np.asarray(np.isin(block.kinds, ABSENT).all(axis=1))
-
-
-def read_members(ids: Block) -> Ints:
-    """Each row's sequence number, in order of first appearance; -1 where the id is missing."""
-    labels, place = distinct_labels(ids)
-    if ids.values.dtype != object:
-        starts = np.flatnonzero(np.diff(place, prepend=-1))
-        firsts = np.unique(place[starts], return_index=True)[1]
-        firsts[[label is None for label in labels]] = len(place)
-        order = np.argsort(np.argsort(firsts))
-        return recoded(place, [-1 if a is None else b for a, b in zip(labels, order.tolist())])
-    spellings = first_spellings((label for label in labels if label is not None), ids.name)
-    number = {folded: k for k, folded in enumerate(spellings)}
-    return recoded(place, [-1 if label is None else number[fold(label)] for label in labels])
-
-
-def _arrange(data: Block, ids: Block | None, times: Block | None) -> tuple[Ints, Ints | None]:
-    rows = data.shape[0]
-    if ids is None and times is None:
-        return ints([0, rows]), None
-    member = np.zeros(rows, np.int64) if ids is None else read_members(ids)
-    used = np.ones(rows, bool)
-    for block in filter(None, (ids, times)):
-        absent = member < 0 if block is ids else _absent(block)
-        if absent.any() and (orphans := absent & ~_absent(data)).any():
-            raise block.error("it is missing beside a value. Fill in every row.", first(orphans))
-        used &= ~absent
-    if not used.any():
-        raise data.error("it is empty. Select the cells that hold the data.")
-    member = member[used]
-    if times is not None:
-        order, steps = read_steps(times, used, member)
-    else:
-        order, steps = np.argsort(member, kind="stable"), np.ones(len(member) - 1, np.int64)
-    remedy = "Give `ids` to separate the stretches."
-    limits.require("times", steps.sum(dtype=float), limits.STEPS, "steps", remedy)
-    position = np.concatenate([[0], np.cumsum(steps)])
-    bounds = np.append(position[np.diff(member[order], prepend=-1) != 0], position[-1] + 1)
-    if bounds[-1] == rows and used.all() and (np.diff(order) > 0).all():
-        return bounds, None
-    slots = np.full(rows, -1)
-    slots[np.flatnonzero(used)[order]] = position
-    return bounds, slots
+def _without_empty_columns(data: Block) -> Block:
+    """A range may reach past its last column, and a file's lines may end with a separator."""
+    width = data.shape[1]
+    while width > 1 and not data.typed and interpret((data.top or [None])[-1])[0] == Kind.BLANK:
+        if filled_length(data.column(width - 1)):
+            break
+        data = data.part(slice(None), slice(width := width - 1))
+    return data

@@ -1,14 +1,19 @@
 """The series that a hidden model describes: one observation a row, and one series a column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.models.hidden import Naming
 from xlmarkov.cells.records.rows import Records, read_records
+from xlmarkov.cells.records.sequences import is_one_record
+from xlmarkov.cells.records.steps import Steps, as_steps
+from xlmarkov.cells.records.wide import has_one_row_an_id
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.values.cell import as_label, quoted, spelled
 from xlmarkov.cells.values.labels import States, encode
+from xlmarkov.cells.values.words import mentions
 from xlmarkov.core.arrays import Array, floats, ints
 from xlmarkov.core.hidden.families import FAMILIES, Law
 from xlmarkov.core.hidden.observations import Observations
@@ -17,10 +22,14 @@ from xlmarkov.core.hidden.observations import Observations
 @dataclass(frozen=True)
 class Series:
     observations: Observations
-    records: Records
+    steps: Steps
     symbols: tuple[States, ...]
     order: list[int]
     """The column of the data that holds each series."""
+
+    @property
+    def records(self) -> Records:
+        return self.steps.records
 
     def naming(self, family: str, size: int) -> Naming:
         """The words for a new model of these series."""
@@ -36,24 +45,44 @@ def read_series(
 ) -> Series:
     """With a model's `naming`, the series come in the model's order."""
     block = as_block(data)
-    if block.shape[0] == 1 and (naming is None or len(naming.series) == 1):
-        block = block.flipped()
+    source, width = Source(block, ids, times), len(naming.series) if naming else 0
+    if block.shape[0] == 1 and width <= 1 and not is_one_record(source):
+        source = replace(source, data=block.flipped())
     known = None
     if naming and naming.symbols:
         known = States(label for symbols in naming.symbols for label in symbols.labels)
-    records = read_records(block, ids, times, known=known, measured=family != "categorical")
+    records = read_records(source, known, family != "categorical", width)
+    _refuse_labelling_columns(records, width)
     order = _series_order(records, naming)
-    columns = [records.data.part(slice(None), slice(k, k + 1)) for k in order]
+    columns = [records.data.column(k) for k in order]
     law = FAMILIES[family]
     symbols: tuple[States, ...] = ()
     if family == "categorical":
         given = naming.symbols if naming else [None] * len(columns)
-        values, symbols = zip(*map(encode, columns, given))
+        values, symbols, complete = zip(*map(encode, columns, given))
     else:
-        values = tuple(_measurements(column, law, family) for column in columns)
+        values, complete = zip(*(_measurements(column, law, family) for column in columns))
     rows = values[0][:, None] if len(values) == 1 else np.column_stack(values)
-    steps = records.arranged(rows, -1 if law.discrete else np.nan)
-    return Series(Observations.of(steps, records.bounds, law.discrete), records, symbols, order)
+    steps = as_steps(records)
+    arranged = steps.arranged(rows, -1 if law.discrete else np.nan)
+    seen = None if any(complete) else (arranged >= 0 if law.discrete else ~np.isnan(arranged))
+    steps.note("records", None if seen is None else np.asarray(seen.any(axis=1)))
+    return Series(Observations.of(arranged, steps.bounds, law.discrete), steps, symbols, order)
+
+
+def _refuse_labelling_columns(records: Records, series: int) -> None:
+    """Ids would be fitted as a series, and the waves of a wide panel as several."""
+    data = records.data
+    if data.shape[1] in (1, series):
+        return
+    for heading in data.top or ():
+        if mentions(heading, frozenset(["id", "ids"])) and "ids" not in records.companions:
+            raise data.error(
+                f"column {quoted(heading)} would be fitted as a series. Leave it out. Or name it "
+                "as `ids`."
+            )
+    if "ids" in records.companions and has_one_row_an_id(records):
+        raise data.error("each id has one row, so nothing moves. Give a row for each id and step.")
 
 
 def _series_order(records: Records, naming: Naming | None) -> list[int]:
@@ -80,13 +109,14 @@ def _series_order(records: Records, naming: Naming | None) -> list[int]:
     return list(range(width))
 
 
-def _measurements(column: Block, law: type[Law], family: str) -> Array:
+def _measurements(column: Block, law: type[Law], family: str) -> tuple[Array, bool]:
+    """A series' values, and whether none is missing."""
     if law.discrete and column.values.dtype.kind in "bi":
         ends = np.array([column.values.min(), column.values.max()], float)
         if law.supports(ends).all():
-            return ints(column.values[:, 0])
+            return ints(column.values[:, 0]), True
     if law.support == Law.support and column.numeric and np.isfinite(column.values.sum()):
-        return floats(column.values[:, 0])
+        return floats(column.values[:, 0]), True
     values = column.numbers(blank=np.nan, undefined=True)
     missing = np.isnan(values)
     if missing.all():
@@ -95,4 +125,5 @@ def _measurements(column: Block, law: type[Law], family: str) -> Array:
         ~(law.supports(values) | missing),
         f"does not fit a {family} model: it must be {law.support}.",
     )
-    return ints(np.where(missing, -1, values)[:, 0]) if law.discrete else values[:, 0]
+    coded = ints(np.where(missing, -1, values)) if law.discrete else values
+    return coded[:, 0], not missing.any()

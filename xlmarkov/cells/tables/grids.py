@@ -6,8 +6,8 @@ from xlmarkov import limits
 from xlmarkov.cells.block import Block, Range, as_block, factorize
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.values.cell import Kind
-from xlmarkov.cells.values.labels import word
 from xlmarkov.cells.values.scalars import is_single, read_number
+from xlmarkov.cells.values.words import word
 from xlmarkov.core.arrays import Array, Floats, first
 from xlmarkov.core.grids.lattice import BOUNDARY, DIRECTIONS, UNKNOWN, WALL, Lattice
 

@@ -6,7 +6,9 @@ import numpy as np
 
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.models.blocks import ModelBlock, is_model, split_model
-from xlmarkov.cells.tables.finding import Sheet, match_edges, read_sheet, read_sheets
+from xlmarkov.cells.tables.edges import match_edges
+from xlmarkov.cells.tables.finding import read_sheet, read_sheets, refuse_groups
+from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.values.cell import quoted
 from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.probabilities import explained_by_rounding, rescaled_rows
@@ -48,9 +50,11 @@ def refuse_stays(chain: Chain, name: str) -> None:
         raise InputError(f"{name}: it has stays, so it is not a Markov chain. Give a plain matrix.")
 
 
-def read_chains(source: Range, undefined_rows: bool = False) -> list[Chain]:
+def read_chains(source: Range, undefined_rows: bool = False, groups: bool = False) -> list[Chain]:
     """One chain of any order, or first-order chains stacked, all over the same states."""
     sheets = read_sheets(source)
+    if not groups:
+        refuse_groups(source, sheets)
     chains = [chain_of(sheets[0], undefined_rows=undefined_rows)]
     chains += [chain_of(sheet, chains[0].states, undefined_rows) for sheet in sheets[1:]]
     return chains if len(chains) == 1 else list(map(first_order, chains))
@@ -81,7 +85,7 @@ def chain_of(sheet: Sheet, states: States | None = None, undefined_rows: bool = 
         if not undefined_rows or empty.all():
             raise sheet.error(
                 f"row {_row_name(sheet, first(empty))} is undefined: that state was never left. "
-                'Estimate with unvisited set to "absorb" or "uniform", or fill the row in.'
+                'In MC_MLE, set unvisited to "absorb" or "uniform"; or fill the row in.'
             )
     known = entries[~empty] if empty.any() else entries
     rows, repair, wrong = rescaled_rows(known)

@@ -6,9 +6,12 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.tables.finding import match_edges, read_sheet
+from xlmarkov.cells.records.closing import filled_length, records_end
+from xlmarkov.cells.tables.edges import match_edges
+from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.values.cell import Kind
-from xlmarkov.cells.values.labels import States, encode, word
+from xlmarkov.cells.values.labels import States, encode
+from xlmarkov.cells.values.words import word
 from xlmarkov.core.arrays import first
 from xlmarkov.core.grids.networks import Network
 from xlmarkov.errors import InputError
@@ -38,11 +41,12 @@ def read_network(source: Range) -> tuple[Network, States, bool]:
 def _edge_list(block: Block, unit: str) -> tuple[Network, States]:
     if block.shape[0] == 0:
         raise block.error("there are no edges below the heading.")
+    block = block.part(slice(records_end([block.part(slice(filled_length(block) or 1))])))
     blank = block.kinds == Kind.BLANK
     used = ~np.all(blank, axis=1)
     if (holes := (blank | (block.kinds == Kind.UNDEFINED)) & used[:, None]).any():
         raise block.error("it is missing. Give each edge two nodes and a value.", first(holes))
-    codes, nodes = encode(block.part(slice(None), slice(2)), most=limits.NODES)
+    codes, nodes, _ = encode(block.part(slice(None), slice(2)), most=limits.NODES, names=True)
     column = block.part(slice(None), slice(2, 3))
     values = column.numbers(blank=1.0)
     column.refuse(values < 0, f"is negative. A {unit} is 0 or more.")
@@ -54,6 +58,8 @@ def _edge_list(block: Block, unit: str) -> tuple[Network, States]:
 
 def _table(block: Block) -> tuple[Network, States, bool]:
     sheet = read_sheet(block)
+    if sheet.listed:
+        raise sheet.error("its values could be conductances or resistances.")
     edges, entries = match_edges(sheet), sheet.numbers()
     sheet.refuse(entries < 0, "is negative. A conductance is 0 or more.")
     if edges.order != 1:

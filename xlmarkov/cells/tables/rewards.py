@@ -3,10 +3,12 @@
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
+from xlmarkov.cells.tables.totals import ends_with_total
 from xlmarkov.cells.tables.vectors import read_numbers, read_vector
-from xlmarkov.cells.values.cell import Kind, Label, as_label, quoted
-from xlmarkov.cells.values.labels import States, word
+from xlmarkov.cells.values.cell import Kind, Label, as_label, could_head, quoted
+from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
+from xlmarkov.cells.values.words import word
 from xlmarkov.core.arrays import Floats, ints
 from xlmarkov.core.chains.rewards import Rewards
 from xlmarkov.errors import InputError
@@ -22,12 +24,14 @@ def read_rewards(source: Range, states: States) -> tuple[Rewards, list[Label]]:
         block.shape[0] > 2 and (block.kinds[0, 1:] == Kind.BLANK).all() and _is_title(block, states)
     ):
         block = block.part(slice(1, None)).trimmed()
-    headed = block.shape[1] > 1 and (block.kinds[0, 1:] == Kind.TEXT).any()
+    wordy = any(map(could_head, block.values[0, 1:]))
+    of_state = all(states.find(step) is not None for step in states.steps(block.values[0, 0]))
+    headed = wordy and not of_state
     sideways = (
         block.shape[0] == 2
         and block.kinds[1, 0] == Kind.NUMBER
         and states.find(block.values[0, 0]) is not None
-        and (headed or block.shape[1] > 2)
+        and (wordy or block.shape[1] > 2)
     )
     if block.shape[1] == 1 or sideways or (block.shape[0] == 1 and block.kinds[0, 0] != Kind.TEXT):
         vector = read_vector(given, states)[:, None]
@@ -50,6 +54,8 @@ def _is_title(block: Block, states: States) -> bool:
 
 def _table(block: Block, states: States) -> Rewards:
     values = block.part(slice(None), slice(1, None)).numbers(blank=np.nan)
+    if ends_with_total(block.values[:, 0].tolist(), values, states):
+        values = values[:-1]
     until = np.full(values.shape[1], np.inf)
     rows: dict[tuple[int, ...], Floats] = {}
     for k, (label, row) in enumerate(zip(block.values[:, 0].tolist(), values)):

@@ -1,11 +1,15 @@
 """A value for each state: label and value pairs, or bare numbers in state order."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.tables.finding import match_single_states, read_sheet
+from xlmarkov.cells.tables.edges import match_single_states
+from xlmarkov.cells.tables.finding import read_sheet
+from xlmarkov.cells.tables.totals import ends_with_total
 from xlmarkov.cells.values.cell import Cell, Kind, could_head, quoted
-from xlmarkov.cells.values.labels import States, word
+from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.probabilities import rescaled_rows
 from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
 from xlmarkov.core.arrays import Floats, first, floats, ints
@@ -15,9 +19,9 @@ def read_pairs(source: Range, states: States | None = None) -> tuple[list[Cell],
     """Labels and their values, from two columns or two rows."""
     block = as_block(source)
     if block.left is not None and block.shape[1] == 1:
-        return block.left, block.numbers(blank=np.nan)[:, 0]
+        return _without_total(block.left, block.numbers(blank=np.nan)[:, 0], states)
     if block.top is not None and block.shape[0] == 1 and not (block.kinds == Kind.TEXT).any():
-        return block.top, block.numbers(blank=np.nan)[0]
+        return _without_total(block.top, block.numbers(blank=np.nan)[0], states)
     block = block.trimmed()
     if _along_rows(block, states):
         block = block.flipped()
@@ -29,9 +33,13 @@ def read_pairs(source: Range, states: States | None = None) -> tuple[list[Cell],
     labelled = np.isin(block.kinds[:, 0], (Kind.NUMBER, Kind.TEXT, Kind.DATE))
     if (orphans := ~labelled & ~np.isnan(values)).any():
         raise block.error("a value has no label. Name its state.", 2 * first(orphans))
-    labels, values = block.values[labelled, 0].tolist(), values[labelled]
-    total = len(labels) > 1 and word(labels[-1]) in ("total", "grand total")
-    if total and np.isclose(np.nansum(values[:-1]), values[-1]):
+    return _without_total(block.values[labelled, 0].tolist(), values[labelled], states)
+
+
+def _without_total(
+    labels: list[Cell], values: Floats, states: States | None
+) -> tuple[list[Cell], Floats]:
+    if ends_with_total(labels, values[:, None], states):
         return labels[:-1], values[:-1]
     return labels, values
 
@@ -68,6 +76,9 @@ def _headless_column(block: Block) -> Block:
 def read_vector(source: Range, states: States, absent: float = 0.0) -> Floats:
     """The value of each state; `absent` for those left out or blank."""
     block = as_block(source)
+    counted = block.frame is not None and block.left is None and block.shape == (len(states), 1)
+    if counted and set(states.labels) == set(range(len(states))):
+        block = replace(block, left=list(range(len(states))))  # A Series' 0, 1, 2 are labels.
     if block.left is None and min(block.shape) == 1 and not _is_one_pair(block, states):
         return _bare_numbers(block, states, absent)
     vector, seen = np.full(len(states), absent), set()
@@ -162,6 +173,6 @@ def read_move_values(source: Range, chain_states: States, bare: bool, absent: fl
         pairs and (not square or _known(block.values[:, 0], chain_states))
     ):
         return np.tile(read_vector(block, chain_states, absent), (size, 1))
-    sheet = read_sheet(block)
+    sheet = read_sheet(block, chain_states)
     edges = match_single_states(sheet, chain_states)
     return floats(edges.spread(sheet.numbers(), absent))

@@ -31,7 +31,9 @@ _PLAIN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[+-]?(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+),\d+(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '])\d{3}(?:\1\d{3})*(?:\.\d+)?")
 _DOT_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+")
-_CODE = re.compile(r"0\d+|\d+[eE]\d+|\+\d+|\d+\.|.*[ '].*")  # Such as 007 and 2E1.
+_CODE = re.compile(r"0\d+|\d+[eE]\d+|\+\d+|\d+\.|.*[ '$£€¥].*")  # Such as 007 and 2E1.
+_MONEY = re.compile(r"([+-]?)([$£€¥]) ?(.+)|(.+?) ?[$£€¥]")
+_ESCAPE = re.compile(r"_x(00[01][0-9A-F])_")  # How .xlsx files write control characters.
 _SPOILED = re.compile(
     r"\W{0,2}\d[\d\W]*(?:[^\W\d]{1,2}[\d\W]*)?|n/?a|nan|null|\W{1,3}", re.IGNORECASE
 )
@@ -59,6 +61,10 @@ class CellError:
         return self.text
 
 
+class Doubtful(str):
+    """Text such as `12.345`, from a file in which its point may separate thousands."""
+
+
 def interpret(cell: Cell, decimal_comma: bool | None = None) -> tuple[Kind, float]:
     """A cell's kind and, for a number, its value."""
     if isinstance(cell, str):
@@ -67,7 +73,7 @@ def interpret(cell: Cell, decimal_comma: bool | None = None) -> tuple[Kind, floa
             return Kind.BLANK, math.nan
         if text not in ERROR_NUMBERS:
             number = parse_number(text, decimal_comma)
-            if number is None:
+            if number is None or (type(cell) is Doubtful and decimal_comma is None):
                 return Kind.TEXT, math.nan
             cell = number
     if cell is None:
@@ -95,18 +101,26 @@ def error_text(cell: Cell) -> str | None:
 
 
 def tidy(text: str) -> str:
+    if "_x00" in text:
+        text = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)
     if text.isascii():
         return text.strip()
     return unicodedata.normalize("NFC", text).strip(_INVISIBLE).replace("\u00a0", " ").strip()
 
 
 def parse_number(text: str, decimal_comma: bool | None = None) -> float | None:
-    """The number that text spells: 0.25, 41%, 4,2 or 1,234.5.
+    """The number that text spells: 0.25, 41%, 4,2, $1,200 or 1,234.5.
 
     `1,234` is a number only when `decimal_comma` says what its comma means.
     """
     if not text.isascii():
         text = text.translate(_NUMERALS)
+    if money := _MONEY.fullmatch(text):
+        text = money[4] or money[1] + money[3]
+        if money[2] in ("$", "£", "¥") and decimal_comma is None:
+            decimal_comma = False
+        elif decimal_comma is None and _DOT_GROUPED.fullmatch(text) and text.count(".") == 1:
+            return None
     percent = text.endswith("%")
     text = text.removesuffix("%").rstrip()
     if decimal_comma and _DOT_GROUPED.fullmatch(text):
@@ -137,8 +151,10 @@ def could_head(cell: Cell) -> bool:
 
 def comma_style(texts: list[str]) -> bool | None:
     """Whether these texts write decimals with a comma; None if they do not show."""
-    if not any("," in text for text in texts):
-        return None
+    return _decimal_mark(texts) if any("," in text for text in texts) else None
+
+
+def _decimal_mark(texts: list[str]) -> bool | None:
     styles = set()
     for text in (text.translate(_NUMERALS).strip().removesuffix("%").strip() for text in texts):
         comma, grouped = _DECIMAL_COMMA.fullmatch(text), _GROUPED.fullmatch(text)
@@ -148,6 +164,21 @@ def comma_style(texts: list[str]) -> bool | None:
             points = "," in text or ("." in text and not _DOT_GROUPED.fullmatch(text))
             styles.update([False] * points)
     return styles.pop() if len(styles) == 1 else None
+
+
+def settled_numbers(fields: list[str], separator: str) -> dict[str, Cell]:
+    """The fields of a file that only the whole of it can explain: `1,234` and `12.345`."""
+    unclear = [f for f in fields if "," in f or ("." in f and _DOT_GROUPED.fullmatch(f.strip()))]
+    if not unclear:
+        return {}
+    if (style := _decimal_mark(fields)) is not None:
+        numbers = {field: parse_number(field.strip(), style) for field in unclear}
+        return {f: x for f, x in numbers.items() if x not in (None, parse_number(f.strip()))}
+    # Semicolons come with decimal commas; and 678 beside 12.345 looks like counts.
+    hundreds = any(len(field) == 3 and field.isdecimal() for field in fields)
+    if separator == ";" or (separator != "," and hundreds):
+        return {field: Doubtful(field) for field in unclear if field.count(".") == 1}
+    return {}
 
 
 def as_label(cell: Cell) -> Label:
@@ -169,6 +200,8 @@ def as_label(cell: Cell) -> Label:
     if isinstance(cell, Real | Decimal):
         value = float(cell)
         return int(value) if value.is_integer() and abs(value) < 1e18 else value
+    if isinstance(cell, np.datetime64):
+        cell = cell.astype("M8[us]").item()
     if isinstance(cell, datetime.datetime):
         return cell.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
     return str(cell)
@@ -181,5 +214,5 @@ def spelled(label: Cell) -> str:
 
 def quoted(cell: Cell) -> str:
     """A cell's content for a message, cut short."""
-    text = error_text(cell) or spelled(as_label(cell))
+    text = error_text(cell) or (tidy(cell) if isinstance(cell, str) else spelled(as_label(cell)))
     return f'"{text if len(text) <= 30 else text[:27] + "..."}"'

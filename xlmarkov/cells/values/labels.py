@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xlmarkov import limits
+from xlmarkov.cells import frames
 from xlmarkov.cells.block import Block, Range, as_block, factorize, objects
+from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import (
     HALF_WIDTH,
     Cell,
@@ -18,13 +20,14 @@ from xlmarkov.cells.values.cell import (
     quoted,
     spelled,
 )
+from xlmarkov.cells.values.words import word
 from xlmarkov.core.arrays import Array, Flags, Ints, first, ints
 from xlmarkov.core.chains.counting import MISSING, rank
 from xlmarkov.errors import InputError
 
 STEP = " > "
 ABSENT = (Kind.BLANK, Kind.UNDEFINED)
-_MISSING_WORDS = ("na", "n/a", "nan", "null", "none", "-", "?", ".")
+_CODE_LIKE = re.compile(r"[^\W\d]{1,2}|(?:([^\W\d])\1+)+")  # Such as Aa, Aaa and AaBb.
 
 
 class States:
@@ -95,8 +98,8 @@ class States:
         """A label for each history: `dry > wet`."""
         if histories.shape[1] == 1:
             return [self.labels[code] for code in histories[:, 0]]
-        words = [spelled(label) for label in self.labels]
-        return [STEP.join(words[code] for code in row) or "any" for row in histories.tolist()]
+        names = [spelled(label) for label in self.labels]
+        return [STEP.join(names[code] for code in row) or "any" for row in histories.tolist()]
 
     @property
     def textual(self) -> bool:
@@ -114,11 +117,6 @@ def fold(label: Label) -> Label:
     return (label if label.isascii() else label.translate(HALF_WIDTH)).casefold()
 
 
-def word(cell: Cell) -> str:
-    """A cell as a keyword: trimmed and in lower case."""
-    return " ".join(cell.casefold().split()) if isinstance(cell, str) else ""
-
-
 def split_path(cell: Cell) -> list[Cell]:
     """The steps of `a > b > c`. Only a `>` with spaces around it separates."""
     return re.split(r"\s>\s", cell.strip()) if isinstance(cell, str) else [cell]
@@ -128,13 +126,25 @@ def first_spellings(labels: Iterable[Label], name: str) -> dict[Label, Label]:
     spellings: dict[Label, Label] = {}
     for label in labels:
         known = spellings.setdefault(fold(label), label)
-        if known != label and sum(map(str.isalpha, str(label))) == len(str(label)) <= 2:
+        if known != label and not could_be_slip(str(known), str(label)):
             raise InputError(
                 f"{name}: {quoted(known)} and {quoted(label)} differ only in case. Spell them "
-                "alike if they are one state; if they are two, list both in `states`."
+                "alike if they are one, or make them differ more. To keep two states, list both "
+                "in `states`."
             )
     refuse_near_twins(spellings.values(), name)
     return spellings
+
+
+def is_plainly_cased(text: str) -> bool:
+    """Whether each word is in lower case, in capitals, or has one leading capital."""
+    return all(w.isupper() or w[1:] == w[1:].lower() for w in re.findall(r"[^\W_]+", text))
+
+
+def could_be_slip(one: str, other: str) -> bool:
+    """Whether two spellings are the same word carelessly typed, not codes whose case matters."""
+    plain = is_plainly_cased(one) and is_plainly_cased(other)
+    return plain and not _CODE_LIKE.fullmatch(one.casefold())
 
 
 def refuse_near_twins(labels: Iterable[Label], name: str) -> None:
@@ -156,8 +166,8 @@ def _natural(label: Label) -> tuple[Any, ...]:
     return (1, [int(part) if k % 2 else part for k, part in enumerate(parts)], label)
 
 
-def distinct_labels(block: Block) -> tuple[list[Label | None], Ints]:
-    """The distinct labels (None for missing), and each cell's place among them, row by row."""
+def distinct_cells(block: Block) -> tuple[list[Cell], Ints]:
+    """The distinct cells (None for missing), and each cell's place among them, row by row."""
     flat = block.values.ravel()
     if flat.dtype.kind == "f" and abs(flat).max() < 2**53 and (flat == np.rint(flat)).all():
         flat = flat.astype(np.int64)
@@ -169,13 +179,14 @@ def distinct_labels(block: Block) -> tuple[list[Label | None], Ints]:
     else:
         keys, place = np.unique(flat, return_inverse=True)
         cells = keys.tolist()
-    labels: list[Label | None] = []
+    if flat.dtype.kind in "biu":
+        return cells, place
     for k, cell in enumerate(cells):
         kind = interpret(cell)[0]
         if kind == Kind.ERROR:
             raise block.not_a_number(first(place == k))
-        labels.append(None if kind in ABSENT else as_label(cell))
-    return labels, place
+        cells[k] = None if kind in ABSENT else cell
+    return cells, place
 
 
 def recoded(place: Ints, codes: Sequence[int]) -> Ints:
@@ -183,35 +194,65 @@ def recoded(place: Ints, codes: Sequence[int]) -> Ints:
     return place if (lookup == np.arange(len(lookup))).all() else lookup[place]
 
 
+class Coded(NamedTuple):
+    codes: Ints
+    states: States
+    complete: bool
+    """Whether no value is missing."""
+
+
 def encode(
-    block: Block, states: States | None = None, most: int = limits.STATES
-) -> tuple[Ints, States]:
-    """Each cell's state code, row by row. The states are those that occur, unless given."""
-    labels, place = distinct_labels(block)
+    block: Block, states: States | None = None, most: int = limits.STATES, names: bool = False
+) -> Coded:
+    """Each cell's state code, row by row. The states are those that occur, unless given.
+
+    Among `names`, such as those of groups, a word like NA is a name too.
+    """
+    cells, place = distinct_cells(block)
+    labels = [None if cell is None else as_label(cell) for cell in cells]
+    if not names:
+        labels = _without_missing_words(block, labels, place, states)
     if states is None:
         present = [label for label in labels if label is not None]
         if not present:
             raise block.error("it holds no states. Select the cells that hold the data.")
-        _refuse_missing_word(block, labels, place)
         states = States.observed(present, block.name, most)
+        if order := States(map(as_label, frames.ordered_categories(block.frame))):
+            states = States(sorted(states.labels, key=lambda label: order.find(label) or 0))
     codes = []
     for k, label in enumerate(labels):
         code = MISSING if label is None else states.find(label)
         if code is None:
             raise block.error(states.unknown(label), first(place == k))
         codes.append(code)
-    return recoded(place, codes), states
+    return Coded(recoded(place, codes), states, None not in labels)
 
 
-def _refuse_missing_word(block: Block, labels: list[Label | None], place: Ints) -> None:
-    texts = [k for k, label in enumerate(labels) if isinstance(label, str)]
-    numbers = sum(label is not None for label in labels) - len(texts)
-    if numbers and texts and all(word(labels[k]) in _MISSING_WORDS for k in texts):
-        raise block.error(
-            f"{quoted(labels[texts[0]])} among numbers could be a state or a missing value. "
-            "Clear the cell if it is missing; otherwise list it in `states`.",
-            first(place == texts[0]),
-        )
+def _without_missing_words(
+    block: Block, labels: list[Label | None], place: Ints, states: States | None
+) -> list[Label | None]:
+    """NA is missing, unless it is listed as a state or the other labels make it look like one."""
+    texts = [label for label in labels if isinstance(label, str)]
+    suspects = [
+        text for text in texts if text in words.MISSING or word(text) in words.PERHAPS_MISSING
+    ]
+    others = [text for text in texts if text not in suspects]
+    if all(word(text) == "none" for text in others) and not all(
+        isinstance(label, str | None) for label in labels
+    ):
+        suspects = texts  # Among numbers, `none` is no more a state than NA is.
+    if states is not None:
+        suspects = [text for text in suspects if states.find(text) is None]
+    for text in suspects if states is None else ():
+        a_code = text == "NA" and bool(others) and all(t.isupper() and len(t) > 1 for t in others)
+        an_outcome = word(text) == "null" and any(word(t) in words.CONVERSIONS for t in others)
+        if text not in words.MISSING or a_code or an_outcome:
+            raise block.error(
+                f"{quoted(text)} could be a state or a missing value. Clear such cells if they "
+                "are missing. Or list the states in `states`, with it or without it.",
+                first(place == labels.index(text)),
+            )
+    return [None if label in suspects else label for label in labels] if suspects else labels
 
 
 def label_cells(source: Range) -> list[Cell]:
@@ -226,7 +267,12 @@ def label_cells(source: Range) -> list[Cell]:
 
 def read_states(source: Range) -> States | None:
     """A declared list of states, if one was given."""
-    return None if source is None else States.declared(label_cells(source), as_block(source).name)
+    if source is None:
+        return None
+    cells = label_cells(source)
+    if len(cells) == 1 and isinstance(cells[0], str):  # As in "states=low,high".
+        cells = [text for text in re.split("[,;]", cells[0]) if text.strip()] or cells
+    return States.declared(cells, as_block(source).name)
 
 
 def read_state_codes(source: Range, states: States) -> Ints:

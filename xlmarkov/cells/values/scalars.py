@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.values.cell import Cell, Kind, as_label, interpret, quoted, spelled
-from xlmarkov.cells.values.labels import word
+from xlmarkov.cells.values.words import word
 from xlmarkov.errors import InputError
 
 
@@ -27,10 +27,16 @@ class Bounds:
         return f"between {low} and {high}" if self.strict else f"from {low} to {high}"
 
 
-def is_omitted(source: Range) -> bool:
-    """Whether an argument is left out, or refers to one blank cell."""
+def unwrapped(source: Range) -> Range:
+    """The cell itself, for a range of one."""
     while isinstance(source, list | tuple) and len(source) == 1:
         source = source[0]
+    return source
+
+
+def is_omitted(source: Range) -> bool:
+    """Whether an argument is left out, or refers to one blank cell."""
+    source = unwrapped(source)
     return source is None or (isinstance(source, str) and not source.strip())
 
 

@@ -48,20 +48,20 @@ def posterior_draw(counts: Counts, rng: np.random.Generator) -> Counts:
     return Counts(counts.histories, np.nan_to_num(np.exp(logs - logs.max(axis=1, keepdims=True))))
 
 
-def from_shares(shares: Floats) -> Floats:
-    """The transition matrix that best carries each row of shares to the next, in least squares."""
-    size = shares.shape[1]
-    singular = np.linalg.svd(shares[:-1], compute_uv=False)
+def from_shares(before: Floats, after: Floats) -> Floats:
+    """The matrix that best carries each row of shares to the next period's, in least squares."""
+    size = before.shape[1]
+    singular = np.linalg.svd(before, compute_uv=False)
     if len(singular) < size or singular[-1] < 1e-9 * singular[0]:
         raise InputError(
             f"totals: they do not identify the matrix. {size} states need at least {size + 1} "
-            "periods in which the shares really vary. Add periods, or merge states."
+            "periods in a row in which the shares really vary. Add periods, or merge states."
         )
-    basis, triangle = np.linalg.qr(shares[:-1])
+    basis, triangle = np.linalg.qr(before)
     firmly = 1e5 * singular[0]  # The weight that holds each row's sum at 1.
     system = np.vstack(
         [firmly * np.kron(np.eye(size), np.ones(size)), np.kron(triangle, np.eye(size))]
     )
-    target = np.append(np.full(size, firmly), basis.T @ shares[1:])
+    target = np.append(np.full(size, firmly), basis.T @ after)
     solution = scipy.optimize.nnls(system, target, maxiter=100 * size**2)[0]
     return normalized(solution.reshape(size, size))

@@ -74,10 +74,9 @@ def bridge(interpreter: str) -> str:
 
 
 def _wrapper(formula: Formula) -> str:
-    names = [argument.name for argument in formula.arguments]
-    parameters = [
-        f"{'' if each.required else 'Optional '}{each.name}" for each in formula.arguments
-    ]
+    names = [argument.name for argument in formula.arguments] + formula.spare_slots
+    required = sum(argument.required for argument in formula.arguments)
+    parameters = [name if k < required else f"Optional {name}" for k, name in enumerate(names)]
     volatile = "" if formula.pure else "    Application.Volatile\n"
     return (
         f"Function {formula.name}({', '.join(parameters)})\n{volatile}"
@@ -92,6 +91,7 @@ def _descriptions() -> str:
     for formula in CATALOGUE.values():
         texts = map(vba_text, (formula.name, formula.summary, f"Markov: {formula.category}"))
         helps = ",".join(f" _\n        {vba_text(each.help)}" for each in formula.arguments)
+        helps += ', ""' * len(formula.spare_slots)
         calls.append(f"    Describe_{formula.name}\n")
         procedures.append(
             f"Private Sub Describe_{formula.name}()\n"

@@ -116,9 +116,17 @@ class Descriptions:
 
     def answer(self, name: tuple[str], arguments: Any) -> Any:
         """Calc passes Basic a skipped argument as 0."""
-        values = []
-        for k, (value, argument) in enumerate(zip(arguments, FORMULAS[name[0]]["arguments"])):
-            if value == 0 and argument["zero"] == "skipped":
+        values: list[Any] = []
+        slots, named = FORMULAS[name[0]]["arguments"], False
+        for k, (value, argument) in enumerate(zip(arguments, slots)):
+            before = values[-1] if values else None
+            before = before[0][0] if isinstance(before, list) and len(before) == 1 else before
+            key, equals, text = before.partition("=") if isinstance(before, str) else ("", "", "")
+            by_name = bool(equals) and key.strip().lower() in (slot["name"] for slot in slots)
+            named |= by_name
+            if by_name and not text.strip():
+                pass  # This is the value of "order=", whatever its place.
+            elif value == 0 and (named or argument["zero"] == "skipped"):
                 value = None
             elif (
                 value == 0

@@ -1,0 +1,97 @@
+"""The rows among records that are no records: empty ends, totals, notes and repeated headings."""
+
+import numpy as np
+
+from xlmarkov.cells.block import Block
+from xlmarkov.cells.values import words
+from xlmarkov.cells.values.cell import Cell, Kind, interpret
+from xlmarkov.cells.values.labels import States
+from xlmarkov.core.arrays import Ints
+
+_MOST_CLOSING_ROWS = 6
+_NEARBY = 60  # A value that recurs this close to the end spares a search of the whole column.
+
+
+def filled_length(block: Block) -> int:
+    """The number of rows, without the empty ones at the end."""
+    end, window = block.shape[0], 1
+    while end > 0:
+        start = max(end - window, 0)
+        filled = (block.part(slice(start, end)).kinds != Kind.BLANK).any(axis=1)
+        if filled.any():
+            return start + int(np.flatnonzero(filled)[-1]) + 1
+        end, window = start, window * 16
+    return 0
+
+
+def records_end(blocks: list[Block], known: States | None = None) -> int:
+    """How many rows stand above any closing totals and notes."""
+    end = blocks[0].shape[0]
+    if all(block.values.dtype != object for block in blocks):
+        return end
+    for _ in range(_MOST_CLOSING_ROWS):
+        if end < 3 or not _closes(blocks, end - 1, known):
+            break
+        end = max(filled_length(block.part(slice(end - 1))) for block in blocks)
+    return end
+
+
+def _closes(blocks: list[Block], row: int, known: States | None) -> bool:
+    labels, numbers, filled = [], [], 0
+    for block in blocks:
+        for k, cell in enumerate(block.values[row].tolist()):
+            kind = interpret(cell)[0]
+            if kind == Kind.TEXT and not (known and known.find(cell) is not None):
+                labels += [cell] * _is_new(block, row, k)
+            elif kind == Kind.NUMBER and not (known and known.find(cell) is not None):
+                numbers += [(block, k)] * _is_new(block, row, k)
+            filled += kind not in (Kind.BLANK, Kind.UNDEFINED)
+    if any(map(words.says_total, labels)):
+        return True
+    several = sum(block.shape[1] for block in blocks) > 1
+    if filled == 1 and labels:
+        return (several and len(labels[0].split()) > 2) or words.word(labels[0])[:7] == "source:"
+    if labels and numbers and any(map(words.hints_total, labels)):
+        return len(numbers) + len(labels) == filled
+    # With no label to say so, a total must stand far out.
+    margin = 2 if labels else 5
+    return bool(labels or filled == 1) and any(_adds_up(*at, row, margin) for at in numbers)
+
+
+def _is_new(block: Block, row: int, column: int) -> bool:
+    """Whether nothing above a cell is the same."""
+    *nearby, cell = block.values[max(row - _NEARBY, 0) : row + 1, column].tolist()
+    if any(type(other) is type(cell) and other == cell for other in nearby):
+        return False
+    if not isinstance(cell, str) or interpret(cell)[0] == Kind.NUMBER:
+        return True
+    return not any(type(other) is str and other == cell for other in block.values[:row, column])
+
+
+def _adds_up(block: Block, column: int, row: int, margin: float) -> bool:
+    """Whether a cell is the sum of those above it, or their number, and is not one of them."""
+    nearby = block.part(slice(max(row - _NEARBY, 0), row + 1)).column(column).loose_numbers[:, 0]
+    if abs(total := nearby[-1]) <= margin * np.nan_to_num(abs(nearby[:-1])).max():
+        return False
+    above = block.column(column).part(slice(row))
+    numbers, count = above.loose_numbers[above.kinds == Kind.NUMBER], (~above.absent).sum()
+    if not len(numbers):
+        return bool(total in (count, row))
+    stands_out = len(numbers) >= 5 and abs(total) > margin * abs(numbers).max()
+    return bool(stands_out and (total in (count, row) or np.isclose(total, numbers.sum(), 1e-6)))
+
+
+def without_repeats(blocks: list[Block]) -> Ints | None:
+    """The rows to keep, if a heading of several columns recurs, as it does in joined files."""
+    headings: list[Cell] = [cell for block in blocks for cell in block.top or [None]]
+    columns = [column for block in blocks for column in block.values.T]
+    if len(headings) < 2 or len(headings) != len(columns):
+        return None
+    if not isinstance(headings[0], str) or columns[0].dtype != object:
+        return None
+    try:
+        rows = np.flatnonzero(columns[0] == headings[0]).tolist()
+    except TypeError:  # pandas' NA compares with nothing.
+        return None
+    repeats = [row for row in rows if [str(c[row]) for c in columns] == list(map(str, headings))]
+    return np.delete(np.arange(len(columns[0])), repeats) if repeats else None

@@ -1,0 +1,129 @@
+"""Lays records out as sequences of equal steps, and results back beside their rows."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from xlmarkov import limits
+from xlmarkov.cells import reading
+from xlmarkov.cells.records.columns import listed
+from xlmarkov.cells.records.rows import Records
+from xlmarkov.cells.records.spacing import Spacing, find_spacing
+from xlmarkov.cells.table import Table
+from xlmarkov.cells.values.cell import Label
+from xlmarkov.core.arrays import Array, Flags, Ints, first, ints
+from xlmarkov.errors import InputError
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Row r of the records is step `slots[r]` of the sequences laid end to end."""
+
+    records: Records
+    bounds: Ints
+    slots: Ints | None = None
+    """None when rows and steps coincide; -1 for an empty row that belongs to no sequence."""
+    step: str | float = "row"
+    reordered: bool = False
+    whole_rows: bool = False
+    """Whether each row is a whole sequence. `slots` is then for each cell, row by row."""
+
+    def arranged(self, given: Array, missing: Any) -> Array:
+        """Values in the order given, as steps, with `missing` in those that are skipped."""
+        if self.slots is None:
+            return given
+        steps = np.full((self.bounds[-1], *given.shape[1:]), missing, given.dtype)
+        used = self.slots >= 0
+        steps[self.slots[used]] = given[used]
+        return steps
+
+    def stepwise(self, series: Array, missing: Any) -> Array:
+        """A result that stands beside the rows, back in the order of the steps."""
+        kept = self.records.kept
+        return self.arranged(series if kept is None else series[kept], missing)
+
+    def per_step(self, per_row: Array, missing: Any) -> Array:
+        if self.whole_rows:
+            return np.repeat(per_row, np.diff(self.bounds))
+        return self.arranged(per_row, missing)
+
+    def error_at(self, step: int, problem: str) -> InputError:
+        """An error that names the row holding a step."""
+        row = step if self.slots is None else first(self.slots == step)
+        return self.records.data.column(0).error(problem, row)
+
+    def series(self, per_step: Array, headings: list[Label]) -> Table:
+        """A result that stands beside the input, row for row; for whole rows, step by step."""
+        if self.whole_rows:
+            return Table(per_step, headings)
+        data, slots, kept = self.records.data, self.slots, self.records.kept
+        index = None if data.frame is None else data.frame.index
+        if kept is not None and index is None:
+            slots = np.full(kept[-1] + 1, -1)
+            slots[kept] = np.arange(len(kept)) if self.slots is None else self.slots
+        values, blank = per_step if slots is None else per_step[slots], None
+        if slots is not None and (slots < 0).any():
+            blank = np.zeros(values.shape, bool)
+            blank[slots < 0] = True
+            values = values.astype(float if values.dtype.kind == "f" else object)
+            values[blank] = np.nan
+        above = self.records.preamble.rows or int(data.top is not None)
+        return Table(values, headings, None, "", blank, above, data.transposed, index)
+
+    def note(self, layout: str, seen: Flags | None, states: float = math.nan) -> None:
+        """Record the reading. `seen` marks the steps with a value; None if every row has one."""
+        bounds, data = self.bounds, self.records.data
+        sequences = len(bounds) - 1
+        moves, lost = int(bounds[-1]) - sequences, 0
+        if seen is not None or self.slots is not None:
+            rows = np.ones(bounds[-1], bool)
+            if self.slots is not None:
+                rows = self.arranged(np.ones(len(self.slots), bool), False)
+            at = np.flatnonzero(rows if seen is None else seen)
+            within = np.diff(np.searchsorted(bounds, at, "right")) == 0
+            moves = int(np.count_nonzero(within & (np.diff(at) == 1)))
+            lost = int(np.diff(np.cumsum(rows)[at])[within].sum()) - moves
+            sequences = int(np.count_nonzero(~within)) + (len(at) > 0)
+        reading.note(
+            layout=layout,
+            heading=listed(list(self.records.headings or [])),
+            rows=data.shape[layout == "columns"],
+            sequences=sequences,
+            states=states,
+            step=self.step,
+            moves=moves,
+            moves_lost=lost,
+            reordered=self.reordered,
+            guessed_heading=self.records.preamble.guessed,
+        )
+
+
+def as_steps(records: Records) -> Steps:
+    rows = records.data.shape[0]
+    if "ids" not in records.companions and "times" not in records.companions:
+        return Steps(records, ints([0, rows]))
+    used = np.flatnonzero(records.members >= 0)
+    members = records.members[used]
+    if "times" in records.companions:
+        spacing = find_spacing(*records.times(), members)
+    else:
+        spacing = _row_spacing(members, used)
+    remedy = "Check them for a mistyped time. Or separate the stretches by `ids`."
+    limits.require("times", spacing.steps.sum(dtype=float), limits.STEPS, "steps", remedy)
+    position = np.concatenate([[0], np.cumsum(spacing.steps)])
+    bounds = np.append(position[np.diff(members[spacing.order], prepend=-1) != 0], position[-1] + 1)
+    steps = Steps(records, bounds, None, spacing.step, bool((spacing.turns(members) < 0).any()))
+    if bounds[-1] == rows == len(used) and (np.diff(spacing.order) > 0).all():
+        return steps
+    slots = np.full(rows, -1)
+    slots[used[spacing.order]] = position
+    return replace(steps, slots=slots)
+
+
+def _row_spacing(members: Ints, rows: Ints) -> Spacing:
+    """Each id's rows as they stand. An empty row between two of them is a gap."""
+    order = np.argsort(members, kind="stable")
+    apart = (np.diff(order) == 1) & (np.diff(rows[order]) > 1) & (np.diff(members[order]) == 0)
+    return Spacing(order, 1 + ints(apart))

@@ -1,0 +1,78 @@
+"""Any argument as the cells that a sheet would hold, which read as the argument itself does."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from xlmarkov.cells import results
+from xlmarkov.cells.block import Block, Range, Stack, as_range
+from xlmarkov.cells.layouts import holds_counts
+from xlmarkov.cells.records.indexes import from_index
+from xlmarkov.cells.source import Source
+from xlmarkov.cells.table import Table
+from xlmarkov.cells.tables.finding import with_default_labels
+from xlmarkov.cells.tables.stacks import read_tables
+from xlmarkov.cells.values import words
+from xlmarkov.cells.values.cell import Cell, Doubtful, Kind, Rows, as_label, interpret, spelled
+
+_RECORDS = ("data", "amounts", "sizes", "paths", "ids", "times", "weights", "groups")
+_UNLABELLED = ("grid", "drift")
+
+
+def entered(cell: Cell) -> Cell:
+    """What a spreadsheet would keep of an entry: numbers become numbers, and the rest is text."""
+    kind = interpret(cell)[0]
+    if kind == Kind.BLANK or (kind == Kind.UNDEFINED and not isinstance(cell, str)):
+        return None
+    if type(cell) is Doubtful:
+        return cell
+    return str(cell) if kind in (Kind.ERROR, Kind.UNDEFINED) else as_label(cell)
+
+
+def sheet_form(source: Range, argument: str) -> Rows:
+    if isinstance(source, Table) and source.index is None:
+        return _entered(source.cells)
+    given = as_range(source, argument)
+    if isinstance(given, Stack):
+        notes = map(spelled, given.groups or [""] * len(given.layers))
+        layers = zip(read_tables(given), notes)
+        named = [replace(one, corner=results.noted(one.corner, note)) for one, note in layers]
+        return _entered(results.stacked(named).cells)
+    if given.typed and argument in _RECORDS and _are_records(given):
+        return _entered(_with_index(given))
+    block = given if argument in _UNLABELLED else with_default_labels(given)
+    return _entered(block.with_edges().values.tolist())
+
+
+def _are_records(block: Block) -> bool:
+    tall = block.shape[0] > block.shape[1] + 1 and not isinstance((block.left or [0])[0], str)
+    return tall or not holds_counts(Source(block))
+
+
+def _with_index(block: Block) -> Rows:
+    """Records, after any ids and times in their index. The rest of an index is no data."""
+    beside = from_index(block, set())
+    if not beside:
+        # A lone name above text could pass for a state.
+        nameless = block.shape[1] == 1 and isinstance(block.values[0, 0], str)
+        block = replace(block, left=None, top=None if nameless else block.top)
+        return list(block.with_edges().values.tolist())
+    headings: list[Cell] = []
+    for name, column in beside.items():
+        usual, plain = (words.IDS, "id") if name == "ids" else (words.TIMES, "time")
+        headings += [h if words.mentions(h, usual) else plain for h in column.top or [plain]]
+    values = np.hstack([each.values.astype(object) for each in (*beside.values(), block)])
+    own = block.top or (["value"] if block.shape[1] == 1 else range(1, block.shape[1] + 1))
+    return [[*headings, *own], *values.tolist()]
+
+
+def _entered(rows: Rows) -> Rows:
+    columns = []
+    for cells in zip(*rows):
+        kept = {cell: entered(cell) for cell in cells if isinstance(cell, str)}
+        texts = {cell.strip() for cell, value in kept.items() if type(value) in (int, float)}
+        # Ids such as 1.1 and 1.10 must not become one number.
+        if len({kept.get(text, text) for text in texts}) < len(texts):
+            kept = {cell: value if value is None else cell for cell, value in kept.items()}
+        columns.append([kept[c] if isinstance(c, str) else entered(c) for c in cells])
+    return [list(row) for row in zip(*columns)]

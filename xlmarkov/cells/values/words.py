@@ -1,0 +1,102 @@
+"""What headings and labels usually mean. Evidence in the cells comes first; these break ties."""
+
+import re
+
+from xlmarkov.cells.values.cell import Cell, tidy
+
+MISSING = frozenset(["NA", "N/A", "NaN", "nan", "null", "NULL", "<NA>", "\\N"])
+"""How programs write a missing value."""
+PERHAPS_MISSING = frozenset(["na", "n/a", "n.a.", "nan", "null", "-", "--", "?", "."])
+
+_TOTAL = re.compile(
+    r"(?:(?:grand|sub|row|col|column)[ _]?)?(?:total[es]?|totaal|totalt)"
+    r"(?: (?:result|général|general|generale|geral))?|(?:row|col|column)[ _]?sums?"
+    r"|summe|gesamt(?:summe|ergebnis)?|insgesamt|somme|eindtotaal|итого|всего|合計|合计|总计|総計|σ"
+)
+PERHAPS_TOTALS = frozenset(["all", "sum", "n", "count", "margin", "overall", "mean", "average"])
+
+IDS = frozenset(
+    [
+        "id",
+        "ids",
+        "pid",
+        "uid",
+        "key",
+        "name",
+        "subject",
+        "person",
+        "patient",
+        "customer",
+        "client",
+        "user",
+        "account",
+        "loan",
+        "firm",
+        "company",
+        "member",
+        "respondent",
+        "participant",
+        "obligor",
+        "site",
+        "station",
+    ]
+)
+CALENDAR = frozenset(
+    ["date", "dates", "datetime", "timestamp", "year", "quarter", "month", "week", "day"]
+)
+TIMES = CALENDAR | frozenset(
+    ["time", "t", "period", "wave", "step", "cycle", "term", "semester", "hour", "visit"]
+)
+STATES = frozenset(
+    ["state", "states", "status", "rating", "grade", "class", "stage", "path", "paths", "journey"]
+)
+ORIGINS = frozenset(
+    ["from", "prev", "previous", "before", "origin", "source", "old", "start", "von", "de"]
+)
+DESTINATIONS = frozenset(
+    ["to", "next", "after", "destination", "dest", "target", "new", "end", "nach", "vers", "naar"]
+)
+COUNTS = frozenset(
+    [
+        "n",
+        "count",
+        "counts",
+        "freq",
+        "frequency",
+        "number",
+        "weight",
+        "moves",
+        "transitions",
+        "anzahl",
+    ]
+)
+
+STARTS = frozenset(["start", "begin", "entry"])
+CONVERSIONS = frozenset(["conv", "conversion", "convert", "converted", "purchase", "sale"])
+NULLS = frozenset(["null", "none", "no conversion", "non-conversion", "no_conv", "exit", "lost"])
+
+
+def word(cell: Cell) -> str:
+    """A cell as a keyword: trimmed and in lower case."""
+    return " ".join(tidy(cell).casefold().split()) if isinstance(cell, str) else ""
+
+
+def mentions(cell: Cell, words: frozenset[str]) -> bool:
+    """Whether a heading such as `customer_id` or `CustomerId` holds one of the words."""
+    if not isinstance(cell, str):
+        return False
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell)
+    return not words.isdisjoint(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def says_total(cell: Cell) -> bool:
+    return bool(_TOTAL.fullmatch(word(cell).rstrip(": ")))
+
+
+def hints_total(cell: Cell) -> bool:
+    return says_total(cell) or word(cell).rstrip(": ") in PERHAPS_TOTALS
+
+
+def skeleton(cell: Cell) -> str:
+    """A label without its numbers, which `c001` and `c002` share."""
+    return re.sub(r"\d+", "0", word(cell))

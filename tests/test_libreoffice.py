@@ -76,6 +76,23 @@ def test_edits_errors_blanks_and_labels(calc):
     assert "row 3: it holds the error #DIV/0!" in calc.read("D1")[0][0]
 
 
+@pytest.mark.parametrize("route", ["from an xlsx", "typed"])
+def test_headings_and_arguments_by_name(calc, route):
+    days = [[2, 45293, "b"], [1, 45293, "a"], [2, 45292, "a"], [1, 45292, "a"], [1, 45294, "b"]]
+    formulas = {
+        "E1:G3": '=MC_MLE(A:C,"id","day","unvisited=absorb")',
+        "E5:G6": '=MC_COUNTS(C1:C6,"order=",0,"times=",B1:B6,"ids=",A1:A6)',
+        "E8:F9": '=MC_STATIONARY({1,0;0,1},"start=",2)',
+    }
+    calc.load(book({(1, 1): [["id", "day", "s"], *days]}, {} if route == "typed" else formulas))
+    for area, formula in list(formulas.items())[:2] if route == "typed" else ():
+        calc.enter(area, formula.replace(",", ";"))
+    calc.recalculate()
+    assert calc.read("F2:G3") == [[pytest.approx(1 / 3), pytest.approx(2 / 3)], [0, 1]]
+    assert calc.read("E6:G6") == [["any", 3, 2]]
+    assert route == "typed" or calc.read("E8:E9") == [[0], [1]]
+
+
 def test_formulas_may_depend_on_later_cells(calc):
     """Reading a range then calculates it, from inside the call."""
     for length, expected in ((100, 100), (600, "#VALUE!")):
@@ -101,7 +118,7 @@ def test_bare_names_survive_saving(calc):
 def test_wizard_has_help(calc):
     summary, arguments = calc.wizard("MC_STATIONARY")
     assert summary.startswith("The long-run share")
-    assert [name for name, *_ in arguments] == ["matrix", "start"]
+    assert [name for name, *_ in arguments] == ["matrix", "start", "more_1", "more_2"]
 
 
 def test_worker_restarts_and_leaves_with_calc_and_uninstall_keeps_own_macros(calc):

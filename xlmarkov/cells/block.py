@@ -168,6 +168,8 @@ class Block:
 
     def part(self, rows: Choice, columns: Choice = slice(None)) -> "Block":
         frame, values = self.frame, self.values[rows][:, columns]
+        if values.shape == self.shape and isinstance(rows, slice) and isinstance(columns, slice):
+            return self
         if frame is not None:
             frame = frame.iloc[rows] if frame.ndim == 1 else frame.iloc[rows, columns]
             if values.shape[1] < self.shape[1]:

@@ -86,7 +86,7 @@ def _spacing(times: Times, members: Ints) -> Spacing | _Fault:
     values = times.values if times.absolute is None else times.absolute
     joins = np.diff(members)
     in_order = (joins >= 0).all() and ((np.diff(values) > 0) | (joins > 0)).all()
-    order = np.arange(len(values)) if in_order else np.lexsort((values, members))
+    order = np.arange(len(values)) if in_order else _sorted_rows(values, members)
     within, steps = np.diff(members[order]) == 0, np.ones(len(order) - 1, np.int64)
     if not within.any():
         return Spacing(order, steps)
@@ -107,6 +107,15 @@ def _spacing(times: Times, members: Ints) -> Spacing | _Fault:
     pair = _odd_pair(times, earlier, later)
     gap = _step_name(float(values[later[pair]] - values[earlier[pair]]), times.unit, True)
     return _Fault(earlier[pair], later[pair], str(gap))
+
+
+def _sorted_rows(values: Floats, members: Ints) -> Ints:
+    # For whole times, sorting one key is several times faster than sorting two.
+    low, span = values.min(), np.ptp(values) + 1
+    if span * (members.max() + 1) * len(values) < 2**62 and not (values % 1).any():
+        keys = (members * int(span) + ints(values - low)) * len(values) + np.arange(len(values))
+        return ints(np.sort(keys) % len(values))
+    return ints(np.lexsort((values, members)))
 
 
 def _rounding(values: Floats, step: float) -> float:

@@ -26,10 +26,13 @@ def _three_columns(block: Block) -> Block | None:
         return None
     if not 3 <= block.shape[1] <= 30 or (block.numeric and not block.top):
         return None
+    if "\\" in str(block.values[0, 0]):
+        return None
     filled = np.flatnonzero((block.part(slice(_SAMPLE_ROWS)).kinds != Kind.BLANK).any(axis=0))
     if len(filled) != 3:
         return None
-    block = replace(block, left=None).part(slice(None), filled)
+    if block.left or block.shape[1] > 3:
+        block = replace(block, left=None).part(slice(None), filled)
     for k, row in enumerate([block.top] if block.top else block.values[:_TITLE_ROWS].tolist()):
         if (
             (ends := from_and_to(row))

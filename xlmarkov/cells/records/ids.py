@@ -1,5 +1,6 @@
 """Which rows belong together. Ids are compared as they are spelled."""
 
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -12,11 +13,13 @@ from xlmarkov.cells.values.labels import (
     recoded,
     refuse_near_twins,
 )
-from xlmarkov.core.arrays import Ints
+from xlmarkov.core.arrays import Ints, floats
 
 
 def read_members(ids: Block) -> Ints:
     """Each row's sequence number, in order of first appearance; -1 where the id is missing."""
+    if type(ids.values[0, 0]) is float and set(map(type, ids.values[:, 0].tolist())) == {float}:
+        ids = replace(ids, values=floats(ids.values))  # As a sheet passes numbers.
     cells, place = distinct_cells(ids)
     if ids.values.dtype != object:
         starts = np.flatnonzero(np.diff(place, prepend=-1))

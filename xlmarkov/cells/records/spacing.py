@@ -9,6 +9,7 @@ from xlmarkov.cells.block import Block
 from xlmarkov.cells.records.times import Times, shown_time
 from xlmarkov.cells.values.dates import EPOCH
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, first, floats, ints
+from xlmarkov.core.chains.counting import rank
 from xlmarkov.errors import InputError
 
 _SLACK = 1e-3  # Of a step, for times stored as fractions of a day.
@@ -128,10 +129,11 @@ def _rounding(values: Floats, step: float) -> float:
 
 def _month_places(days: Floats) -> tuple[Array, Ints, Ints]:
     """Each day's month, and its distance from that month's start and end."""
-    dates: Array = np.datetime64(EPOCH, "D") + days.astype(np.int64)
+    distinct, place = rank(days)
+    dates: Array = np.datetime64(EPOCH, "D") + distinct
     months = dates.astype("M8[M]")
     ends = (months + 1).astype("M8[D]")
-    return months, (dates - months).astype(np.int64), (ends - dates).astype(np.int64)
+    return months[place], ints(dates - months)[place], ints(ends - dates)[place]
 
 
 def _keeps_day_of_month(days: Floats, earlier: Ints, later: Ints) -> Flags:

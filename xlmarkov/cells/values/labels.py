@@ -182,6 +182,8 @@ def distinct_cells(block: Block) -> tuple[list[Cell], Ints]:
     if flat.dtype.kind in "biu":
         return cells, place
     for k, cell in enumerate(cells):
+        if type(cell) is str and cell[:1].isalpha():
+            continue
         kind = interpret(cell)[0]
         if kind == Kind.ERROR:
             raise block.not_a_number(first(place == k))

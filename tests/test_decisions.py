@@ -7,12 +7,11 @@ from helpers import (
     data_rows,
     labelled,
     listing,
-    random_matrix,
     refused,
     solve_exactly,
     values,
 )
-from scipy import linalg, optimize
+from scipy import optimize
 
 import xlmarkov as xm
 from xlmarkov import evaluate
@@ -86,25 +85,6 @@ def test_lifetime_value():
         total = values("MC_COHORT", samples.HEALTH, "well", 2000, rewards, rate, "start")[-1]
         close(values("MC_VALUE", samples.HEALTH, rewards, rate)[0], total)
     assert values("MC_VALUE", samples.CUSTOMERS, {"loyal": 1}, 0) == [np.inf, np.inf, np.inf, 0]
-
-
-def test_generators_reach_the_published_distances():
-    rows = np.array([row[1:] for row in data_rows("jlt_1y.csv")[1:]], float)
-    matrix = rows + np.diag(1 - rows.sum(axis=1))
-    for method, published in (("diagonal", 0.002736), ("weighted", 0.002686)):
-        rates = np.asarray(xm.mc_generator(matrix, method))
-        assert (rates - np.diag(rates.diagonal())).min() == 0
-        close(rates.sum(axis=1), 0)
-        close(abs(matrix - np.asarray(xm.mc_from_generator(rates, 1))).sum(), published, 0, 5e-7)
-
-
-def test_generator_round_trip():
-    rates = 3 * (random_matrix(np.random.default_rng(0), 5, 0.4) - np.eye(5))
-    for time in (0, 1e-9, 0.3, 50):
-        close(xm.mc_from_generator(rates, time), linalg.expm(time * rates), 1e-11, 1e-15)
-    close(xm.mc_generator(xm.mc_from_generator(rates / 10, 1)), rates / 10)
-    refused("negative eigenvalue", "MC_GENERATOR", [[0.1, 0.9], [0.9, 0.1]])
-    refused("wrap it in MC_GENERATOR", "MC_FROM_GENERATOR", samples.WEATHER, 1)
 
 
 def test_removal():

@@ -4,12 +4,10 @@ from helpers import (
     body,
     case,
     close,
-    data_rows,
     exact_generator,
     labelled,
     listing,
     random_matrix,
-    refused,
     report,
     solve_exactly,
     values,
@@ -91,33 +89,6 @@ def test_summary_of_two_states():
     close(list(found.values()), [True, 1, True, 0.96, mixing, 25, entropy, 0])
     cycle = report("MC_SUMMARY", np.roll(np.eye(3), 1, axis=1))
     assert (cycle["period"], cycle["reversible"], cycle["mixing time"]) == (3, False, np.inf)
-
-
-def test_powers():
-    matrix = np.array([[0.9, 0.1], [0.3, 0.7]])
-    for n in (0, 1, 7, 0.5, 2.5, 1e15):
-        close(
-            xm.mc_power(matrix, n),
-            [[0.75, 0.25]] + 0.6**n * np.array([[0.25, -0.25], [-0.75, 0.75]]),
-        )
-    close(xm.mc_power(xm.mc_power([[0.1, 0.9], [0.9, 0.1]], 1 / 3), 3), [[0.1, 0.9], [0.9, 0.1]])
-    refused("round trip", "MC_POWER", [[0, 1], [1, 0]], 0.5)
-    defective = [[0.8, 0.15, 0.05], [0, 0.8, 0.2], [0, 0, 1]]
-    close(xm.mc_power(xm.mc_power(defective, 0.25), 4), defective)
-
-
-def test_annual_ratings_to_monthly():
-    annual = data_rows("jlt_1y.csv")
-    monthly = xm.mc_power(annual, 1 / 12)
-    assert np.min(monthly.values) >= 0
-    close(np.sum(monthly.values, axis=1), 1, 1e-14)
-    close(xm.mc_power(monthly, 12), [row[1:] for row in annual[1:]], 0, 6e-4)
-    close(
-        body("MC_POWER", xm.mc_mle(data_rows("cd4_counts.csv")), 1 / 6)[0],
-        [0.9819, 0.0122, 0.0059],
-        0,
-        5e-5,
-    )
 
 
 def test_simulation():

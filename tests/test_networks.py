@@ -4,6 +4,7 @@ import pytest
 from helpers import body, case, close, labelled, listing, refused, report, values
 
 import xlmarkov as xm
+from xlmarkov.core.grids import networks
 from xlmarkov.formulas import samples
 
 
@@ -52,6 +53,70 @@ def test_currents_balance_on_100_000_edges(kind):
     net = np.bincount(a, current, nodes.size) - np.bincount(b, current, nodes.size)
     assert net[0] > 0.1
     close(np.delete(net, [0, 19_999]), 0, atol=1e-10)
+
+
+def cubic_lattice(side):
+    nodes = np.arange(side**3).reshape(side, side, side)
+    turned = np.array([np.moveaxis(nodes, axis, 0) for axis in range(3)])
+    return turned[:, :-1].ravel(), turned[:, 1:].ravel()
+
+
+def scale_free(size, rng):
+    """Each new node joins three others, chosen in proportion to their edges."""
+    ends = [0, 1]
+    for node in range(2, size):
+        for pick in rng.integers(len(ends), size=3):
+            ends += [ends[pick], node]
+    return np.array(ends[::2]), np.array(ends[1::2])
+
+
+@pytest.fixture
+def iterating(monkeypatch):
+    """Calling it sends even a small network to the solver of large ones."""
+
+    def switch():
+        monkeypatch.setattr(networks, "_DENSE_AT_ONCE", np.inf)
+        monkeypatch.setattr(networks, "_DENSE_AT_MOST", 0)
+
+    return switch
+
+
+def test_voltage_falls_evenly_through_a_cube():
+    layers = np.arange(30**3) // 30**2
+    faces = {node: layer for node, layer in enumerate(layers.tolist()) if layer in (0, 29)}
+    close(xm.net_voltage(edge_list(*cubic_lattice(30), 1.0), faces), layers, 1e-12)
+
+
+@pytest.mark.parametrize("spread", [1, 1e6, 1e15])
+@pytest.mark.parametrize("weak", ["anywhere", "cut"])
+@pytest.mark.parametrize("shape", ["lattice", "scale-free"])
+def test_iteration_agrees_with_elimination(shape, weak, spread, iterating):
+    rng = np.random.default_rng(0)
+    a, b = cubic_lattice(10) if shape == "lattice" else scale_free(1000, rng)
+    weakness = rng.random(len(a)) if weak == "anywhere" else (a < 200) != (b < 200)
+    network = edge_list(a, b, spread ** -weakness.astype(float))
+
+    def answers():
+        voltages = xm.net_voltage(network, {0: 1, 999: 0})
+        return [*np.asarray(voltages), xm.net_resistance(network, 0, 999)["resistance"]]
+
+    exact = answers()
+    iterating()
+    found = answers()
+    close(found, exact, 1e-10, 1e-12 / spread)
+    assert found == answers()
+
+
+def test_iteration_refuses_what_it_cannot_resolve(iterating):
+    a, b = cubic_lattice(10)
+    network = edge_list(a, b, 10.0 ** (60 * (np.random.default_rng(0).random(len(a)) < 0.3)))
+    iterating()
+    refused("such different sizes", "NET_RESISTANCE", network, 0, 999)
+    close(xm.net_voltage(network, {0: 2, 999: 2}), 2)
+
+
+def test_too_many_edges():
+    refused("rows is past the limit", "NET_VOLTAGE", np.broadcast_to(1.0, (6_000_001, 3)), {1: 1})
 
 
 def test_parallel_edges_and_islands():

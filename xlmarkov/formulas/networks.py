@@ -4,8 +4,9 @@ from typing import Annotated
 
 import numpy as np
 
+from xlmarkov import limits
 from xlmarkov.cells import results
-from xlmarkov.cells.block import Range
+from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.networks import read_network
 from xlmarkov.cells.tables.vectors import read_vector
@@ -25,6 +26,13 @@ Edges = Annotated[
 ]
 Fixed = Annotated[Range, "The nodes that are held, each with its voltage."]
 _BATTERY = [["a", 1], ["b", 0]]
+_MOST_EDGES = 6_000_000
+
+
+def _read(network: Range) -> tuple[Network, States, bool]:
+    block = as_block(network)
+    limits.require("network", block.shape[0], _MOST_EDGES, "rows", "Merge or drop some edges.")
+    return read_network(block)
 
 
 def _voltages(network: Network, nodes: States, fixed: Range) -> Floats:
@@ -37,14 +45,14 @@ def _voltages(network: Network, nodes: States, fixed: Range) -> Floats:
 @formula(CATEGORY, network=samples.BRIDGE, fixed=_BATTERY)
 def net_voltage(network: Edges, fixed: Fixed) -> Table:
     """The voltage at each node. One that is cut off from every fixed node is undefined."""
-    circuit, nodes, bare = read_network(network)
+    circuit, nodes, bare = _read(network)
     return results.vector(_voltages(circuit, nodes, fixed), nodes, bare)
 
 
 @formula(CATEGORY, network=samples.BRIDGE, fixed=_BATTERY)
 def net_current(network: Edges, fixed: Fixed) -> Table:
     """The current along each edge. It is negative if it flows from `to` to `from`."""
-    circuit, nodes, _ = read_network(network)
+    circuit, nodes, _ = _read(network)
     voltages, (origins, ends) = _voltages(circuit, nodes, fixed), circuit.ends.T
     current = np.nan_to_num(circuit.conductances * (voltages[origins] - voltages[ends])) + 0.0
     return results.listing(("from", nodes.take(origins)), to=nodes.take(ends), current=current)
@@ -59,7 +67,7 @@ def net_resistance(
     `escape_probability` is the chance that a walk from a reaches b before it returns, and
     `commute_time` is the mean steps from a to b and back.
     """
-    circuit, nodes, _ = read_network(network)
+    circuit, nodes, _ = _read(network)
     source, sink = nodes.code(read_cell(a, "a"), "a"), nodes.code(read_cell(b, "b"), "b")
     if source == sink:
         raise InputError("b: it is the same node as a. Choose two different nodes.")
@@ -83,6 +91,6 @@ def net_resistance(
 @formula(CATEGORY, network=samples.BRIDGE)
 def net_chain(network: Edges) -> Table:
     """The random walk that follows each edge in proportion to its conductance."""
-    circuit, nodes, bare = read_network(network)
+    circuit, nodes, bare = _read(network)
     require_few("network", len(nodes))
     return results.matrix(normalized(circuit.links.toarray()), nodes, bare)

@@ -2,7 +2,7 @@
 
 Nodes with few neighbours are replaced by direct links among those neighbours (the star-mesh
 transform), many at a time. That never subtracts, so conductances may differ by any factor. What
-is left is solved densely or, if it is still large and so well connected, by conjugate gradients.
+is left is solved densely or, if it is still large, by conjugate gradients.
 """
 
 from dataclasses import dataclass
@@ -14,10 +14,11 @@ import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, Ints, floats
 from xlmarkov.core.chains import linear
-from xlmarkov.errors import InputError
+from xlmarkov.core.grids import laplacian
 
-_DENSE_AT_ONCE, _DENSE_AT_MOST = 300, 4000
+_DENSE_AT_ONCE, _DENSE_AT_MOST = 300, 5000
 _MOST_FILL = 10
+_QUICK_ENTRIES, _MOST_ENTRIES = 300_000, 20_000_000
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class Network:
         free = ~known & np.isin(self.components, self.components[known])
         rows, lowest = self.links[free] / self.conductances.max(), fixed[known].min()
         outward = rows[:, known] @ np.column_stack([np.ones(known.sum()), fixed[known] - lowest])
-        voltages[free] = lowest + _solve(_without_loops(rows[:, free]), outward)
+        spread = self.conductances.max() / self.conductances[self.conductances > 0].min()
+        voltages[free] = lowest + _solve(_without_loops(rows[:, free]), outward, spread)
         return voltages
 
 
@@ -55,12 +57,20 @@ def _without_loops(links: Any) -> Any:
     return links
 
 
-def _solve(links: Any, outward: Floats) -> Floats:
+def _solve(links: Any, outward: Floats, spread: float) -> Floats:
     """`outward` holds each node's conductance to fixed nodes, and that times their voltages."""
-    rounds, budget = [], _MOST_FILL * links.nnz
+    # Iteration is quicker than much fill, but only elimination is sure of any spread.
+    needed = spread > laplacian.UNEQUAL and _MOST_FILL * links.nnz <= _MOST_ENTRIES
+    most = _MOST_ENTRIES if needed else _QUICK_ENTRIES
+    rounds, budget = [], min(_MOST_FILL * links.nnz, most)
     rng = np.random.default_rng(0)
-    while (size := len(outward)) > _DENSE_AT_ONCE and links.nnz <= min(budget, size**2 / 12):
+    while (size := len(outward)) > _DENSE_AT_ONCE and links.nnz <= size**2 / 12:
         gone = _thinly_linked(links, rng)
+        # A star of d spokes becomes a mesh of d (d - 1) entries. Count them before making them.
+        degrees = np.diff(links.indptr)[gone].astype(float)
+        growth = degrees @ (degrees - 3)
+        if growth > 2 * most or (links.nnz > budget and (growth > 0 or gone.mean() < 0.1)):
+            break
         totals = links[gone].sum(axis=1) + outward[gone, 0]
         spokes, rest = links[gone][:, ~gone], links[~gone][:, ~gone]
         chances, share = (
@@ -75,7 +85,7 @@ def _solve(links: Any, outward: Floats) -> Floats:
     voltages = (
         _solve_dense(links, outward)
         if size <= _DENSE_AT_MOST
-        else _solve_iteratively(links, outward)
+        else laplacian.solve(links, outward, spread)
     )
     for gone, chances, offset in reversed(rounds):
         voltages, kept = np.empty(len(gone)), voltages
@@ -103,19 +113,3 @@ def _solve_dense(links: Any, outward: Floats) -> Floats:
     return linear.accumulated(weights, grounded, floats(np.append(outward[:, 1], 0)[:, None]))[
         :-1, 0
     ]
-
-
-def _solve_iteratively(links: Any, outward: Floats) -> Floats:
-    totals = links.sum(axis=1) + outward[:, 0]
-    system, scaling = scipy.sparse.diags_array(totals) - links, scipy.sparse.diags_array(1 / totals)
-    # All ones is the known answer for the first column, so it shows the error of the method.
-    ones, voltages = (
-        scipy.sparse.linalg.cg(system, column, rtol=1e-15, maxiter=3000, M=scaling)[0]
-        for column in outward.T
-    )
-    if not abs(ones - 1).max() < 1e-9:
-        raise InputError(
-            "network: it is too large and densely linked for conductances of such different "
-            "sizes. Merge nodes joined by near-perfect conductors."
-        )
-    return np.asarray(voltages)

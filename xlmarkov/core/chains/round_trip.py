@@ -5,7 +5,7 @@ The search takes least squares of the misses, each in units of what it is allowe
 acceptable, it presses on the misses in excess, and raises the tolerance only as far as it must.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -72,26 +72,31 @@ class Search:
     trips: int = 0
 
     def nearest(self, starts: Iterable[Floats], tolerance: float) -> Fit:
-        """The best fit near the first of `starts` or, if that fails, near the best of the others.
+        """A tolerance above the default changes nothing: accepting more must not give worse."""
+        best = self._best_of(iter(starts))
+        if tolerance < least_tolerance(self.matrix, best) <= TOLERANCE:
+            return self._tightened(best, tolerance, TOLERANCE)
+        return best
 
-        A tolerance above the default changes nothing: accepting more must not give a worse answer.
-        """
-        goal, remaining = min(tolerance, TOLERANCE), iter(starts)
-        first = self._start(next(remaining))
+    def _best_of(self, starts: Iterator[Floats]) -> Fit:
+        """The best fit near the first start or, if that fails, near the best of the others."""
+        first = self._start(next(starts))
         smooth = self._descend(first, TOLERANCE, 0.0)
-        if accepted(self.matrix, smooth, goal):
+        if accepted(self.matrix, smooth, TOLERANCE):
             return smooth
-        best, tried = self._tightened(smooth, goal, 1.0), [smooth]
-        others = sorted(map(self._start, remaining), key=self._squares)
+        best, tried = self._tightened(smooth, TOLERANCE, 1.0), [smooth]
+        others = sorted(map(self._start, starts), key=self._squares)
         for start in others[: _MOST_STARTS - 1]:
-            if accepted(self.matrix, best, goal):
+            if accepted(self.matrix, best, TOLERANCE):
                 break
             smooth = self._descend(start, TOLERANCE, 0.0)
             if all(abs(smooth.back - each.back).max() > TOLERANCE / 10 for each in tried):
                 tried.append(smooth)
                 # Short of a clear gain, stay near the first start: it oscillates least.
-                to_beat = max(goal, 0.98 * least_tolerance(self.matrix, best))
-                if accepted(self.matrix, other := self._tightened(smooth, goal, to_beat), to_beat):
+                to_beat = max(TOLERANCE, 0.98 * least_tolerance(self.matrix, best))
+                if accepted(
+                    self.matrix, other := self._tightened(smooth, TOLERANCE, to_beat), to_beat
+                ):
                     best = other
         return nearer(self.matrix, best, first)
 

@@ -13,6 +13,7 @@ EXPRESSION_LENGTH = 1_000
 NESTING = 40
 WALK_STEPS = 5_000_000_000
 NODES = 2_000_000
+EDGES = 6_000_000
 WORK = 2e11  # Arithmetic operations: a few minutes.
 
 

@@ -28,7 +28,7 @@ def test_two_state_estimates(name):
 
 def test_intervals_never_have_zero_width():
     given, expected = case("se")
-    found = listing("MC_CI", column(given["sequence"]))
+    found = listing("MC_CI", column(given["sequence"]), method="wilson")
     close(found["se"][2:], [expected["se_g_to_b"], expected["se_g_to_g"]])
     bounds = dict(
         zip(map("{}_to_{}".format, found["from"], found["to"]), zip(found["lower"], found["upper"]))

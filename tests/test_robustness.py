@@ -1,7 +1,5 @@
 """Whatever the input: a result or an InputError. And what must not matter does not."""
 
-import contextlib
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,7 +42,7 @@ PARSERS = {
     "template": lambda text: xm.mc_fit([[5, 2], [3, 4]], [[f"1-({text})", text], ["q", "1-q"]]),
     "offspring": lambda text: xm.branch_extinction(pick_law(text)),
     "model block": lambda text: xm.hmm_loglik(
-        [1], [[*samples.REGIMES[0], text], *([*r, 1] for r in samples.REGIMES[1:])]
+        [1], [[*samples.REGIMES[0][:-1], text], *samples.REGIMES[1:]]
     ),
     "magic": lambda text: notation.calculate(text, {"days": [1, 2, 1]}),
     "reference": lambda text: xlsx.stored_values(TOUR, "tour.xlsx", text),
@@ -55,18 +53,27 @@ PARSERS = {
 }
 
 
+VALID = {
+    "template": "p", "offspring": "2.50", "model block": "rate", "magic": "MC_MLE(days)",
+    "reference": "A1:B2", "sheet formula": "1", "csv": "1\n2", "paste": "1", "times": "2024-01-03",
+}  # fmt: skip
+
+
 def pick_law(text):
     return f"{['poisson', 'negbin', 'geometric', 'binomial'][len(text) % 4]}({text})"
 
 
 @pytest.mark.parametrize("name", PARSERS)
 def test_parsers(name, trials=300):
-    rng, outcomes = np.random.default_rng(0), 0
+    """Any other exception fails the test. So does a parser that takes or refuses everything."""
+    rng, refusals = np.random.default_rng(0), 0
+    PARSERS[name](VALID[name])
     for _ in range(trials):
-        with contextlib.suppress(InputError):
-            outcomes += 1
+        try:
             PARSERS[name]("".join(pick(rng, PIECES) for _ in range(rng.integers(1, 7))))
-    assert outcomes == trials
+        except InputError:
+            refusals += 1
+    assert refusals or name == "sheet formula"  # That one is only rewritten.
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -6,6 +6,7 @@ STATES = 5_000
 ORDER = 30
 STEPS = 200_000_000
 RESULT_CELLS = 100_000_000
+LISTED_CELLS = 30_000_000
 GRID_CELLS = 2048 * 2048
 WORKBOOK_BYTES = 500_000_000
 PARAMETERS = 100
@@ -27,6 +28,11 @@ def require(argument: str, amount: float, limit: float, what: str, remedy: str) 
 
 def require_cells(argument: str, cells: float) -> None:
     require(argument, cells, RESULT_CELLS, "cells in one table", "Ask for less.")
+
+
+def require_listed(argument: str, cells: float, remedy: str = "Ask for less.") -> None:
+    """Cells that are Python objects take several times the room of an array's."""
+    require(argument, cells, LISTED_CELLS, "cells in one result", remedy)
 
 
 def require_work(argument: str, operations: float) -> None:

@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from xlmarkov.cells import reading
+from xlmarkov.cells import reading, results
 from xlmarkov.cells.block import Block, Range, as_range
 from xlmarkov.cells.layouts import holds_counts, refuse_panel, refuse_records
 from xlmarkov.cells.records.sequences import Observed, read_observed
@@ -19,6 +19,7 @@ from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
 from xlmarkov.core.arrays import Floats, floats
 from xlmarkov.core.chains import counting
 from xlmarkov.core.chains.counting import Counts
+from xlmarkov.core.chains.weighting import Weighted
 from xlmarkov.errors import InputError
 
 
@@ -70,18 +71,45 @@ class ChainData:
             raise InputError("data: this needs the states in order, not a table. Give one column.")
         return self.observed
 
-    def evidence(self, order: int | None = None, skip: int = 0) -> Counts:
-        """Counts whose size matters, as it does to a test or an interval."""
+    @property
+    def weighted(self) -> bool:
+        """Whether the counts are sums of weights, and so no sample sizes."""
+        if self.observed:
+            return not self.observed.has_frequencies
+        return any(map(results.is_weighted, self.corners))
+
+    def evidence(self, order: int | None = None, skip: int = 0, whole: bool = True) -> Counts:
+        """Counts whose size matters, as it does to a test or an interval.
+
+        Weighted records give the counts that would tell as much.
+        """
         counts = self.counts(order, skip)
-        sums = counts.table.sum(axis=1)
-        if (counts.table % 1).any() and any(
-            (abs(sums[sums > 0] / whole - 1) < 0.003).all() for whole in (1, 100)
-        ):
+        if self.observed and self.weighted:
+            return Counts(counts.histories, self.weighting(order, skip).effective_counts())
+        if not self.observed:
+            self.require_observations(counts.table, whole)
+        return counts
+
+    def require_observations(self, table: Floats, whole: bool = True) -> None:
+        sums, fractional = table.sum(axis=-1), (abs(table - np.rint(table)) > 1e-6).any()
+        if fractional and any((abs(sums[sums > 0] / one - 1) < 0.003).all() for one in (1, 100)):
             raise InputError(
                 "data: these are probabilities, which do not show how much was observed. "
                 "Give the counts or the sequence."
             )
-        return counts
+        if self.weighted or (fractional and whole):
+            raise InputError(
+                f"data: these counts are {'weighted' if self.weighted else 'not whole'}, so they "
+                "do not show how many moves were seen. Give the records instead. MC_CI, MC_FIT, "
+                "MC_BOOTSTRAP and MC_DRAW take weights beside them; tests need none."
+            )
+
+    def weighting(self, order: int | None = None, skip: int = 0) -> Weighted:
+        sequences, weights = self.in_order().sequences, self.in_order().weights()
+        assert weights is not None
+        scaled, order = weights / weights.max(), 1 if order is None else order
+        sums = (counting.count(sequences, order, skip=skip, weights=scaled**k) for k in (1, 2))
+        return Weighted(*(counts.table for counts in sums))
 
     def grouped_counts(self, order: int | None = None) -> tuple[Counts, States | None]:
         """Counts with a leading axis of groups, and their names; plain counts if there are none."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from xlmarkov import limits
 from xlmarkov.cells.block import objects
 from xlmarkov.cells.table import Stacked, Table
 from xlmarkov.cells.values.cell import Cell, Label, as_label
@@ -14,7 +15,10 @@ from xlmarkov.core.inference import criteria
 from xlmarkov.errors import InputError
 
 CORNER = "from \\ to"
-_NAMED_CORNER = re.compile(rf"{re.escape(CORNER)} \((.*?)(?:(?:; )?heading: .*)?\)", re.DOTALL)
+WEIGHTED = "weighted sums"
+_NAMED_CORNER = re.compile(
+    rf"{re.escape(CORNER)} \((.*?)(?:(?:; )?heading: .*?)?((?:; )?{WEIGHTED})?\)", re.DOTALL
+)
 
 
 def noted(corner: str, *notes: str) -> str:
@@ -41,6 +45,7 @@ def surface(values: Array, rows: Array, columns: Array, corner: str) -> Table:
 
 def stacked(tables: list[Table]) -> Stacked:
     """Labelled matrices one above another. They are for groups if their corners name some."""
+    limits.require_listed("result", sum(table.values.size for table in tables))
     rows = [row for table in tables for row in table.cells]
     values = objects(cell for row in rows for cell in row).reshape(len(rows), -1)
     names = [group_in(table.corner) for table in tables]
@@ -52,6 +57,11 @@ def group_in(corner: Cell) -> str | None:
     """The group that a corner names in brackets."""
     match = _NAMED_CORNER.fullmatch(str(corner))
     return match[1] if match and match[1] else None
+
+
+def is_weighted(corner: Cell) -> bool:
+    match = _NAMED_CORNER.fullmatch(str(corner))
+    return bool(match and match[2])
 
 
 def vector(values: Array, states: States, bare: bool = False) -> Table:
@@ -66,6 +76,8 @@ def listing(*columns: tuple[Label, Any], **named: Any) -> Table:
         for _, values in pairs
     ]
     numeric = all(array.dtype.kind in "iuf" for array in arrays)
+    if not numeric:
+        limits.require_listed("result", len(arrays[0]) * len(arrays))
     body = np.empty((len(arrays[0]), len(arrays)), float if numeric else object)
     for k, array in enumerate(arrays):
         body[:, k] = array

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from xlmarkov import limits
 from xlmarkov.cells.frames import GROUP_LEVEL, STEP_LEVEL
 from xlmarkov.cells.reading import Notes
 from xlmarkov.cells.values.cell import Cell, Label, Rows, as_label, spelled
@@ -50,6 +51,7 @@ class Table:
     @property
     def cells(self) -> Rows:
         """A list of rows, labels included."""
+        limits.require_listed("result", self.values.size, "Ask for less, or use np.asarray on it.")
         rows = self._rows(len(self.body), self.body.shape[1])
         if self.top is not None:
             blanks = [[""] * len(rows[0]) for _ in range(self.heading_rows - 1)]

@@ -21,6 +21,23 @@ def wilson(share: Floats, trials: Floats, z: float) -> tuple[Floats, Floats]:
     return np.where(share == 0, 0.0, lower), np.where(share == 1, 1.0, upper)
 
 
+def adjusted_wilson(share: Floats, trials: Floats, z: float) -> tuple[Floats, Floats]:
+    """Wilson's limits, but exact ones on the near side of five events or fewer.
+
+    Plain Wilson limits miss a rare chance 16% of the time (Brown, Cai and DasGupta).
+    """
+    trials, tail = np.broadcast_to(trials, share.shape), 1.5 * NormalDist().cdf(-z)
+    lower, upper = wilson(share, trials, z)
+    for events, flipped in ((share * trials, False), ((1 - share) * trials, True)):
+        few = (events > 0) & (events < 5.5)
+        exact = scipy.special.betaincinv(events[few], trials[few] - events[few] + 1, tail)
+        if flipped:
+            upper[few] = np.maximum(upper[few], 1 - exact)
+        else:
+            lower[few] = np.minimum(lower[few], exact)
+    return lower, upper
+
+
 def chi_square_tail(statistic: float, df: float) -> float:
     return 0.0 if statistic == np.inf else float(scipy.special.chdtrc(df, statistic))
 

@@ -50,7 +50,11 @@ def draw(table: Sampler, row: int, uniform: float) -> int:
 @kernel
 def _alias_tables(laws: Floats) -> tuple[Floats, Array]:
     size = laws.shape[1]
-    cuts, outcomes = laws * size, np.empty((len(laws), 2 * size), np.int32)
+    # Rounded, so that noise cannot break a tie another way and rearrange the table.
+    cuts, outcomes = (
+        np.rint(laws * (size * 2.0**36)) / 2.0**36,
+        np.empty((len(laws), 2 * size), np.int32),
+    )
     aliases = outcomes[:, 1::2]
     short, tall = np.empty(size, np.int32), np.empty(size, np.int32)
     for row in range(len(laws)):

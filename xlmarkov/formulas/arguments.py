@@ -44,7 +44,7 @@ Prior: TypeAlias = Annotated[
     "seen to move to another.",
 ]
 Level: TypeAlias = Annotated[float, "The confidence level.", Bounds(0, 1, strict=True)]
-Seed: TypeAlias = Annotated[int, "The same seed gives the same result.", Bounds(0, 2**53)]
+Seed: TypeAlias = Annotated[int, "The same cells and seed give the same result.", Bounds(0, 2**53)]
 Paths: TypeAlias = Annotated[int, "How many paths, one to a column.", COUNT]
 Steps: TypeAlias = Annotated[int, "How many steps ahead.", COUNT_OR_ZERO]
 Targets: TypeAlias = Annotated[Range, "One state, or a range of states."]

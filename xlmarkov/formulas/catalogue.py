@@ -101,6 +101,10 @@ class Formula:
             # NaN and infinity are answers here: undefined and infinite.
             with np.errstate(all="ignore"), progress.shown(self.name), noting() as notes:
                 result = self.body(*(each.read(given.get(each.name)) for each in self.arguments))
+        except MemoryError:
+            raise InputError(
+                f"{self.name}: this computer lacks the memory. Ask for less."
+            ) from None
         except InnerError as error:
             raise InputError(str(error)) from None
         except InputError as error:

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import numpy as np
 
-from xlmarkov import limits
 from xlmarkov.cells import reading, results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData, read_data, read_prior
@@ -85,12 +84,15 @@ def mc_counts(
 
     No move is counted across a blank or from one id to the next. A move takes the weight and
     group of the row that it leaves. Above order 1, rows are the histories that occur.
+
+    Weighted sums say so in their corner, and tests and intervals refuse them. Whole numbers beside
+    pairs or paths that all differ are frequencies, and give plain counts.
     """
     given = read_data(
         Source(data, ids, times, states, layout, {"weights": weights, "groups": groups})
     )
     counts, names = given.grouped_counts(order)
-    return _matrices(counts.table, counts, given, names)
+    return _matrices(counts.table, counts, given, names, results.WEIGHTED * given.weighted)
 
 
 @formula(CATEGORY, data=samples.ONEGIN)
@@ -119,17 +121,20 @@ def mc_mle(
     return _matrices(estimation.estimate(counts, unvisited), counts, given, names)
 
 
-def _matrices(values: Floats, counts: Counts, given: ChainData, groups: States | None) -> Table:
+def _matrices(
+    values: Floats, counts: Counts, given: ChainData, groups: States | None, mark: str = ""
+) -> Table:
+    note = "; ".join(filter(None, (given.note, mark)))
     rows = given.states.paths(counts.histories)
     if groups is None:
-        return results.matrix(values, given.states, given.bare, rows, given.note)
+        return results.matrix(values, given.states, given.bare, rows, note)
     if given.tables and not given.groups:  # Steps in time stay so.
         corners = [spelled(as_label(corner or results.CORNER)) for corner in given.corners]
         labels = given.states.labels
         return results.stacked([Table(one, labels, rows, c) for one, c in zip(values, corners)])
-    notes = ("; ".join(filter(None, (spelled(name), given.note))) for name in groups.labels)
+    notes = ("; ".join(filter(None, (spelled(name), note))) for name in groups.labels)
     return results.stacked(
-        [results.matrix(one, given.states, False, rows, note) for one, note in zip(values, notes)]
+        [results.matrix(one, given.states, False, rows, text) for one, text in zip(values, notes)]
     )
 
 
@@ -144,7 +149,6 @@ def mc_at(
     tables that name no group are picked by their corners, or by number from 1.
     """
     tables, chosen = read_choices(model, values)
-    limits.require_cells("values", 10 * len(chosen) * tables[0].values.size)
     return tables[chosen[0]] if len(chosen) == 1 else results.stacked([tables[k] for k in chosen])
 
 

@@ -1,6 +1,8 @@
 """Where a chain goes, step by step."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -26,12 +28,14 @@ from xlmarkov.core.chains import evolution, simulation
 from xlmarkov.core.chains.memory import HigherOrder, Mixture
 from xlmarkov.core.hidden import passes
 from xlmarkov.core.sampling import draws
+from xlmarkov.core.streams import steadied, stream
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import COUNT, Paths, Seed, Steps, Targets, Varying
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.structure import CATEGORY, Start, start_law
 
+_Randomness = Callable[..., np.random.Generator]  # The model's stream, given its start.
 _BURN_IN = 200  # Steps for each lag, to bring an MTD model's history to its stationary law.
 
 
@@ -90,28 +94,33 @@ def mc_simulate(
     Above order 1, `start` is a history such as `dry > wet`, and its last state is step 0.
     """
     limits.require_cells("n", n * paths)
-    rng, chains = np.random.default_rng(seed), read_chains(matrix)
+    chains = read_chains(matrix)
     chain, process = chains[0], process_of(chains[0])
+    randomness = partial(
+        stream, seed, chain.states.labels, process, *(c.matrix for c in chains[1:])
+    )
     if timed := observed_semi_markov(chain):
         timed = timed if start is None else replace(timed, initial=read_law(start, chain.states))
+        rng, timed = randomness(timed), steadied(timed)
         limits.require_work("paths", 1e5 * paths)
         codes = np.column_stack([timed.simulate_states(n, rng) for _ in range(paths)])
     elif isinstance(process, Mixture):
-        codes = _mixture_paths(chain, process, n, start, paths, rng)
+        codes = _mixture_paths(chain, process, n, start, paths, randomness)
     elif process.order > 1:
-        codes = _history_paths(chain, process, n, start, paths, rng)
+        codes = _history_paths(chain, process, n, start, paths, randomness)
     else:
         if process.order == 0:
             chains = [replace(chain, matrix=np.repeat(chain.matrix, len(chain.states), axis=0))]
         if start is None and len(chains) > 1:
-            raise InputError("start: stacked matrices have no stationary law. Give a start.")
-        starts = draws(start_law(chains[0], start), paths, rng)
+            raise InputError("start: stacked matrices have no stationary law. Give a `start`.")
+        rng = randomness(law := start_law(chains[0], start))
+        starts = draws(law, paths, rng)
         codes = simulation.paths(stack_of(chains), starts, n, rng)
     return Table(chain.states.take(codes[:, 0] if paths == 1 else codes, in_place=True))
 
 
 def _history_paths(
-    chain: Chain, process: HigherOrder, n: int, start: Range, paths: int, rng: np.random.Generator
+    chain: Chain, process: HigherOrder, n: int, start: Range, paths: int, randomness: _Randomness
 ) -> Ints:
     histories, successors = process.moves()
     laws, names = (
@@ -122,17 +131,18 @@ def _history_paths(
         law = start_law(Chain(names, process.lifted()[1], histories), None)
     else:
         law = read_law(start, names)
+    rng = randomness(law)
     return np.asarray(
         histories[simulation.paths(laws[None], draws(law, paths, rng), n, rng, successors), -1]
     )
 
 
 def _mixture_paths(
-    chain: Chain, process: Mixture, n: int, start: Range, paths: int, rng: np.random.Generator
+    chain: Chain, process: Mixture, n: int, start: Range, paths: int, randomness: _Randomness
 ) -> Ints:
     order = process.order
     if start is None:
-        burn_in = _BURN_IN * order
+        burn_in, rng = _BURN_IN * order, randomness()
         limits.require_cells("paths", burn_in * paths)
         histories = draws(start_law(chain, None), paths * order, rng).reshape(paths, order)
         return simulation.mixture_paths(process, histories, burn_in + n, rng)[burn_in:]
@@ -140,4 +150,4 @@ def _mixture_paths(
     if not is_single(start) or len(steps) != order:
         raise InputError(f"start: this model needs a history of {order} states, written a > b.")
     history = ints([[chain.states.code(step, "start") for step in steps]])
-    return simulation.mixture_paths(process, history.repeat(paths, axis=0), n, rng)
+    return simulation.mixture_paths(process, history.repeat(paths, axis=0), n, randomness(history))

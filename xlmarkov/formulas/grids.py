@@ -2,13 +2,12 @@
 
 from typing import Annotated
 
-import numpy as np
-
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.grids import grid_table, read_lattice, read_start
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core.grids import dissection, iterative
+from xlmarkov.core.streams import stream
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import COUNT, COUNT_OR_ZERO, Seed
 from xlmarkov.formulas.catalogue import formula
@@ -72,4 +71,4 @@ def dirichlet_walk(
 ) -> Table:
     """Estimates the harmonic function by averaging where random walks from each cell stop."""
     lattice = read_lattice(grid, drift, bias)
-    return grid_table(lattice, iterative.walk(lattice, walks, np.random.default_rng(seed)))
+    return grid_table(lattice, iterative.walk(lattice, walks, stream(seed, lattice)))

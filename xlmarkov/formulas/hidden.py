@@ -17,6 +17,7 @@ from xlmarkov.core.arrays import first, ints
 from xlmarkov.core.hidden import passes, predictions
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import log_densities
+from xlmarkov.core.streams import steadied, stream
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import COUNT, Ids, Level, Seed, Times
@@ -188,7 +189,7 @@ def hmm_simulate(model: Model, n: Annotated[int, "How many rows.", COUNT], seed:
     """A random path of hidden states, with its observations."""
     hidden, naming = read_hidden_model(model)
     limits.require_cells("n", n * (1 + len(naming.series)))
-    rng = np.random.default_rng(seed)
+    rng, hidden = stream(seed, hidden, naming.states.labels), steadied(hidden)
     states = hidden.simulate_states(n, rng)
     values = list(np.vstack([law.sample(states, rng) for law in hidden.laws]))
     if naming.symbols:

@@ -63,12 +63,16 @@ def mc_merge(
 ) -> Table:
     """Counts the moves between groups of states. A state that is not listed stays as it is."""
     given = read_data(Source(data, ids, times, states, layout))
-    counts, (group, names) = given.evidence(), read_grouping(groups, given.states)
+    counts, (group, names) = given.counts(), read_grouping(groups, given.states)
+    if not given.weighted:
+        given.require_observations(counts.table, whole=False)
     histories, row = counting.distinct_rows(group[counts.histories])
     table = counting.pooled(
         counting.pooled(counts.table, row, len(histories)).T, group, len(names)
     ).T
-    return results.matrix(table, names, False, names.paths(histories), given.note)
+    return results.matrix(
+        table, names, False, names.paths(histories), given.note or results.WEIGHTED * given.weighted
+    )
 
 
 @formula(CATEGORY, totals=[["ours", "theirs"], [200, 800], [340, 660], [438, 562], [507, 493]])

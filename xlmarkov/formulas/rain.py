@@ -17,6 +17,7 @@ from xlmarkov.cells.values.labels import States
 from xlmarkov.core.arrays import floats, normalized
 from xlmarkov.core.chains import counting
 from xlmarkov.core.hidden.families import FAMILIES
+from xlmarkov.core.streams import steadied, stream
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import COUNT, NOT_NEGATIVE, Ids, Paths, Seed, Times
@@ -109,5 +110,6 @@ def rain_max(model: Model, n: Days, x: Amounts) -> Table:
 def rain_simulate(model: Model, n: Days, paths: Paths = 1, seed: Seed = 0) -> Table:
     """Random daily amounts, starting from the long-run law."""
     limits.require_cells("n", n * paths)
-    amounts = read_rain(model).simulate(n, paths, np.random.default_rng(seed))
+    rain = read_rain(model)
+    amounts = steadied(rain).simulate(n, paths, stream(seed, rain))
     return Table(amounts[:, 0] if paths == 1 else amounts)

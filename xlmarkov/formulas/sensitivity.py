@@ -5,27 +5,27 @@ from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
-import scipy
 
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import objects
 from xlmarkov.cells.data import read_data, read_prior
-from xlmarkov.cells.models.processes import laws_after
+from xlmarkov.cells.models.processes import laws_after, read_allowed
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.matrices import Chain
 from xlmarkov.cells.values.cell import Label, quoted
 from xlmarkov.cells.values.scalars import Bounds, read_number
 from xlmarkov.cells.values.words import word
-from xlmarkov.core import progress
-from xlmarkov.core.arrays import Floats, floats, normalized
-from xlmarkov.core.chains import estimation, evolution, graph, hitting, linear
-from xlmarkov.core.chains.resampling import Members, RowTotals, Stretches
-from xlmarkov.core.parallel import shares, spread
+from xlmarkov.core.arrays import Floats
+from xlmarkov.core.chains import estimation, evolution, graph, hitting, linear, roots
+from xlmarkov.core.chains.bootstrap import Bootstrap, Design, Members
+from xlmarkov.core.chains.resampling import RowTotals, Stretches
+from xlmarkov.core.streams import stream
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import (
+    Allowed,
     Data,
     DataLayout,
     Declared,
@@ -35,6 +35,7 @@ from xlmarkov.formulas.arguments import (
     Seed,
     Times,
     UnvisitedRule,
+    Weights,
 )
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.decisions import CATEGORY
@@ -54,18 +55,18 @@ def mc_draw(
     prior: Prior = None,
     states: Declared = None,
     layout: DataLayout = None,
+    weights: Weights = None,
 ) -> Table:
     """One plausible transition matrix: a draw from each row's Dirichlet posterior.
 
-    Vary `seed` in a data table for a probabilistic sensitivity analysis. Without a `prior`, a move
-    that was never seen stays impossible.
+    Vary `seed` in a data table for a probabilistic sensitivity analysis. Different data draw
+    independently, even with one seed. Without a `prior`, a move never seen stays impossible.
     """
-    given = read_data(Source(data, ids, times, states, layout))
-    counts = given.evidence()
+    given = read_data(Source(data, ids, times, states, layout, {"weights": weights}))
+    counts = given.evidence(whole=False)
     counts = estimation.with_prior(counts, read_prior(prior, counts, given.states))
-    matrix = estimation.estimate(
-        estimation.posterior_draw(counts, np.random.default_rng(seed)), unvisited
-    )
+    rng = stream(seed, counts, given.states.labels)
+    matrix = estimation.estimate(estimation.posterior_draw(counts, rng), unvisited)
     return results.matrix(
         matrix, given.states, given.bare, given.states.paths(counts.histories), given.note
     )
@@ -92,7 +93,13 @@ def _quantity(
         return lambda matrix: linear.class_chances(matrix, classes)[~classes.recurrent], rows, ends
     if power := re.fullmatch(r"power ?\((.*)\)", name):
         n = read_number(power[1], "quantity", Bounds(0, 1e18))
-        return lambda matrix: evolution.power(matrix, n), labels, labels
+        fitted = evolution.power(chain.matrix, n)
+        # A resample needs no search for its root, and must not be refused for lack of one.
+        return (
+            lambda matrix: fitted if matrix is chain.matrix else roots.repaired_power(matrix, n),
+            labels,
+            labels,
+        )
     raise InputError(
         f"quantity: {quoted(text)} is not a choice. Use stationary, absorb, passage or power(n)."
     )
@@ -110,50 +117,45 @@ def mc_bootstrap(
     seed: Seed = 0,
     states: Declared = None,
     layout: DataLayout = None,
+    weights: Weights = None,
+    allowed: Allowed = None,
 ) -> Table:
-    """Percentile intervals for what a fitted chain implies.
+    """Bootstrap intervals for what a fitted chain implies.
 
     With five ids or more, whole ids are resampled, which allows for members that differ.
-    Otherwise the data are drawn again from the fitted chain, as in the tests.
+    Otherwise the data are drawn again from the fitted chain. The limits allow for moves that are
+    possible but were not seen. By default all are, except out of a state that is entered and never
+    left; `allowed` says otherwise.
     """
-    given = read_data(Source(data, ids, times, states, layout))
+    given = read_data(Source(data, ids, times, states, layout, {"weights": weights}))
     counts, observed = given.evidence(1), given.observed
     chain = Chain(given.states, estimation.estimate(counts, unvisited), counts.histories)
     laws_after(chain, counts.histories, True, "data")
+    size = counts.size
+    limits.require_work("replicates", (replicates + min(size**2, 900 + size)) * (size**3 + 3e5))
     function, rows, columns = _quantity(quantity, chain)
-    members = len(observed.sequences.bounds) - 1 if observed else 0
-    design: Members | RowTotals | Stretches = RowTotals(counts)
-    tail = (1 - level) / 2
-    if observed and members >= _FEWEST_IDS:
-        design = Members(observed.sequences)
-        # Percentiles of few members are too narrow: widen them as a t interval is.
-        tail = scipy.special.ndtr(
-            scipy.special.stdtrit(members - 1, tail) * (members / (members - 1)) ** 0.5
-        )
-    elif observed:
-        design = Stretches.of(observed.sequences, 1, counts.histories)
-    limits.require_work("replicates", replicates * (20 * design.work + counts.size**3 + 3e5))
     limits.require_cells("replicates", replicates * len(rows) * len(columns))
-
-    def resampled(lot: tuple[int, np.random.Generator]) -> Floats:
-        drawn: list[Floats] = []
-        for batch in design.tables(normalized(counts.table), *lot):
-            for table in batch.table:
-                progress.report(len(drawn) / lot[0])
-                matrix, seen = chain.matrix.copy(), table.sum(axis=1) > 0
-                matrix[batch.histories[seen, 0]] = normalized(table[seen])
-                drawn.append(function(matrix).ravel())
-        return floats(drawn)
-
-    estimate = function(chain.matrix).ravel()
-    values = np.vstack(spread(resampled, shares(replicates, seed)))
-    outside = max(int(tail * (replicates + 1) + 1e-9) - 1, 0)
-    values.sort(axis=0)
+    design: Design = RowTotals(counts)
+    tail = (1 - level) / 2
+    # A row with a frequency stands for many members, and a pair for no member at all.
+    plain = observed and observed.layout != "pairs" and (weights is None or given.weighted)
+    if observed and plain and len(observed.sequences.bounds) > _FEWEST_IDS:
+        design = Members.of(observed.sequences, observed.weights())
+        tail = design.tail(level)
+    elif observed and weights is None:
+        design = Stretches.of(observed.sequences, 1, counts.histories)
+    limits.require_work("replicates", replicates * 20 * design.work)
+    possible = (read_allowed(allowed, given) > 0) & counts.table.any(axis=1, keepdims=True)
+    if allowed is None:
+        possible &= ~estimation.absorbing(counts, observed and observed.sequences)[:, None]
+    timed = word(quantity) == "passage"
+    bootstrap = Bootstrap(function, timed, chain.matrix, counts.table, possible)
+    errors, lower, upper = bootstrap.intervals(design, replicates, tail, seed)
     return results.listing(
         ("from", np.repeat(objects(rows), len(columns))),
         to=np.tile(objects(columns), len(rows)),
-        estimate=estimate,
-        se=values.std(axis=0, ddof=1),
-        lower=values[outside],
-        upper=values[-1 - outside],
+        estimate=function(chain.matrix).ravel(),
+        se=errors,
+        lower=lower,
+        upper=upper,
     )

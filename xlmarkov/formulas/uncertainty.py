@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, objects
 from xlmarkov.cells.data import read_data
@@ -12,10 +13,10 @@ from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core import inference
-from xlmarkov.core.chains import estimation
+from xlmarkov.core.chains import estimation, profiles
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
-from xlmarkov.formulas.arguments import Data, DataLayout, Declared, Ids, Level, Times
+from xlmarkov.formulas.arguments import Data, DataLayout, Declared, Ids, Level, Times, Weights
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.estimation import CATEGORY
 
@@ -26,7 +27,10 @@ def mc_ci(
     ids: Ids = None,
     times: Times = None,
     level: Level = 0.95,
-    method: Annotated[Literal["wilson", "wald"], '"wilson" or "wald".'] = "wilson",
+    method: Annotated[
+        Literal["adjusted", "wilson", "wald"],
+        '"adjusted" is Wilson\'s with exact limits for rare moves; or plain "wilson" or "wald".',
+    ] = "adjusted",
     joint: Annotated[
         int,
         "TRUE widens the intervals so that all hold together (Bonferroni). "
@@ -35,20 +39,26 @@ def mc_ci(
     ] = False,
     states: Declared = None,
     layout: DataLayout = None,
+    weights: Weights = None,
 ) -> Table:
     """Each transition probability with its standard error and confidence interval.
 
-    Wilson's interval stays useful for moves that were never seen; Wald's shrinks to nothing.
+    Only the default keeps its level for rare moves and for those never seen. With `weights`, the
+    limits rest on an effective number of moves, which is never more than were seen.
     With two states, a row's two intervals mirror each other and count as one in `joint`.
     """
-    given = read_data(Source(data, ids, times, states, layout))
+    given = read_data(Source(data, ids, times, states, layout, {"weights": weights}))
     counts = given.evidence()
+    limits.require_listed("data", 7 * counts.table.size, "Merge some states, or use MC_MLE.")
     share, totals = estimation.estimate(counts), counts.table.sum(axis=1, keepdims=True)
-    intervals = np.count_nonzero(totals) * (counts.size if counts.size > 2 else 1)
+    if given.weighted:
+        counts, totals = given.counts(), given.weighting().sample_sizes()
+    intervals = np.count_nonzero(totals[:, 0]) * (counts.size if counts.size > 2 else 1)
     z = inference.critical_z(level, int(intervals) if joint == 1 else max(joint, 1))
     error = np.sqrt(share * (1 - share) / totals)
-    if method == "wilson":
-        lower, upper = inference.wilson(share, totals, z)
+    if method != "wald":
+        interval = inference.wilson if method == "wilson" else inference.adjusted_wilson
+        lower, upper = interval(share, totals, z)
     else:
         lower, upper = np.maximum(share - z * error, 0), np.minimum(share + z * error, 1)
     return results.listing(
@@ -71,14 +81,18 @@ def mc_fit(
     level: Level = 0.95,
     states: Declared = None,
     layout: DataLayout = None,
+    weights: Weights = None,
 ) -> Table:
     """Fits a matrix whose entries are expressions in named parameters.
 
     Expressions take numbers, names, `+ - * / ^`, brackets, `exp`, `log` and `sqrt`; `-p^2` is
     `-(p^2)`. Each row must sum to 1 whatever the parameters are. Standard errors come from the
     observed information. A parameter on the boundary has none, and a `note` column says so.
+    The limits come from the profile likelihood, so they stay within the valid matrices.
     """
-    given, counts, sheet = read_template_for(template, Source(data, ids, times, states, layout))
+    given, counts, sheet = read_template_for(
+        template, Source(data, ids, times, states, layout, {"weights": weights})
+    )
     fit, names = fit_template(sheet, counts, given.states)
     if not names:
         raise InputError("template: it has no parameters. Write some entries with names, like 1-p.")
@@ -90,13 +104,13 @@ def mc_fit(
         )
     errors, on_boundary = fit.errors(counts.table)
     estimate = np.where(on_boundary, fit.point.round(7) + 0.0, fit.point)
-    reach = inference.critical_z(level) * errors
+    lower, upper = profiles.limits(fit, counts.table, inference.critical_z(level))
     notes = ["on the boundary" if flag else "" for flag in on_boundary]
     return results.listing(
         parameter=names,
         estimate=estimate,
         se=errors,
-        lower=estimate - reach,
-        upper=estimate + reach,
+        lower=np.where(on_boundary, np.minimum(lower, estimate).round(7) + 0.0, lower),
+        upper=np.maximum(upper, estimate),
         **({"note": notes} if on_boundary.any() else {}),
     )

@@ -27,6 +27,7 @@ class Observed:
     states: States
     sequences: Sequences
     steps: Steps
+    layout: Layout
 
     @property
     def records(self) -> Records:
@@ -40,6 +41,18 @@ class Observed:
         block.refuse(weights > 1e100, "is too large a weight. Use a larger unit.")
         self._require_beside_data(block, np.isnan(weights[:, 0]))
         return self.steps.per_step(np.nan_to_num(weights[:, 0]), 0.0)
+
+    @property
+    def has_frequencies(self) -> bool:
+        """Whether the weights say how many there were of each different pair or path."""
+        weights = self.weights()
+        if weights is None or np.isin(weights, (0, 1)).all():
+            return True
+        if self.layout not in ("pairs", "paths") or (weights % 1).any():
+            return False
+        beside = self.records.companions.get("groups")
+        rows = np.hstack([b.values.astype(object) for b in (self.records.data, beside) if b])
+        return len(set(map(tuple, rows.tolist()))) == len(rows)
 
     def groups(self) -> tuple[Ints, States] | None:
         """Each step's group. Groups with text names keep their order of appearance."""
@@ -94,7 +107,7 @@ def read_observed(
         coded, steps = _several_columns(records, source, states, layout, most)
     codes = steps.arranged(coded.codes, MISSING)
     steps.note(layout, None if coded.complete else codes >= 0, len(coded.states))
-    return Observed(coded.states, Sequences(codes, steps.bounds, len(coded.states)), steps)
+    return Observed(coded.states, Sequences(codes, steps.bounds, len(coded.states)), steps, layout)
 
 
 def is_one_record(source: Source) -> bool:

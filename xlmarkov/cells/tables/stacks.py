@@ -43,4 +43,5 @@ def _plain(sheet: Sheet) -> Table:
         states = match_edges(sheet).states.labels
         return Table(np.array(values), states, states, results.CORNER)
     top, left = (list(map(as_label, edge)) for edge in (sheet.top, sheet.left))
-    return Table(np.array(values), top, left, results.CORNER)
+    corner = results.noted(results.CORNER, results.WEIGHTED * results.is_weighted(sheet.corner))
+    return Table(np.array(values), top, left, corner)

@@ -139,4 +139,7 @@ class Listed(Offspring):
         return float(self.chances[1:] @ -np.expm1(counts * np.log1p(-chance)))
 
     def children(self, parents: Ints, rng: Generator) -> Ints:
-        return ints(rng.multinomial(parents, self.chances) @ np.arange(len(self.chances)))
+        return ints(
+            rng.multinomial(parents, self.chances / self.chances.sum())
+            @ np.arange(len(self.chances))
+        )

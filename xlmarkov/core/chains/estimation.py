@@ -6,7 +6,8 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, normalized
-from xlmarkov.core.chains.counting import Counts
+from xlmarkov.core.chains.counting import Counts, Sequences, first_states
+from xlmarkov.core.streams import steadied
 from xlmarkov.errors import InputError
 
 Unvisited: TypeAlias = Literal["absorb", "uniform"]
@@ -29,6 +30,16 @@ def with_prior(counts: Counts, prior: Floats | float | None) -> Counts:
     return Counts(counts.histories, counts.table + prior)
 
 
+def absorbing(counts: Counts, sequences: Sequences | None) -> Flags:
+    """The states that are entered and never left, unless most sequences start in them."""
+    moves = counts.table * ~staying(counts)
+    trapping = moves.any(axis=0) & ~moves.any(axis=1)
+    if sequences is not None:
+        starts = np.bincount(first_states(sequences), minlength=counts.size)
+        trapping &= starts <= starts.sum() / 2
+    return np.asarray(trapping)
+
+
 def estimate(counts: Counts, unvisited: Unvisited | None = None) -> Floats:
     """The maximum-likelihood matrix. Rows with no counts are NaN, unless a rule fills them."""
     matrix = normalized(counts.table)
@@ -40,6 +51,7 @@ def estimate(counts: Counts, unvisited: Unvisited | None = None) -> Floats:
 
 def posterior_draw(counts: Counts, rng: np.random.Generator) -> Counts:
     """Weights whose shares within each row are one draw from its Dirichlet law."""
+    counts = steadied(counts)
     # A gamma variate with a tiny shape underflows; its logarithm does not.
     logs = (
         np.log(rng.gamma(counts.table + 1))

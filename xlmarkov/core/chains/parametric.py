@@ -74,7 +74,7 @@ class Fit:
         pinned = template.varying & (counts == 0) & (self.matrix * counts.sum() < _ON_BOUNDARY)
         on_boundary = (template.jacobian(self.interior)[pinned.ravel()] != 0).any(axis=0)
         weights = floats(np.where(pinned, _BARRIERS[-1], counts * template.varying).ravel())
-        information = _slope_and_information(template.program, weights, self.point)[1]
+        information = slope_and_information(template.program, weights, self.point)[1]
         scale = 1 / np.sqrt(abs(information.diagonal()))
         scaled = np.nan_to_num(information * scale * scale[:, None], posinf=0, neginf=0)
         errors = np.sqrt(np.linalg.pinv(scaled, 1e-15).diagonal()) * scale
@@ -119,7 +119,7 @@ def fit(template: Template, counts: Floats, starts: list[Floats]) -> Fit:
         if loglik > best + 1e-7:  # Of equal optima, such as q and -q, keep the first.
             best, point, interior = loglik, found, start
     if template.parameters:
-        interior = _newton(template.program, (flat + 0.5) * varying, interior)[0]
+        interior = newton(template.program, (flat + 0.5) * varying, interior, -1)[0]
     visited = np.repeat(counts.any(axis=1), counts.shape[1])
     blind = min((null_space(template.jacobian(at)[visited]) for at in (interior, *starts)), key=len)
     unidentified = np.asarray((abs(blind) > 1e-6).any(axis=0))
@@ -138,14 +138,14 @@ def _maximize(
             if varying[cell]:
                 weights[cell] = counts[cell] if counts[cell] > 0 else barrier
                 empty |= counts[cell] == 0
-        point, loglik = _newton(program, weights, point)
+        point, loglik = newton(program, weights, point, -1)
         if not empty:
             break
     return point, loglik
 
 
 @kernel
-def _score(program: Program, weights: Floats, point: Floats) -> float:
+def score_at(program: Program, weights: Floats, point: Floats) -> float:
     values, total = values_at(program, point), 0.0
     for cell, weight in enumerate(weights):
         if weight > 0:
@@ -154,7 +154,7 @@ def _score(program: Program, weights: Floats, point: Floats) -> float:
 
 
 @kernel
-def _slope_and_information(
+def slope_and_information(
     program: Program, weights: Floats, point: Floats
 ) -> tuple[Floats, Floats]:
     values, size = values_at(program, point), len(point)
@@ -173,17 +173,22 @@ def _slope_and_information(
 
 
 @kernel
-def _newton(program: Program, weights: Floats, point: Floats) -> tuple[Floats, float]:
-    score = _score(program, weights, point)
+def newton(program: Program, weights: Floats, point: Floats, held: int) -> tuple[Floats, float]:
+    """The peak, and its height. Parameter `held` stays as it is, unless that is -1."""
+    score = score_at(program, weights, point)
     for _ in range(500):
-        slope, information = _slope_and_information(program, weights, point)
+        slope, information = slope_and_information(program, weights, point)
+        if held >= 0:
+            for u in range(len(point)):
+                information[held, u] = information[u, held] = 0.0
+            slope[held], information[held, held] = 0.0, 1.0
         step, damping, promise = point.copy(), 1e-13, np.nan
         while not promise >= 0 and damping < 1e12:
             promise, damping = _solve_damped(information, slope, damping, step), damping * 30
         length, trial, reached = 1.0, point, -np.inf
         while length > 1e-15 and promise > 0:
             trial = point + length * step
-            reached = _score(program, weights, trial)
+            reached = score_at(program, weights, trial)
             if reached >= score + 1e-4 * length * promise - 1e-15 * abs(score):
                 break
             length, reached = length / 2, -np.inf

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, Ints, floats, ints
 from xlmarkov.core.chains.counting import (
@@ -13,7 +12,6 @@ from xlmarkov.core.chains.counting import (
     distinct_rows,
     histories_of,
     rank,
-    single_states,
 )
 from xlmarkov.core.compiling import kernel
 from xlmarkov.core.sampling import Sampler, draw, sampler
@@ -220,26 +218,3 @@ def _tally(rows: Ints, ends: Ints, tables: Floats) -> None:
     for replicate in range(len(ends)):
         for move in range(ends.shape[1]):
             tables[replicate, rows[replicate, move], ends[replicate, move]] += 1.0
-
-
-@dataclass(frozen=True)
-class Members:
-    """Whole sequences are drawn with replacement, which respects their differences."""
-
-    sequences: Sequences
-
-    @property
-    def work(self) -> float:
-        return float(len(self.sequences.codes))
-
-    def tables(self, laws: Floats, replicates: int, rng: np.random.Generator) -> Iterator[Counts]:
-        codes, bounds, size = self.sequences.codes, self.sequences.bounds, self.sequences.size
-        steps, members = np.flatnonzero(self.sequences.moves()), len(bounds) - 1
-        places = (
-            codes[steps] * size + codes[steps + 1],
-            np.searchsorted(bounds, steps, "right") - 1,
-        )
-        by_member = scipy.sparse.csr_array((np.ones(len(steps)), places), shape=(size**2, members))
-        for _ in range(replicates):
-            chosen = np.bincount(rng.integers(members, size=members), minlength=members)
-            yield Counts(single_states(size), (by_member @ chosen).reshape(1, size, size))

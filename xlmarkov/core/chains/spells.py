@@ -47,16 +47,16 @@ class Spells:
 
 
 def survival(counts: Floats) -> tuple[Floats, Floats, Floats]:
-    """Kaplan and Meier's curve for a tally of spells: at risk, longer than, and Greenwood's se.
+    """Kaplan and Meier's curve for a tally of spells: at risk, longer than, and Peto's size.
 
-    A run cut off at length L shows only that the spell is longer than L - 1.
+    A run cut off at length L shows only that the spell is longer than L - 1. The size is how
+    many uncut spells would leave as many at risk.
     """
     finished, unfinished = counts
     at_risk = tail_sums(finished + np.append(unfinished[1:], 0))
     at_risk, finished = at_risk[at_risk > 0], finished[at_risk > 0]
     longer = np.cumprod(1 - finished / at_risk)
-    spread = np.cumsum(finished / (at_risk * (at_risk - finished)))
-    return at_risk, longer, np.where(longer > 0, longer * np.sqrt(spread), 0.0)
+    return at_risk, longer, at_risk / np.append(1.0, longer)[:-1]
 
 
 def model_survival(

@@ -1,0 +1,35 @@
+"""How much weighted moves tell: weights change an estimate, but add no observations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xlmarkov.core.arrays import Floats, normalized
+
+
+@dataclass(frozen=True)
+class Weighted:
+    """For each origin (row) and next state, the sum of the weights and of their squares."""
+
+    sums: Floats
+    squares: Floats
+
+    def _variances(self) -> tuple[Floats, Floats, Floats]:
+        """Kish's sample size of each row; each share's variance at that size; and its sandwich
+        variance, which is larger if the heavy rows move differently."""
+        shares, totals = normalized(self.sums), self.sums.sum(axis=1, keepdims=True)
+        squares = self.squares.sum(axis=1, keepdims=True)
+        sandwich = self.squares * (1 - shares) ** 2 + (squares - self.squares) * shares**2
+        size = totals**2 / squares
+        return size, shares * (1 - shares) / size, sandwich / totals**2
+
+    def sample_sizes(self) -> Floats:
+        """For each share, how many unweighted moves would fix it as well."""
+        size, plain, sandwich = self._variances()
+        return np.nan_to_num(size * np.fmin(plain / sandwich, 1))
+
+    def effective_counts(self) -> Floats:
+        """Counts with the same shares, whose rows hold as much as the weighted ones tell."""
+        size, plain, sandwich = self._variances()
+        size = size * np.fmin(plain.sum(axis=1) / sandwich.sum(axis=1), 1)[:, None]
+        return np.nan_to_num(normalized(self.sums) * size)

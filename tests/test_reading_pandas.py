@@ -114,3 +114,14 @@ def test_moves_counted_by_pandas():
 
 def test_messages_name_the_index():
     refused('index 11: "-1" is negative', "RAIN_FIT", pd.Series([0, -1, 3], [10, 11, 12]))
+
+
+def test_unnamed_indexes():
+    joined = pd.concat({"x": pd.Series(list("aab")), "y": pd.Series(list("bba"))})
+    for ids in (None, [1, 1, 1, 2, 2, 2]):
+        close(xm.mc_counts(joined, ids), [[1, 1], [1, 1]])
+    close(xm.mc_counts(pd.Series(list("aabb"), range(1990, 1994))[::-1]), [[1, 1], [0, 1]])
+    by_parts = pd.MultiIndex.from_tuples(
+        [(2024, 1), (2023, 12), (2023, 11)], names=["year", "month"]
+    )
+    close(xm.mc_counts(pd.Series(list("baa"), by_parts)), [[1, 1], [0, 0]])

@@ -330,3 +330,42 @@ def test_messages_advise_only_arguments_that_the_formula_has(formula):
                 evaluate(formula.name, **given)
         except InputError as error:
             assert set(re.findall(r"`(\w+)`", str(error))) <= names
+
+
+def test_other_columns_beside_paths_are_no_channels():
+    rows = zip(JOURNEYS, WON, LOST)
+    sheet = [["user", "path", "conv", "value", "null"]]
+    sheet += [
+        [k, " > ".join(path), *won, 12.5 * k, *lost] for k, (path, won, lost) in enumerate(rows)
+    ]
+    assert evaluate("MC_REMOVAL", sheet, "conv", "null") == CREDIT
+    refused('"null" is no step.*`nulls`', "MC_REMOVAL", sheet, "conv")
+    refused("not all its columns", "MC_REMOVAL", [[k, *p] for k, p in enumerate(JOURNEYS)], WON)
+    refused("one step or several", "MC_REMOVAL", ["ad / mail", "ad", "mail"], [1, 1, 1])
+
+
+def test_a_sum_and_a_mean_under_amounts():
+    rain = [0, 4.1, 12.7, 0.8, 0, 0, 2.3, 0, 9.4, 5.1, 20.3, 0, 3.3, 1.2, 0]
+    for footer in ([sum(rain)], [None, sum(rain), sum(rain) / 15]):
+        assert evaluate("RAIN_FIT", column(["mm", *rain, *footer])) == evaluate("RAIN_FIT", rain)
+
+
+def test_a_state_called_total_beside_an_id_and_a_time():
+    sheet = [["id", "m", "s"], [1, 1, "mild"], [1, 2, "part"], [2, 1, "part"], [2, 2, "Total"]]
+    assert report("MC_READ", sheet, "id", "m")["moves"] == 2
+
+
+def test_ranges_that_are_one_row_apart():
+    refused("Select the same rows", "MC_COUNTS", column("aaabbb"), column(["id", 1, 1, 1, 2, 2]))
+    refused("Select the same rows", "MC_COUNTS", ["status", *"aabbb"], [1, 1, 1, 2, 2, 2])
+
+
+def test_more_ways_that_records_lie():
+    close(body("MC_COUNTS", [[None, *row] for row in SHEET], "id", "month"), MOVES)
+    twice = [*SHEET[:9], SHEET[0], *SHEET[9:]]
+    close(body("MC_COUNTS", cut(twice, 2), cut(twice, 0), cut(twice, 1)), MOVES)
+    subtotals = [["id", "s"], [1, "a"], [1, "b"], ["1 Count", 2], [2, "b"], [2, "a"]]
+    refused("marks a subtotal", "MC_COUNTS", subtotals, "id")
+    short_heading = [["id", "s", None], ["1", 1, "a"], ["2", 1, "b"], ["3", 2, "b"]]
+    refused("may be no steps", "MC_COUNTS", short_heading, "id")
+    refused("one number or two codes", "MC_COUNTS", column(["250.1", "250.10", "250.1"]))

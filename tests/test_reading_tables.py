@@ -225,3 +225,51 @@ def test_head_counts_whose_first_column_is_in_doubt():
     assert len(body("MC_FROM_TOTALS", table, "rows")) == 3
     named = [["a", "b", "when"], *([*row[1:], row[0]] for row in YEARS[::-1])]
     close(body("MC_FROM_TOTALS", named, "when"), [[0.9, 0.1], [0.2, 0.8]], 1e-6)
+
+
+@pytest.mark.parametrize("headings", [["current", "previous"], ["grade_2024", "grade_2023"]])
+def test_a_list_with_the_later_state_first(headings):
+    rows = [["a", "a", 9], ["b", "a", 1], ["a", "b", 2], ["b", "b", 8]]
+    assert body("MC_COUNTS", [[*headings, "n"], *rows]) == [[9, 1], [2, 8]]
+    pairs = [row[:2] for row in rows for _ in range(row[2])]
+    assert body("MC_COUNTS", [headings, *pairs], layout="pairs") == [[9, 1], [2, 8]]
+    frame = pd.DataFrame(pairs, columns=["to", "from"])
+    close(mc_counts(pd.crosstab(frame["to"], frame["from"])), [[9, 1], [2, 8]])
+
+
+def test_lists_as_pivot_tables_give_them():
+    top, a, b = ["from", "to", "n"], [["a", "a", 9], ["a", "b", 1]], [["b", "a", 2], ["b", "b", 8]]
+    for subtotal in (lambda s: [s, "Total", 10], lambda s: [f"{s} Total", None, 10]):
+        rows = [top, *a, subtotal("a"), *b, subtotal("b"), ["Grand Total", None, 20]]
+        assert body("MC_COUNTS", rows) == [[9, 1], [2, 8]]
+    refused("row 3.*origin is blank", "MC_COUNTS", [top, a[0], [None, "b", 1], *b])
+
+
+def test_a_total_among_the_states_is_refused():
+    shares = [
+        [None, "a", "b", "Total", "Share"],
+        ["a", 90, 10, 100, 0.25],
+        ["b", 60, 240, 300, 0.75],
+    ]
+    refused('"Total" is a total among', "MC_MLE", shares)
+    inner = labelled(["A", "B", "Total good", "D"], [[80, 10, 90, 2], [5, 60, 65, 9]])
+    refused('"Total good" is a total among', "MC_MLE", inner)
+
+
+def test_one_state_under_two_names_in_any_order():
+    moves = {"ill": [0.1, 0.7, 0.2], "well": [0.85, 0.12, 0.03]}
+    ends = ["well", "sick", "dead"]
+    listed = [[a, b, p] for a, row in moves.items() for b, p in zip(ends, row)]
+    for matrix in (
+        labelled(ends, moves.values(), left=list(moves)),
+        [["from", "to", "p"], *listed],
+    ):
+        refused('row "ill" and column "sick"', "MC_ABSORB", matrix)
+    funnel = labelled(["paid", "lost"], [[0.3, 0.7], [0.9, 0.1]], left=["trial", "paid"])
+    assert body("MC_ABSORB", funnel) == [[1], [1]]
+
+
+@pytest.mark.parametrize("heading", ["Year", "Census"])
+def test_head_counts_with_their_periods_last(heading):
+    table = [["a", "b", heading], *([*row[1:], row[0]] for row in YEARS[::-1])]
+    close(body("MC_FROM_TOTALS", table), [[0.9, 0.1], [0.2, 0.8]], 1e-6)

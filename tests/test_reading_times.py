@@ -161,3 +161,26 @@ def test_messages_show_dates_and_the_rows_at_fault():
         None,
         ["soon", "2024-01-01", "2024-01-02"],
     )
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        *(MONTHS.strftime(form) for form in ("%m/%y", "%m-%y", "%y-%m")),
+        *(MONTHS.strftime(form).astype(float) for form in ("%m.%Y", "%m%Y", "%y%m", "%m.%y")),
+        MONTHS.to_timestamp().astype("datetime64[s]").astype(int),
+        pd.date_range("2023-12-20", periods=30).strftime("%Y%j").astype(int),
+        pd.date_range("2023-12-31", periods=60, freq="h").strftime("%Y%m%d%H").astype(int),
+        [100 * year + term for year in range(2019, 2024) for term in (10, 20, 30)],
+        [830, 845, 900, 915, 930, 945, 1000],
+        ["FY98", "FY99", "FY00", "FY01", "FY02"],
+        ["3Q19", "4Q19", "1Q20"],
+    ],
+)
+def test_rarer_spellings(times):
+    assert consecutive(list(times))
+
+
+def test_plain_numbers_stay_plain():
+    assert consecutive(list(range(2001, 2013))) == 1
+    assert consecutive(list(range(1900, 1960, 5))) == 5

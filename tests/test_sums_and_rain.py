@@ -153,10 +153,12 @@ def test_kaplan_meier():
     )
     found = listing("MC_SPELLS", data, 0, ids)
     close(found["longer_than"][:6], expected["prob_longer_than_1_to_6"])
-    close(
-        np.subtract(found["upper"], found["longer_than"])[:6] / stats.norm.ppf(0.975),
-        expected["greenwood_se"],
-    )
+    close(found["se"][:6], expected["greenwood_se"])
+    # With no spell cut off, each limit is that of a plain share.
+    whole = listing("MC_SPELLS", [1, *([0, 1] * 30), *([0, 0, 1] * 20)], 0)
+    plain = stats.binomtest(20, 50).proportion_ci(method="wilson")
+    close([whole["lower"][0], whole["upper"][0]], plain)
+    assert whole["longer_than"][1] == 0 < whole["upper"][1]
 
 
 def test_spells_under_models():

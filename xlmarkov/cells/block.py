@@ -129,8 +129,8 @@ class Block:
             problem = (
                 "could have a decimal comma or a thousands separator. Use a decimal point."
                 if "," in str(cell)
-                else "could have a decimal point or a thousands separator. Save the file with "
-                "no thousands separators, or with commas between its columns."
+                else "could have a decimal point or a thousands separator. Write it with no "
+                "thousands separator; or, in a file, put commas between the columns."
             )
             return self.error(f"{quoted(cell)} {problem}", index)
         return self.error(f"{quoted(cell)} is not a number. Mend or clear that cell.", index)
@@ -297,7 +297,7 @@ def _as_block(source: Any, name: str) -> Block:
     elif frames.is_pandas(source):
         values = frames.values_of(source)
         top, left = frames.edges_of(source, values)
-        block = Block(name, values, top, left, source.index.name, True, frame=source)
+        block = Block(name, values, top, left, frames.corner_of(source), True, frame=source)
     elif isinstance(source, Mapping):
         block = Block(name, objects(source.values())[:, None], left=list(source), typed=True)
     elif hasattr(source, "__array__") and not np.isscalar(source):

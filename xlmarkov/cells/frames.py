@@ -7,6 +7,7 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells.values.cell import Cell, as_label
+from xlmarkov.cells.values.words import DESTINATIONS, ORIGINS, mentions
 from xlmarkov.core.arrays import Array
 
 STEP_LEVEL, GROUP_LEVEL = "step", "group"
@@ -71,6 +72,14 @@ def edges_of(source: Any, values: Array) -> tuple[list[Cell] | None, list[Cell] 
     return top, None if leftover or len(index) > limits.STATES else _labels(index)
 
 
+def corner_of(source: Any) -> Cell:
+    """The index's name; but a cross table whose axes are named `to` and `from` says so."""
+    across = source.columns.name if source.ndim == 2 else None
+    backwards = mentions(source.index.name, DESTINATIONS) and not mentions(across, DESTINATIONS)
+    backwards = across is not None and (backwards or mentions(across, ORIGINS))
+    return "to \\ from" if backwards else source.index.name
+
+
 def layers_of(source: Any) -> dict[Cell, Any] | None:
     """The tables in a frame indexed by group (or step) and origin; None if it is one table."""
     if source.ndim != 2 or source.index.nlevels != 2 or len(source) > 100 * limits.STATES:
@@ -79,7 +88,7 @@ def layers_of(source: Any) -> dict[Cell, Any] | None:
     outer, inner = (source.index.unique(level) for level in (0, 1))
     if source.index.names[0] not in (STEP_LEVEL, GROUP_LEVEL):
         histories = not states.isdisjoint(map(as_label, outer))
-        if histories or states.isdisjoint(map(as_label, inner)):
+        if histories or len(states) < 2 or not states.issuperset(map(as_label, inner)):
             return None
     return {name: part.droplevel(0) for name, part in source.groupby(level=0, sort=False)}
 

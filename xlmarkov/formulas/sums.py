@@ -197,7 +197,8 @@ def mc_spells(
     """The chance that a spell in a state is longer than 1, 2, ... steps (Kaplan-Meier).
 
     A run already under way when a record starts is left out, and one cut off at its end counts
-    as unfinished. The limits, each for one length, are MC_CI's at Peto's effective sample size.
+    as unfinished. The limits, each for one length, are MC_CI's at Peto's effective sample size;
+    `se` is Greenwood's.
     """
     chain = None if model is None else chain_of(read_sheet(model))
     if chain is None or (chain.model and chain.model.kind in HIDDEN_KINDS):
@@ -208,7 +209,7 @@ def mc_spells(
     code = observed.states.code(read_cell(state, "state"), "state")
     runs = spells.Spells.of(observed.sequences)
     chosen = (runs.states == code) & ~runs.opens_sequence & ~runs.follows_gap
-    at_risk, longer, sizes = spells.survival(
+    at_risk, longer, error, sizes = spells.survival(
         replace(runs, states=0 * runs.states).tally(1, chosen)[:, 0]
     )
     if not len(at_risk):
@@ -223,6 +224,7 @@ def mc_spells(
         lower=lower,
         upper=upper,
         **({"model": _model_curve(chain, model, state, len(longer))} if chain else {}),
+        se=error,
     )
 
 

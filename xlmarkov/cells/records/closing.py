@@ -30,14 +30,24 @@ def records_end(blocks: list[Block], known: States | None = None) -> int:
     if all(block.values.dtype != object for block in blocks):
         return end
     for _ in range(_MOST_CLOSING_ROWS):
-        if end < 3 or not _closes(blocks, end - 1, known):
+        if end < 3 or not (_closes(blocks, end - 1, known) or _is_mean(blocks, end - 1)):
             break
         end = max(filled_length(block.part(slice(end - 1))) for block in blocks)
     return end
 
 
+def _is_mean(blocks: list[Block], row: int) -> bool:
+    """Whether a lone number is the mean of a column whose sum stands just above it."""
+    data = blocks[0]
+    kinds, (total, mean) = zip(*map(interpret, data.values[row - 1 : row + 1, 0].tolist()))
+    if data.shape[1] > 1 or any(kinds) or not 0 < 5 * mean <= total:
+        return False
+    near_count = abs(total / mean - round(total / mean)) < 1e-6
+    return near_count and row - 9 <= total / mean <= row and _adds_up(data, 0, row - 1, 5)
+
+
 def _closes(blocks: list[Block], row: int, known: States | None) -> bool:
-    labels, numbers, filled = [], [], 0
+    labels, numbers, filled, width = [], [], 0, sum(block.shape[1] for block in blocks)
     for block in blocks:
         for k, cell in enumerate(block.values[row].tolist()):
             kind = interpret(cell)[0]
@@ -46,13 +56,16 @@ def _closes(blocks: list[Block], row: int, known: States | None) -> bool:
             elif kind == Kind.NUMBER and not (known and known.find(cell) is not None):
                 numbers += [(block, k)] * _is_new(block, row, k)
             filled += kind not in (Kind.BLANK, Kind.UNDEFINED)
-    if any(map(words.says_total, labels)):
-        return True
-    several = sum(block.shape[1] for block in blocks) > 1
+    # A full row with an id or a time that recurs is a record, whatever its state is called.
+    familiar = filled == width and len(numbers) + len(labels) < filled
     if filled == 1 and labels:
-        return (several and len(labels[0].split()) > 2) or words.word(labels[0])[:7] == "source:"
-    if labels and numbers and any(map(words.hints_total, labels)):
-        return len(numbers) + len(labels) == filled
+        text = str(labels[0])
+        note = (width > 1 and len(text.split()) > 2) or words.word(text).startswith("source:")
+        return note or (words.says_total(text) and (width > 1 or not text.islower()))
+    if any(map(words.says_total, labels)) and not familiar:
+        return True
+    if numbers and any(map(words.hints_total, labels)) and len(numbers) + len(labels) == filled:
+        return True
     # With no label to say so, a total must stand far out.
     margin = 2 if labels else 5
     return bool(labels or filled == 1) and any(_adds_up(*at, row, margin) for at in numbers)
@@ -71,13 +84,15 @@ def _is_new(block: Block, row: int, column: int) -> bool:
 def _adds_up(block: Block, column: int, row: int, margin: float) -> bool:
     """Whether a cell is the sum of those above it, or their number, and is not one of them."""
     nearby = block.part(slice(max(row - _NEARBY, 0), row + 1)).column(column).loose_numbers[:, 0]
+    if nearby[-1] % 1 or nearby[-1] > 5000:
+        margin = 1.2  # So many digits cannot agree by accident.
     if abs(total := nearby[-1]) <= margin * np.nan_to_num(abs(nearby[:-1])).max():
         return False
     above = block.column(column).part(slice(row))
     numbers, count = above.loose_numbers[above.kinds == Kind.NUMBER], (~above.absent).sum()
     if not len(numbers):
         return bool(total in (count, row))
-    stands_out = len(numbers) >= 5 and abs(total) > margin * abs(numbers).max()
+    stands_out = np.count_nonzero(numbers) >= 4 and abs(total) > margin * abs(numbers).max()
     return bool(stands_out and (total in (count, row) or np.isclose(total, numbers.sum(), 1e-6)))
 
 

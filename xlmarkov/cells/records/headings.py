@@ -50,7 +50,10 @@ class _Top:
                     break
                 self.strangers.append(row)
             self.body = row + 1
-        self.above_numbers = self.filled[self.body :].any() and not self.text[self.body :].any()
+        # Joined files repeat their headings.
+        headings = [cell for row in self.strangers for cell in self.values[row][self.text[row]]]
+        below = self.values[self.body :][self.text[self.body :]].tolist()
+        self.above_numbers = self.filled[self.body :].any() and all(c in headings for c in below)
 
     def _strange(self, row: int, start: int) -> bool:
         cells = self.values[row][self.text[row]]
@@ -84,6 +87,11 @@ class _Top:
 
     def cell(self, row: int) -> Cell:
         return self.values[row][self.text[row]][0]
+
+    def recurs(self, row: int, anywhere: bool = False) -> bool:
+        below = self.block.values[row + 1 : None if anywhere else SAMPLE_ROWS, 0].tolist()
+        cell = self.values[row, 0]
+        return any(type(other) is type(cell) and other == cell for other in below)
 
     def twin(self, row: int) -> Label | None:
         """A state that this row's text matches only by case."""
@@ -130,11 +138,16 @@ def _preamble(
     others = [_Top(block, None, block.name not in _LABEL_COLUMNS, start) for block in companions]
     headed = [top for top in (main, *others) if top.above_numbers and top.strangers]
     if headed and headed != [main]:
-        return Preamble(max(top.heading_row() for top in headed) + 1)
+        row = max(top.heading_row() for top in headed)
+        if _is_data(main, row) and not any(top.recurs(top.heading_row(), True) for top in headed):
+            raise _out_of_line(data, headed[-1].block, row)
+        return Preamble(row + 1)
     if not main.strangers:
         return Preamble(0 if start else _numeric_heading(main))
     row = main.heading_row()
     if any(top.body <= row for top in others):
+        if words.word(main.cell(row)) in ("state", "status") and row == start:
+            raise _out_of_line(next(top.block for top in others if top.body <= row), data, row)
         return Preamble()  # An id or a time stands beside it.
     if headed:
         if main.strangers[-1] > row:
@@ -157,9 +170,27 @@ def _preamble(
     return Preamble(row + 1, guessed=True)
 
 
+def _is_data(top: _Top, row: int) -> bool:
+    """Whether a column's cell in the heading row is like those below it."""
+    if top.block.shape[1] > 1 or not top.filled[row, 0]:
+        return False
+    fractional = top.kinds[row, 0] == Kind.NUMBER and isinstance(
+        as_label(top.values[row, 0]), float
+    )
+    return fractional or top.recurs(row)
+
+
+def _out_of_line(bare: Block, headed: Block, row: int) -> InputError:
+    return bare.error(
+        f"{quoted(bare.values[row, 0])} looks like data, but {headed.name} has a heading there. "
+        "Select the same rows in both, or leave the headings out.",
+        row * bare.shape[1],
+    )
+
+
 def _are_usual_headings(cells: list[Cell]) -> bool:
     """Two or more strangers side by side, numbered alike or with a name that headings have."""
-    usual = words.IDS | words.TIMES | words.STATES | words.DESTINATIONS
+    usual = words.IDS | words.TIMES | words.STATES | words.ORIGINS | words.DESTINATIONS
     numbered = len(shapes := set(map(words.skeleton, cells))) == 1 and "0" in shapes.pop()
     return len(cells) > 1 and (numbered or any(words.mentions(cell, usual) for cell in cells))
 

@@ -13,6 +13,7 @@ from xlmarkov.cells.values.labels import (
     recoded,
     refuse_near_twins,
 )
+from xlmarkov.cells.values.words import hints_total
 from xlmarkov.core.arrays import Ints, floats
 
 
@@ -40,6 +41,10 @@ def _spelling(cell: Cell) -> str:
 
 def _refuse_slips(ids: Block, names: list[str]) -> None:
     """`Ann` and `ann` may be one person. In codes such as `001A6Vm9r`, case counts."""
+    for name in names:
+        member, _, last = name.rpartition(" ")
+        if member and (hints_total(last) or last == "Result") and member in set(names):
+            raise ids.error(f"{quoted(name)} marks a subtotal. Remove the subtotals.")
     seen: dict[str, str] = {}
     twins = [(one, name) for name in names if (one := seen.setdefault(name.lower(), name)) != name]
     coded = (name for name in names if not name.isalpha())

@@ -52,6 +52,8 @@ def holds_times(level: Any) -> bool:
         return True
     if words.mentions(level.name, words.TIMES):
         return True
+    if level.dtype.kind == "i" and level.name is None:
+        return bool(len(level) > 2 and level.min() >= 1700 and level.max() <= 2200)
     return level.dtype.kind == "O" and all(map(spells_date, [*level[:2], *level[-1:]]))
 
 
@@ -68,9 +70,11 @@ def from_index(data: Block, given: set[str]) -> dict[str, Block]:
     others = [k for k in range(len(levels)) if k not in timed]
     found = {}
     if timed and "times" not in given:
-        names = [level.name or k for k, level in enumerate(levels)]
-        columns = index.to_frame(name=names if len(levels) > 1 else names[0]).iloc[:, timed]
-        found["times"] = as_block(columns, "times")
+        parts = [_level(data, k, "times") for k in timed]
+        found["times"] = parts[0]
+        if len(parts) > 1:
+            values = np.hstack([part.values.astype(object) for part in parts])
+            found["times"] = Block("times", values, [levels[k].name for k in timed], typed=True)
     if "ids" in given or not others:
         return found
     if len(others) > 1:

@@ -8,7 +8,7 @@ import numpy as np
 from xlmarkov.cells.block import Block, as_block
 from xlmarkov.cells.records import columns, indexes
 from xlmarkov.cells.records.closing import filled_length, records_end, without_repeats
-from xlmarkov.cells.records.headings import Preamble, find_preamble
+from xlmarkov.cells.records.headings import SAMPLE_ROWS, Preamble, find_preamble
 from xlmarkov.cells.records.ids import read_members
 from xlmarkov.cells.records.times import Times, read_times
 from xlmarkov.cells.source import Source
@@ -175,10 +175,13 @@ def _same_length(blocks: list[Block]) -> list[Block]:
 
 
 def _without_empty_columns(data: Block) -> Block:
-    """A range may reach past its last column, and a file's lines may end with a separator."""
-    width = data.shape[1]
-    while width > 1 and not data.typed and interpret((data.top or [None])[-1])[0] == Kind.BLANK:
-        if filled_length(data.column(width - 1)):
-            break
-        data = data.part(slice(None), slice(width := width - 1))
-    return data
+    """A range may reach past its columns, and a file's lines may end with a separator."""
+    if data.shape[1] == 1 or data.numeric or data.frame is not None:
+        return data
+    blank = (data.part(slice(SAMPLE_ROWS)).kinds == Kind.BLANK).all(axis=0)
+    blank &= [interpret(cell)[0] == Kind.BLANK for cell in data.top or [None]]
+    empty = [k for k in np.flatnonzero(blank).tolist() if not filled_length(data.column(k))]
+    if not data.top:  # Between sequences' steps, an empty column is a missing value.
+        inside = np.setdiff1d(np.arange(data.shape[1]), empty)
+        empty = [k for k in empty if len(inside) and not inside[0] < k < inside[-1]]
+    return data.without(empty) if 0 < len(empty) < data.shape[1] else data

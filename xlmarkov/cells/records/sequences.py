@@ -124,8 +124,18 @@ def _layout_of(records: Records) -> Layout:
         return "pairs"
     timed = wide.timed_headings(data.top)
     one_each = "ids" in companions and wide.has_one_row_an_id(records)
-    if one_each and "times" not in companions and (all(timed) or sum(timed) < 2):
+    if (
+        one_each
+        and "times" not in companions
+        and (all(timed) or sum(timed) < 2)
+        and (records.headings or not data.top)
+    ):
         return "rows"
+    if one_each and "times" not in companions:
+        raise data.error(
+            f"some of its columns ({listed(data.top or [])}) may be no steps. Leave those out. If "
+            'all are steps, set `layout` to "rows".'
+        )
     raise several_columns(data, data.top, set(companions))
 
 
@@ -138,10 +148,13 @@ def several_columns(
         f"`{r}` to {quoted(headings[k])}" for r, k in likely.items() if headings and r not in given
     ]
     names = f" ({listed(headings)})" if headings else ""
-    naming = f"Or set {' and '.join(guesses)}. " if guesses else ""
+    unnamed = " or ".join(f"`{role}`" for role in ("ids", "times") if role not in given)
+    naming = f"Or name the others as {unnamed}. " * bool(unnamed)
+    naming = f"Or set {' and '.join(guesses)}. " if guesses else naming
+    layouts = 'Or set `layout` to "rows", "columns" or "pairs".'
     return data.error(
         f"it has {data.shape[1]} columns{names}, where one of {what} belongs. Select that one. "
-        f'{naming}Or set `layout` to "rows", "columns" or "pairs".'
+        f"{naming}{'' if 'ids' in given else layouts}".strip()
     )
 
 
@@ -239,7 +252,7 @@ def _several_columns(
         by_heading = source.layout != "paths" and layout == "rows" and source.times is None
         coded = encode(records.data, states, most, names=source.layout == "paths")
         steps = wide.steps_along_rows(records, by_heading)
-    if states is None and layout != "pairs" and source.layout != "paths":
+    if states is None and layout != "pairs" and (source.layout != "paths" or records.data.top):
         wide.refuse_strays(records.data, coded)
     return coded, steps
 

@@ -110,25 +110,29 @@ def _without_total(body: Block) -> Block:
 
 
 def _with_periods(body: Block, as_they_stand: bool) -> Records:
-    """The counts, with the first column as their times if it holds periods."""
-    if body.shape[1] < 2 or not body.shape[0]:
-        return Records(body, {})
-    side, rest = replace(body.column(0), name="times"), body.without([0])
-    heading, cell = body.top[0] if body.top else "counts", side.values[0, 0]
-    timed = Records(rest, {} if as_they_stand else {"times": side})
-    if np.isin(side.kinds, (Kind.TEXT, Kind.DATE)).mean() > 0.5:
-        return timed if spells_time(cell, side.values[-1, 0]) else Records(rest, {})
-    if interpret(heading)[0] == Kind.BLANK or words.word(heading) in words.TIMES:
-        return timed
-    if not as_they_stand and body.shape[1] > 2 and _counts_periods(body, side):
-        return timed
+    """The counts, with any column of periods as their times."""
+    for k in range(min(body.shape[1], 60)) if body.shape[1] > 1 and body.shape[0] else ():
+        side, heading = replace(body.column(k), name="times"), body.top[k] if body.top else "counts"
+        wordy = np.isin(side.kinds, (Kind.TEXT, Kind.DATE)).mean() > 0.5
+        if wordy and not spells_time(side.values[0, 0], side.values[-1, 0]):
+            if k == 0:
+                return Records(body.without([0]), {})
+        elif (
+            wordy
+            or (interpret(heading)[0] == Kind.BLANK and k == 0)
+            or words.word(heading) in words.TIMES
+            or (not as_they_stand and body.shape[1] > 2 and _counts_periods(body, side, k))
+        ):
+            return Records(body.without([k]), {} if as_they_stand else {"times": side})
     return Records(body, {})
 
 
-def _counts_periods(body: Block, side: Block) -> bool:
+def _counts_periods(body: Block, side: Block, k: int) -> bool:
     """Whether numbers under a heading that we do not know are periods, not a state."""
     numbers = np.nan_to_num(body.loose_numbers)
-    with_it, without = (np.ptp(part.sum(axis=1)) for part in (numbers, numbers[:, 1:]))
+    with_it, without = (
+        np.ptp(part.sum(axis=1)) for part in (numbers, np.delete(numbers, k, axis=1))
+    )
     # A closed population keeps its size, but only with all its states and nothing else.
     if side.kinds.any() or len(numbers) < 3 or with_it < without / 10:
         return False
@@ -137,13 +141,13 @@ def _counts_periods(body: Block, side: Block) -> bool:
     except InputError:
         steps = None
     years, step = _are_years(side.values[:, 0].tolist()), steps.step if steps else None
-    dated = step in _CALENDAR_STEPS and numbers[:, 0].min() > 18_000
+    dated = step in _CALENDAR_STEPS and numbers[:, k].min() > 18_000
     if dated or (years and step in (1, 2, 3, 4, 5, 10)) or (steps and without < with_it / 10):
         return True
-    one_way = abs(np.sign(np.diff(numbers[:, 0])).mean()) == 1
+    one_way = abs(np.sign(np.diff(numbers[:, k])).mean()) == 1
     if (years and one_way) or (step == 1 and len(numbers) > 3):
         raise body.error(
-            'its first column could be periods or a state. Head it "period"; or, if it is a '
+            f'its column {k + 1} could be periods or a state. Head it "period"; or, if it is a '
             'state, set `times` to "rows".'
         )
     return False

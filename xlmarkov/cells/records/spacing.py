@@ -55,13 +55,17 @@ def find_spacing(block: Block, readings: list[Times], members: Ints) -> Spacing:
     """The spacing under the reading that the evidence favours."""
     tried = [(times, _spacing(times, members)) for times in readings]
     fits = [(times, found) for times, found in tried if isinstance(found, Spacing)]
+    fits = [(t, s) for t, s in fits if not t.weak or s.steps.sum() < 1.5 * len(members)]
     if not fits:
-        assert isinstance(tried[0][1], _Fault)
-        raise _refusal(block, tried[0][1])
+        fault = next(found for times, found in tried if not times.weak)
+        assert isinstance(fault, _Fault)
+        raise _refusal(block, fault)
+    last, plain = fits[-1]
     spelled = [fit for fit in fits if not fit[0].literal]
-    times, plain = fits[-1]
-    if times.literal and all(plain.gaps < spacing.gaps for _, spacing in spelled):
-        return plain
+    if last.literal:
+        spelled = [(t, found) for t, found in spelled if found.gaps + t.weak <= plain.gaps]
+        if not spelled:
+            return plain
     for times, spacing in spelled:
         rivals = [fit for fit in spelled if not fit[1].agrees_with(spacing)]
         if all(_beats(spacing, other, members, bool(times.unit)) for _, other in rivals):
@@ -188,6 +192,7 @@ def _odd_pair(times: Times, earlier: Ints, later: Ints) -> int:
 
 def _refusal(block: Block, fault: _Fault) -> InputError:
     time, other = shown_time(block, fault.later), block.row_name(fault.earlier)
+    other = "another row" if other == block.row_name(fault.later) else other
     problem = (
         f"{time} is {fault.gap} after {other}, so the times are irregular. {FIXED_DATES} Visits "
         "at any date need a continuous-time model."

@@ -29,6 +29,8 @@ class Times:
     unit: str = ""
     literal: bool = False
     """Whether these are just the numbers in the cells."""
+    weak: bool = False
+    """Whether plain numbers often look like this, so that it must explain a gap to be chosen."""
     weekdays: bool = True
     """Whether the day of the week is known."""
     absolute: Floats | None = None
@@ -59,7 +61,8 @@ def read_times(block: Block, members: Ints) -> list[Times]:
     found = [*_spelled_in_digits(block, numbers, members), *_from_numbers(numbers, members)]
     if isinstance(cell := block.values[0, 0], str) and "." in cell and dates.spellings(tidy(cell)):
         # As text, 2023.1 and 2023.10 are different months.
-        found = [*_written(block, ~written, members, quiet=True), *found]
+        as_text = _written(block, ~written, members, quiet=True)
+        found = [*(replace(times, weak=True) for times in as_text), *found]
     return found
 
 
@@ -203,6 +206,7 @@ def _calendar_days(year: Array, month: Array, day: Array) -> Floats | None:
 def _spelled_in_digits(block: Block, numbers: Floats, members: Ints) -> Iterator[Times]:
     """The dates that numbers such as 20241, 2024.01, 240131, 31012024 and 31.01 may spell."""
     low, high = numbers.min(), numbers.max()
+    yield from (replace(times, weak=True) for times in _rarer_spellings(numbers))
     if low < 1 or high >= 32_000_000 or not _is_whole(numbers * 100):
         return
     whole = _is_whole(numbers)
@@ -210,6 +214,8 @@ def _spelled_in_digits(block: Block, numbers: Floats, members: Ints) -> Iterator
         if low / scale**whole >= 1800 and high / scale**whole < 2200:
             scaled = numbers if whole else numbers * scale
             year, part = np.divmod(ints(np.rint(scaled)), scale)
+            if whole and part.max() > 12 and np.isin(part, (10, 20, 30, 40)).all():
+                part, scale = part // 10, 10  # Terms coded 202310, 202320.
             if _is_whole(scaled) and part.min() >= 1 and part.max() <= (4 if scale == 10 else 53):
                 yield from _periods(block, year, part, block.top and block.top[0], scale == 100)
                 if part.max() <= 12:
@@ -220,8 +226,44 @@ def _spelled_in_digits(block: Block, numbers: Floats, members: Ints) -> Iterator
         for name, month, day in (("day-month", b, a), ("month-day", a, b)):
             if (days := _calendar_days(0 * a + dates.LEAP_YEAR, month, day)) is not None:
                 yield _without_year(days, name, members)
+        for name, year, month in (("month-year", b, a), ("year-month", a, b)):
+            if (days := _calendar_days(_in_full(year), month, 0 * a + 1)) is not None:
+                yield Times(days, name, "day", weak=True)
     elif whole and low >= 10_101:
         yield from _run_together(digits)
+
+
+def _in_full(year: Ints) -> Ints:
+    return year + np.where(year < 69, 2000, 1900)
+
+
+def _rarer_spellings(numbers: Floats) -> Iterator[Times]:
+    """1.2024, 12024, 2401, 2024031, 2024013109, 845 for a quarter to nine, and Unix times."""
+    low, high = numbers.min(), numbers.max()
+    numbers = numbers * 10_000 if low > 1.18 and high < 12.22 else numbers
+    if numbers.min() < 0 or not 100 < numbers.max() < 1e13 or not _is_whole(numbers):
+        return
+    digits = ints(np.rint(numbers))
+    low, high, one = digits.min(), digits.max(), np.ones(len(digits), np.int64)
+    found: dict[str, Floats | None] = {}
+    if low > 11_800 and high < 122_200:
+        found["month-year"] = _calendar_days(digits % 10_000, digits // 10_000, one)
+    if high < 10_000:
+        found["year-month"] = _calendar_days(_in_full(digits // 100), digits % 100, one)
+    if high < 2400 and (digits % 100).max() < 60 and not (digits % 5).any():
+        found["clock times"] = digits // 100 / 24 + digits % 100 / 1440
+    if low > 1_800_000 and high < 2_200_000 and (abs(digits % 1000 - 183.5) < 183).all():
+        new_year = _calendar_days(digits // 1000, one, one)
+        found["days of the year"] = None if new_year is None else new_year + digits % 1000 - 1
+    if low > 1e8 and not (digits % 3600).any():
+        found["Unix times"] = 25_569 + digits / (86_400 if high < 1e10 else 86_400_000)
+    if low > 1.8e9:
+        hours, minutes = np.divmod(digits, 100) if high > 1e11 else (digits, 0 * one)
+        days = _calendar_days(hours // 10**6, hours // 10**4 % 100, hours // 100 % 100)
+        found["dates and hours"] = (
+            None if days is None else days + hours % 100 / 24 + minutes / 1440
+        )
+    yield from (Times(days, name, "day") for name, days in found.items() if days is not None)
 
 
 def _run_together(digits: Ints) -> Iterator[Times]:
@@ -232,7 +274,7 @@ def _run_together(digits: Ints) -> Iterator[Times]:
         ("day-first", digits % span, back, front),
         ("month-first", digits % span, front, back),
     ):
-        full_year = year if span > 100 else year + np.where(year < 69, 2000, 1900)
+        full_year = year if span > 100 else _in_full(year)
         if full_year.min() >= 1800 and (days := _calendar_days(full_year, month, day)) is not None:
             yield Times(days, name, "day")
 

@@ -10,7 +10,7 @@ import numpy as np
 from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.values.cell import Cell, Kind, as_label, interpret, quoted
 from xlmarkov.cells.values.labels import States, fold, refuse_near_twins, require_few, split_path
-from xlmarkov.cells.values.words import word
+from xlmarkov.cells.values.words import NEVER_ENTERED, NEVER_LEFT, mentions, word
 from xlmarkov.core.arrays import Array, Ints, ints
 
 
@@ -71,7 +71,7 @@ def match_edges(sheet: Sheet, states: States | None = None) -> Edges:
         if len(states) > len(top):
             refuse_near_twins(states.labels, name)
             if order == 1:
-                _refuse_renamed(sheet, States(steps), top)
+                refuse_renamed(sheet)
     codes = {step: states.code(step, name) for step in steps}
     histories = ints([[codes[as_label(step)] for step in path] for path in paths])
     columns = ints([states.code(label, name) for label in top.labels])
@@ -84,26 +84,33 @@ def match_edges(sheet: Sheet, states: States | None = None) -> Edges:
     return Edges(states, histories, columns)
 
 
-def _refuse_renamed(sheet: Sheet, left: States, top: States) -> None:
+def refuse_renamed(sheet: Sheet) -> None:
     """A row with no column, and a column with no row, may be one state under two names."""
-    rows = [k for k, label in enumerate(left.labels) if top.find(label) is None]
-    columns = [k for k, label in enumerate(top.labels) if left.find(label) is None]
+    left, top = (States(map(as_label, edge or ())) for edge in (sheet.left, sheet.top))
+    rows, columns = (
+        [k for k, x in enumerate(own.labels) if other.find(x) is None and not mentions(x, usual)]
+        for own, other, usual in ((left, top, NEVER_ENTERED), (top, left, NEVER_LEFT))
+    )
     if not rows or not columns or not (left.textual or top.textual):
         return
-    # Whoever writes a row for one absorbing state would have written one for this column too.
     numbers = np.nan_to_num(sheet.pick(sheet.block.loose_numbers))
-    stays = [k for k, label in enumerate(left.labels) if top.find(label) is not None]
-    absorbs = any(0 < numbers[k].sum() == numbers[k, top.find(left.labels[k])] for k in stays)
-    chances = bool((numbers % 1).any())
-    for row, column in product(rows[:20], columns[:20]):
+    # Counts come from software, which spells alike; chances are typed.
+    typed = bool((numbers % 1).any()) or bool((abs(numbers.sum(axis=1) - 100) < 1).all())
+
+    def signs(pair: tuple[int, int]) -> int:
+        row, column = pair
         one, other = (str(label).casefold() for label in (left.labels[row], top.labels[column]))
-        alike = not re.search(r"\d", one) and get_close_matches(one, [other], cutoff=0.8)
-        if row == column or alike or (len(rows) == len(columns) and absorbs and chances):
-            raise sheet.error(
-                f"row {left.name(row)} and column {top.name(column)} could be one state or two. "
-                "If one, spell them alike; if two, give each a row and a column. Or list the "
-                "states in `states`."
-            )
+        alike = not re.search(r"\d", one) and bool(get_close_matches(one, [other], cutoff=0.8))
+        in_its_place = row == column and not sheet.listed
+        return alike + in_its_place + typed * (1 + (numbers[row].argmax() == column))
+
+    row, column = max(product(rows[:20], columns[:20]), key=signs)
+    if signs((row, column)):
+        raise sheet.error(
+            f"row {left.name(row)} and column {top.name(column)} could be one state or two. "
+            "If one, spell them alike; if two, give each a row and a column. Or list the "
+            "states in `states`."
+        )
 
 
 def _all_states(left: States, top: States, by_rows: bool) -> States:

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from xlmarkov.cells.block import Block, as_block
+from xlmarkov.cells.block import Block, as_block, factorize
 from xlmarkov.cells.records.closing import filled_length, records_end
 from xlmarkov.cells.records.pairs import from_and_to
+from xlmarkov.cells.tables.edges import refuse_renamed
 from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import Cell, Kind, as_label, quoted
@@ -67,10 +68,17 @@ def listed_moves(given: Block, states: States | None = None) -> Sheet | None:
         return None
     block = block.part(slice(filled_length(block) or 1))
     block = block.part(slice(records_end([block], states)))
+    block = _without_subtotals(block, states)
     codes, found, _ = encode(block.part(slice(None), slice(2)), states)
     ends, column = codes.reshape(-1, 2), block.column(2)
     values, known = column.numbers(blank=0.0)[:, 0], (ends >= 0).all(axis=1)
     column.refuse((values < 0) & (ends[:, 0] != ends[:, 1]), "is negative. Mend it.")
+    if (orphans := (block.kinds[:, 0] == Kind.BLANK) & (ends[:, 1] >= 0) & (values != 0)).any():
+        raise block.error(
+            "the origin is blank. Write it in every row (in a pivot, Repeat All Item Labels), "
+            "or delete the row if it is unknown.",
+            3 * first(orphans),
+        )
     cells = ends[known] @ [len(found), 1]
     heading = block.top[2] if block.top else None
     distinct = len(np.unique(cells)) == len(cells)
@@ -87,4 +95,23 @@ def listed_moves(given: Block, states: States | None = None) -> Sheet | None:
     rows = np.unique(ends[known, 0])
     left = [found.labels[code] for code in rows]
     body = Block(given.name, table, typed=True)
-    return Sheet(body, rows, np.arange(len(found)), left, found.labels, heading, len(cells))
+    sheet = Sheet(body, rows, np.arange(len(found)), left, found.labels, heading, len(cells))
+    if states is None:
+        refuse_renamed(sheet.keeping(columns=table.any(axis=0)))
+    return sheet
+
+
+def _without_subtotals(block: Block, states: States | None) -> Block:
+    """Rows such as `a, Total, 10`, if they add up an origin, a destination or everything."""
+    distinct, place = factorize(block.values[:, :2].ravel().tolist())
+    named = [
+        words.says_subtotal(c) and not (states and states.find(c) is not None) for c in distinct
+    ]
+    place = place.reshape(-1, 2)
+    if not (suspect := np.array(named)[place].any(axis=1)).any():
+        return block
+    values = np.nan_to_num(block.loose_numbers[:, 2])
+    sums = [np.bincount(codes, values * ~suspect) for codes in place.T]
+    margins = np.concatenate([*sums, [sums[0].sum()]])
+    adds_up = all(np.isclose(margins, value).any() for value in values[suspect])
+    return block.part(np.flatnonzero(~suspect)) if adds_up and not suspect.all() else block

@@ -5,7 +5,7 @@ import numpy as np
 from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.values.cell import Cell, as_label, quoted
 from xlmarkov.cells.values.labels import States
-from xlmarkov.cells.values.words import hints_total, says_total, word
+from xlmarkov.cells.values.words import hints_total, says_subtotal, says_total, word
 from xlmarkov.core.arrays import Flags, Floats, first
 
 _NO_ACCIDENT = 1000  # The odds against whole numbers adding up by chance, roughly.
@@ -53,7 +53,34 @@ def without_totals(sheet: Sheet, states: States | None = None) -> Sheet:
         if not keep.any():
             raise sheet.error("it has no states. Select the whole table.")
         kept.append(keep)
+    _refuse_subtotals(sheet, sheet.top, sheet.left, numbers.T, kept[1], states)
+    _refuse_subtotals(sheet, sheet.left, sheet.top, numbers, kept[0], states)
     return sheet if all(map(np.all, kept)) else sheet.keeping(*kept)
+
+
+def _refuse_subtotals(
+    sheet: Sheet,
+    labels: list[Cell],
+    across: list[Cell],
+    lines: Floats,
+    kept: Flags,
+    states: States | None,
+) -> None:
+    """Past a total among the other lines, nothing says which of them are states."""
+    for k in np.flatnonzero(kept).tolist():
+        if (says_subtotal(labels[k]) or hints_total(labels[k])) and _could_be_total(
+            labels[k], states
+        ):
+            runs = (lines[start:k] for start in range(max(k - 50, 0), k - 1))
+            adds_up = lines[k].any() and any(not _misses(run, lines[k]).any() for run in runs)
+            stray = labels[k] not in across
+            if (adds_up and (stray or says_subtotal(labels[k]))) or (
+                stray and says_total(labels[k])
+            ):
+                raise sheet.error(
+                    f"{quoted(labels[k])} is a total among the states. Select only the states, "
+                    "with at most one total at the end."
+                )
 
 
 def _total_line(

@@ -19,6 +19,7 @@ _WEEKDAYS = "(?:mon|tues?|wed|wednes|thu|thurs?|fri|sat|satur|sun)(?:day)?"
 _DECORATION = re.compile(rf"^(?:{_WEEKDAYS})\W+(?=.*\d)|(?<=\d)(?:st|nd|rd|th)\b|(?<=\bsep)t\b|'")
 _YEAR, _PERIOD = r"(?:fy ?)?(?P<year>\d{4}|\d\d)", r"(?P<kind>[qhs]) ?(?P<part>[1-4])"
 _PERIODS = [re.compile(f"{_YEAR} ?{_PERIOD}"), re.compile(f"{_PERIOD} ?{_YEAR}")]
+_PERIODS += [re.compile(f"(?P<part>[1-4])(?P<kind>[qh]) ?{_YEAR}")]
 _SEASON = re.compile(r"(?:fy ?)?(\d{4}) (\d\d|\d{4})")
 _NUMBERED = re.compile(r"(\D*)(\d{1,15})(\D*)")
 _CLOCKS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %f")
@@ -30,7 +31,7 @@ def _with_month_names(*forms: str) -> list[str]:
 
 _DATES = [
     "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d", "%Y %m", "%m %Y",
-    "%Ym%m", *_with_month_names(
+    "%m %y", "%y %m", "%Ym%m", "fy%y", "fy %y", *_with_month_names(
         "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%b %Y", "%Y %b %d", "%Y %b", "%b %y",
         "%y %b", "%d%b%Y", "%d%b%y", "%b%Y", "%b%y",
     ),
@@ -62,7 +63,7 @@ def _yearless(form: str, text: str) -> datetime.datetime:
 
 
 def _period(text: str) -> datetime.datetime:
-    """2024Q1, Q1-24, FY24 Q1 or 2024-H2."""
+    """2024Q1, Q1-24, 1Q24, FY24 Q1 or 2024-H2."""
     if not (match := next(filter(None, (p.fullmatch(_words(text)) for p in _PERIODS)), None)):
         raise ValueError(text)
     year = datetime.datetime.strptime(match["year"], "%y" if len(match["year"]) == 2 else "%Y")

@@ -212,6 +212,7 @@ def encode(
     """
     cells, place = distinct_cells(block)
     labels = [None if cell is None else as_label(cell) for cell in cells]
+    _refuse_merged_codes(block, cells, labels)
     if not names:
         labels = _without_missing_words(block, labels, place, states)
     if states is None:
@@ -228,6 +229,18 @@ def encode(
             raise block.error(states.unknown(label), first(place == k))
         codes.append(code)
     return Coded(recoded(place, codes), states, None not in labels)
+
+
+def _refuse_merged_codes(block: Block, cells: list[Cell], labels: list[Label | None]) -> None:
+    seen: dict[float, str] = {}
+    for cell, label in zip(cells, labels):
+        if type(label) is float and isinstance(cell, str):
+            other = seen.setdefault(label, text := cell.strip())
+            if other != text and other.rstrip("0") == text.rstrip("0"):
+                raise block.error(
+                    f"{quoted(other)} and {quoted(text)} could be one number or two codes. Spell "
+                    "them alike if they are one; if they are two, put a letter before each."
+                )
 
 
 def _without_missing_words(

@@ -50,11 +50,11 @@ TIMES = CALENDAR | frozenset(
 STATES = frozenset(
     ["state", "states", "status", "rating", "grade", "class", "stage", "path", "paths", "journey"]
 )
-ORIGINS = frozenset(
-    ["from", "prev", "previous", "before", "origin", "source", "old", "start", "von", "de"]
-)
-DESTINATIONS = frozenset(
-    ["to", "next", "after", "destination", "dest", "target", "new", "end", "nach", "vers", "naar"]
+EARLIER = frozenset(["prev", "previous", "prior", "lag", "lagged", "yesterday"])
+LATER = frozenset(["next", "tomorrow", "following"])
+ORIGINS = EARLIER | frozenset(["from", "before", "origin", "source", "old", "start", "von", "de"])
+DESTINATIONS = LATER | frozenset(
+    ["to", "after", "destination", "dest", "target", "new", "end", "nach", "vers", "naar"]
 )
 COUNTS = frozenset(
     [
@@ -74,6 +74,32 @@ COUNTS = frozenset(
 STARTS = frozenset(["start", "begin", "entry"])
 CONVERSIONS = frozenset(["conv", "conversion", "convert", "converted", "purchase", "sale"])
 NULLS = frozenset(["null", "none", "no conversion", "non-conversion", "no_conv", "exit", "lost"])
+NEVER_ENTERED = STARTS | frozenset(["new", "trial", "prospect", "lead", "signup", "primary"])
+NEVER_LEFT = (
+    CONVERSIONS
+    | NULLS
+    | frozenset(
+        [
+            "dead",
+            "death",
+            "died",
+            "deceased",
+            "d",
+            "default",
+            "defaulted",
+            "nr",
+            "wr",
+            "withdrawn",
+            "churn",
+            "churned",
+            "cancelled",
+            "canceled",
+            "closed",
+            "prepaid",
+            "repaid",
+        ]
+    )
+)
 
 
 def word(cell: Cell) -> str:
@@ -91,6 +117,11 @@ def mentions(cell: Cell, words: frozenset[str]) -> bool:
 
 def says_total(cell: Cell) -> bool:
     return bool(_TOTAL.fullmatch(word(cell).rstrip(": ")))
+
+
+def says_subtotal(cell: Cell) -> bool:
+    """Such as `Total`, `North Total` or `Total performing`."""
+    return says_total(cell) or mentions(cell, frozenset(["total", "subtotal", "summe"]))
 
 
 def hints_total(cell: Cell) -> bool:

@@ -1,6 +1,7 @@
 """Runs of one state in observed sequences."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,17 +47,27 @@ class Spells:
         return counts
 
 
-def survival(counts: Floats) -> tuple[Floats, Floats, Floats]:
-    """Kaplan and Meier's curve for a tally of spells: at risk, longer than, and Peto's size.
+class Survival(NamedTuple):
+    at_risk: Floats
+    longer: Floats
+    error: Floats
+    """Greenwood's standard error."""
+    size: Floats
+    """Peto's effective sample size: how many uncut spells would leave as many at risk."""
 
-    A run cut off at length L shows only that the spell is longer than L - 1. The size is how
-    many uncut spells would leave as many at risk.
+
+def survival(counts: Floats) -> Survival:
+    """Kaplan and Meier's curve for a tally of spells.
+
+    A run cut off at length L shows only that the spell is longer than L - 1.
     """
     finished, unfinished = counts
     at_risk = tail_sums(finished + np.append(unfinished[1:], 0))
     at_risk, finished = at_risk[at_risk > 0], finished[at_risk > 0]
     longer = np.cumprod(1 - finished / at_risk)
-    return at_risk, longer, at_risk / np.append(1.0, longer)[:-1]
+    spread = np.cumsum(finished / (at_risk * (at_risk - finished)))
+    error = np.where(longer > 0, longer * np.sqrt(spread), 0.0)
+    return Survival(at_risk, longer, error, at_risk / np.append(1.0, longer)[:-1])
 
 
 def model_survival(

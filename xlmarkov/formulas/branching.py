@@ -16,7 +16,6 @@ from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
 from xlmarkov.core.arrays import ints
 from xlmarkov.core.branching import estimation, process
 from xlmarkov.core.branching.offspring import Offspring, Poisson
-from xlmarkov.core.inference import critical_z
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import POSITIVE, SHARE, Level, Paths, Seed
 from xlmarkov.formulas.catalogue import formula
@@ -81,16 +80,17 @@ def branch_law(offspring: Law, generation: Generations, ancestors: Ancestors = 1
 def branch_fit(sizes: Sizes, level: Level = 0.95) -> Table:
     """Estimates the offspring mean and variance, and the share to vaccinate to stop growth.
 
-    The variance, and so the interval, needs at least three generations.
+    The variance, and so the interval, needs at least three generations. The interval is
+    Student's, and reaches further up than down. A small line that died out has no upper limit.
     """
     parents, children = read_generations(sizes)
     mean, variance = estimation.mean_and_variance(parents, children)
-    error = math.sqrt(variance / parents.sum())
+    lower, upper = estimation.mean_limits(parents, children, level)
     return results.report(
         mean=mean,
-        se=error,
-        lower=np.maximum(mean - critical_z(level) * error, 0),
-        upper=mean + critical_z(level) * error,
+        se=math.sqrt(variance / parents.sum()),
+        lower=lower,
+        upper=upper,
         variance=variance,
         vaccination_threshold=1 - 1 / max(mean, 1),
     )

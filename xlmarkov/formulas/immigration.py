@@ -1,4 +1,4 @@
-"""Counts with departures and arrivals (the Poisson INAR(1) model)."""
+"""Counts with departures and arrivals (the INAR(1) model)."""
 
 from typing import Annotated
 
@@ -15,6 +15,8 @@ from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core import inference
 from xlmarkov.core.branching import immigration
+from xlmarkov.core.branching.survival import estimate
+from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import NOT_NEGATIVE, SHARE, DataLayout, Declared, Ids, Level, Times
 from xlmarkov.formulas.branching import CATEGORY
@@ -35,24 +37,30 @@ def immigration_fit(
     states: Declared = None,
     layout: DataLayout = None,
 ) -> Table:
-    """Fits counts in which each individual stays with some chance, and Poisson arrivals join.
+    """Fits counts in which each individual stays with some chance, and arrivals join.
 
-    `lower` and `upper` are profile-likelihood limits for `survival`. `mean` is the long-run
-    count, `arrivals` the mean number a step, and `aftereffect` is 1 minus the survival chance.
+    `lower` and `upper` are limits for `survival`. `mean` is the long-run count, `arrivals` the
+    mean number a step, and `aftereffect` is 1 minus the survival chance. `method` is maximum
+    likelihood, or least squares if the data reject Poisson arrivals. Either way, `loglik` is the
+    peak of the Poisson likelihood.
     """
     moves = read_moves(Source(data, ids, times, states, layout))
+    if (fractional := abs(moves.counts - moves.counts.round()) > 1e-9).any():
+        raise InputError(
+            f"data: {moves.counts[fractional][0]:.10g} is not a whole number of moves, and limits "
+            "need the true sample size. Give the counts themselves, not shares or weighted totals."
+        )
     limits.require_work("data", 3e4 * np.sqrt(moves.before + 10.0).sum())
-    survival, arrivals = moves.fit()
-    loglik = moves.loglik(survival, arrivals)
-    lower, upper = moves.profile_limits(survival, loglik - inference.critical_z(level) ** 2 / 2)
+    found = estimate(moves, level)
     return results.report(
-        survival=survival,
-        lower=lower,
-        upper=upper,
-        mean=np.divide(arrivals, 1 - survival),
-        arrivals=arrivals,
-        aftereffect=1 - survival,
-        loglik=loglik,
+        survival=found.survival,
+        lower=found.lower,
+        upper=found.upper,
+        mean=np.divide(found.arrivals, 1 - found.survival),
+        arrivals=found.arrivals,
+        aftereffect=1 - found.survival,
+        loglik=found.loglik,
+        method="maximum likelihood" if found.poisson else "least squares",
     )
 
 

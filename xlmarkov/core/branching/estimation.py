@@ -19,6 +19,23 @@ def mean_and_variance(parents: Floats, children: Floats) -> tuple[float, float]:
     return float(mean), float(squares / (len(parents) - 1)) if len(parents) > 1 else math.nan
 
 
+def mean_limits(parents: Floats, children: Floats, level: float) -> tuple[float, float]:
+    """Student's limits, with the upper one at the larger variance that a larger mean implies."""
+    mean, variance = mean_and_variance(parents, children)
+    if len(parents) < 2:
+        return math.nan, math.nan
+    df = len(parents) - 1
+    # Small families often keep an exact ratio by chance: allow one Poisson generation's scatter.
+    error = math.sqrt(max(variance, mean / df) / parents.sum())
+    reach = -float(scipy.special.stdtrit(df, (1 - level) / 2)) * error
+    share = reach / mean
+    if children[-1] > 0:  # The variance is in proportion to the mean.
+        upper = mean + reach * (share / 2 + math.hypot(1, share / 2))
+    else:  # A line tends to die by missing its superspreaders, so here it goes as the square.
+        upper = mean / (1 - share) if share < 1 else math.inf
+    return max(mean - reach, 0.0), upper
+
+
 def offspring_law(parents: Ints, children: Ints, restarts: int | None, seed: int) -> Floats:
     """The best law that EM finds from the uniform one and from sparse random ones."""
     support, mean = int(children.max()) + 1, children.sum() / parents.sum()

@@ -127,7 +127,11 @@ def residual_statistic(counts: Floats) -> float:
     slope = before[seen] @ after[seen] / (before[seen] @ before[seen])
     errors = after - slope * before
     contrast = np.nansum(errors[2:] * errors[:-2]) - slope * np.nansum(errors[1:] * errors[:-1])
-    variance = np.nansum((errors[2:] * (errors[:-2] - slope * errors[1:-1])) ** 2)
+    squares = np.array([errors[2:], errors[:-2] - slope * errors[1:-1]]) ** 2
+    latest, earlier = squares[:, ~np.isnan(squares).any(axis=0)]
+    variance = latest @ earlier
     if not variance > 1e-20:
         raise InputError("data: the test needs four counts in a row that are not exactly in line.")
-    return float(contrast**2 / variance)
+    # In sparse counts, large residuals may never meet, and the martingale variance is then far
+    # too small. That of independent residuals is a floor.
+    return float(contrast**2 / max(variance, latest.mean() * earlier.sum()))

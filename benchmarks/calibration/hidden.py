@@ -1,1 +1,109 @@
-CASES = []
+"""Cases for the intervals of hidden models, each fitted to the series that it is given."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+import xlmarkov as xm
+from benchmarks.calibration.cases import Case
+
+
+@dataclass(frozen=True)
+class Truth:
+    """`laws` has a row of parameters for each state, by rising mean as a fit has them."""
+
+    family: str
+    transition: list
+    laws: list
+
+    def ahead(self, steps):
+        return np.linalg.matrix_power(self.transition, steps)
+
+    def path(self, steps, rng):
+        cuts = np.cumsum(self.transition, axis=1)[:, :-1]
+        states = [rng.choice(len(self.laws), p=self.ahead(4096)[0])]
+        for uniform in rng.random(steps - 1):
+            states.append(np.searchsorted(cuts[states[-1]], uniform))
+        return np.array(states)
+
+    def values(self, states, rng):
+        return getattr(rng, self.family)(*np.array(self.laws)[states].T)
+
+    def fit(self, values):
+        return xm.hmm_fit(values, len(self.laws), self.family)
+
+
+def _within(table, states, truth):
+    lower, upper = (np.array(table[end], float).reshape(states, -1) for end in ("lower", "upper"))
+    lower, upper = lower[:, 1:], upper[:, 1:]  # One sequence has no limits for its start.
+    return np.where(np.isnan(lower), np.nan, (lower <= truth) & (truth <= upper))
+
+
+def entries(truth, steps, rng):
+    values = truth.values(truth.path(steps, rng), rng)
+    table = xm.hmm_ci(values, truth.fit(values))
+    return _within(table, len(truth.laws), np.hstack([truth.transition, truth.laws]))
+
+
+def stay_entries(steps, rng):
+    states = np.repeat(np.arange(steps) % 2, 1 + rng.poisson(np.resize([4, 9], steps)))[:steps]
+    values = rng.poisson(np.array([2, 8])[states])
+    table = xm.hmm_ci(values, xm.hsmm_fit(values, 2, "poisson", "poisson", restarts=1))
+    return _within(table, 2, [[0, 1, 2, 5], [1, 0, 8, 10]])
+
+
+def forecasts(truth, steps, rng):
+    """The share of 200 futures within the limits, one and five steps ahead."""
+    states = truth.path(steps, rng)
+    values = truth.values(states, rng)
+    table, shares = xm.hmm_forecast(values, truth.fit(values), 5), []
+    for step in (0, 4):
+        later = rng.choice(len(truth.laws), 200, p=truth.ahead(step + 1)[states[-1]])
+        future = truth.values(later, rng)
+        shares.append(np.mean((table["lower"][step] <= future) & (future <= table["upper"][step])))
+    return shares
+
+
+_CHAIN = [[0.9, 0.1], [0.2, 0.8]]
+_ONE = Truth("normal", [[1.0]], [[0, 1]])
+_APART = Truth("normal", _CHAIN, [[0, 1], [3, 1]])
+_CLOSE = Truth("normal", _CHAIN, [[0, 1], [1.5, 1]])
+_RARE = Truth("normal", [[0.98, 0.02], [0.5, 0.5]], [[0, 1], [5, 1]])
+_STICKY = Truth("normal", [[0.99, 0.01], [0.02, 0.98]], [[0, 1], [3, 1]])
+_COUNTS = Truth("poisson", _CHAIN, [[2], [8]])
+_EDGES = Truth("poisson", [[0.8, 0.2], [0.99, 0.01]], [[0.02], [10]])
+_AMOUNTS = Truth("gamma", _CHAIN, [[2, 1], [12, 1]])
+
+# Each row: the setting, the truth, the steps, the trials, and how many of them CI runs.
+_ENTRIES = [
+    ("1 normal state, 8 steps", _ONE, 8, 400, 100),
+    ("2 normal states 3 sd apart, 50 steps", _APART, 50, 200, 0),
+    ("2 normal states 3 sd apart, 2,000 steps", _APART, 2000, 150, 0),
+    ("2 normal states 1.5 sd apart, 150 steps", _CLOSE, 150, 150, 30),
+    ("A state seen about 8 times in 200 steps", _RARE, 200, 150, 0),
+    ("About 3 switches in 200 steps", _STICKY, 200, 150, 0),
+    ("2 Poisson states, 50 steps", _COUNTS, 50, 200, 0),
+    ("A rate of 0.02 and a chance of 0.01, 100 steps", _EDGES, 100, 200, 30),
+    ("2 gamma states, 80 steps", _AMOUNTS, 80, 100, 0),
+]
+_FORECASTS = [
+    ("1 normal state, 8 steps", _ONE, 8, 400, 200),
+    ("2 normal states, 30 steps", _APART, 30, 150, 0),
+    ("2 normal states, 1,000 steps", _APART, 1000, 50, 0),
+    ("About 3 switches in 200 steps", _STICKY, 200, 100, 0),
+    ("A rate of 0.02 and a chance of 0.01, 100 steps", _EDGES, 100, 100, 0),
+]
+
+CASES = [
+    Case(formula, "coverage", setting, partial(trial, truth, steps), trials, quick)
+    for formula, trial, rows in (
+        ("HMM_CI", entries, _ENTRIES),
+        ("HMM_FORECAST", forecasts, _FORECASTS),
+    )
+    for setting, truth, steps, trials, quick in rows
+]
+CASES.insert(
+    len(_ENTRIES),
+    Case("HMM_CI", "coverage", "Poisson stays, 150 steps", partial(stay_entries, 150), 100),
+)

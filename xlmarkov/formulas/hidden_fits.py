@@ -15,10 +15,10 @@ from xlmarkov.cells.table import Table
 from xlmarkov.cells.values.cell import Label
 from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.scalars import Bounds, keyword, read_number
-from xlmarkov.core import inference, progress
+from xlmarkov.core import inference
 from xlmarkov.core.arrays import first, normalized
 from xlmarkov.core.chains.spells import Spells
-from xlmarkov.core.hidden import fitting, intervals, passes
+from xlmarkov.core.hidden import fitting, intervals, passes, selection
 from xlmarkov.core.hidden.families import FAMILIES
 from xlmarkov.core.hidden.fitting import Search
 from xlmarkov.core.hidden.model import HiddenModel
@@ -120,9 +120,9 @@ def hmm_fit(
 ) -> Table:
     """Fits a hidden Markov model by maximum likelihood, and gives its block.
 
-    It returns the best regular optimum of many starts: never a state collapsed on to a few
-    points, and never a run that has not converged. States are S1, S2, ... by rising mean; with
-    `fixed`, they keep the names and order of `guess`, so that the marks still line up.
+    It returns the best regular optimum of many starts: never a state collapsed on to one value or
+    a chance cluster, and never a run that has not converged. States are S1, S2, ... by rising
+    mean; with `fixed`, they keep the names and order of `guess`, so that the marks still line up.
     """
     search = Search(FAMILIES[family], n_states, initial == "stationary", None, restarts, seed)
     return _fitted(data, ids, times, family, search, guess, fixed)
@@ -211,22 +211,21 @@ def hmm_ci(
 ) -> Table:
     """Standard errors and confidence intervals for a fitted hidden model.
 
-    They come from the observed information, on a log or logit scale that keeps the limits in
-    range. Held entries, those on the boundary, and the start of a single sequence have none.
+    The errors come from the observed information, and the limits from the profile likelihood. An
+    entry on the boundary has limits but no error. Held entries and the start of a single sequence
+    have neither.
     """
     with explained(data, model, ids, times) as (hidden, naming, series):
         passes.possible_loglik(hidden, series.observations)
     held = read_held(fixed, model, hidden, naming)
-    errors = intervals.standard_errors(hidden, series.observations, held)
-    z, records = inference.critical_z(level), []
+    found = intervals.limits_of(hidden, series.observations, held, level)
     columns: list[list[Label]] = [["initial"], *headings(hidden, naming)]
-    parts = list(zip(columns, hidden.parts, errors))
+    parts, records = list(zip(columns, hidden.parts, found)), []
     for state, label in enumerate(naming.states.labels):
-        for k, (names, part, error) in list(enumerate(parts))[hidden.stationary :]:
+        for k, (names, part, figures) in list(enumerate(parts))[hidden.stationary :]:
             for column, name in enumerate(names):
                 at = (state, column) if k else (0, state)
-                limits = intervals.interval(part.values[at], z * error[at], part.domains[column])
-                records.append((label, name, part.values[at], error[at], *limits))
+                records.append((label, name, part.values[at], *figures[at]))
     fields = ("state", "parameter", "estimate", "se", "lower", "upper")
     return results.listing(*zip(fields, zip(*records)))
 
@@ -244,21 +243,12 @@ def hmm_select(
 ) -> Table:
     """Fits 1, 2, ... states and compares them. `best` marks the least BIC.
 
-    A number of states with no regular optimum is undefined.
+    A number of states with no regular optimum is undefined. If it might have been the best, the
+    result is a message instead.
     """
     series = read_series(data, ids, times, family)
     _require_data(series, max_states, "max_states")
-    seen, model, parameters, logliks = series.observations, None, [], []
-    for size in range(1, max_states + 1):
-        search = Search(FAMILIES[family], size, initial == "stationary", None, restarts, seed)
-        try:
-            with progress.stage(((size - 1) / max_states) ** 3, (size / max_states) ** 3):
-                model = fitting.fit(seen, replace(search, smaller=model))
-        except fitting.NoFitError:
-            if size == 1:
-                raise
-            model = None
-        parameters.append(model.parameter_count() if model else np.nan)
-        logliks.append(passes.loglik(model, seen) if model else np.nan)
-    scores = results.scores(parameters, logliks, seen.count)
+    search = Search(FAMILIES[family], max_states, initial == "stationary", None, restarts, seed)
+    parameters, logliks = selection.compare(series.observations, search)
+    scores = results.scores(parameters, logliks, series.observations.count)
     return results.listing(states=list(range(1, max_states + 1)), **scores)

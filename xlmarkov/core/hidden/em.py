@@ -14,7 +14,7 @@ from xlmarkov.core.hidden.families import Law
 from xlmarkov.core.hidden.families.law import Chances, Part
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations, by_law
-from xlmarkov.core.hidden.stays import LARGEST_SIZE, NegativeBinomialStays
+from xlmarkov.core.hidden.stays import LARGEST_SIZE, NegativeBinomialStays, Stays
 from xlmarkov.core.inference import loglik_of
 
 Held = Sequence[Flags | None]
@@ -93,7 +93,7 @@ class Problem:
         else:
             transition = Chances(model.transition).rescaled_rows(expected.moves, self.held[1])
         laws = fitted_laws(model.laws, self.data.values, expected.weights, self.held[2:])
-        stays = [model.stays.fitted(expected.lengths)] if model.stays else []
+        stays = [_fitted_stays(model.stays, expected.lengths, self.held[-1])] if model.stays else []
         return expected.loglik, self._point([initial, transition, *laws, *stays])
 
     def _degenerate(self, model: HiddenModel) -> bool:
@@ -111,6 +111,16 @@ def fitted_laws(laws: Sequence[Law], values: Floats, weights: Floats, held: Held
         law.fitted(x, weights[:, seen], own)
         for (law, x, seen), own in zip(by_law(laws, values), held)
     ]
+
+
+def _fitted_stays(stays: Stays, lengths: Floats, held: Flags | None) -> Floats:
+    """Held entries are put back afterwards, which is close to the best fit around them."""
+    values = stays.fitted(lengths)
+    if held is None:
+        return values
+    if stays.sums_to_one:
+        return stays.rescaled_rows(values, held)
+    return np.where(held, stays.values, values)
 
 
 def _tied_transition(model: HiddenModel, expected: passes.Expected, held: Flags | None) -> Floats:

@@ -11,7 +11,7 @@ from xlmarkov import limits
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Flags, Floats, normalized
 from xlmarkov.core.ascent import Ascent, race, ranked
-from xlmarkov.core.hidden import passes, starts
+from xlmarkov.core.hidden import passes, regularity, starts
 from xlmarkov.core.hidden.em import Problem
 from xlmarkov.core.hidden.families import Law
 from xlmarkov.core.hidden.families.law import Part
@@ -23,10 +23,15 @@ from xlmarkov.errors import InputError
 _FINAL_CYCLES = 3000
 _CONVERGED = 1e-7
 _ROUNDS_TO_ZERO = 1e-9
+_FAR_WORSE = 0.75  # In log-likelihood for each observation.
 
 
 class NoFitError(InputError):
-    """Every run collapsed or failed to converge."""
+    """There is no regular optimum. `loglik` is the most that a failed run could fairly claim."""
+
+    def __init__(self, message: str, loglik: float = -np.inf) -> None:
+        super().__init__(message)
+        self.loglik = loglik
 
 
 @dataclass(frozen=True)
@@ -44,13 +49,16 @@ class Search:
 
 
 def fit(data: Observations, search: Search) -> HiddenModel:
-    units = [search.family.unit(x[~np.isnan(x)]) for x in data.values]
-    offsets, scales = np.array(units).T
-    standard = replace(data, values=(data.values - offsets[:, None]) / scales[:, None])
+    standard, offsets, scales = data.standardised(search.family)
     guess, smaller = (
         m and m.in_unit(-offsets / scales, 1 / scales) for m in (search.guess, search.smaller)
     )
-    best = _search(standard, replace(search, guess=guess, smaller=smaller)).in_unit(offsets, scales)
+    try:
+        best = _search(standard, replace(search, guess=guess, smaller=smaller), data.values)
+    except NoFitError as error:
+        error.loglik -= np.log(scales) @ np.isfinite(data.values).sum(axis=1)
+        raise
+    best = best.in_unit(offsets, scales)
     if search.held is None or search.guess is None:
         return best.by_rising_mean()
     triples = zip(search.held, search.guess.parts, best.parts)
@@ -59,7 +67,8 @@ def fit(data: Observations, search: Search) -> HiddenModel:
     )
 
 
-def _search(data: Observations, search: Search) -> HiddenModel:
+def _search(data: Observations, search: Search, original: Floats) -> HiddenModel:
+    """`original` holds the values in their own units, for messages."""
     size = search.size
     if search.guess:
         laws = search.guess.laws
@@ -76,7 +85,8 @@ def _search(data: Observations, search: Search) -> HiddenModel:
     if search.smaller:
         models += starts.splits(search.smaller, data, passes.expected(search.smaller, data).weights)
     held = [mask if mask.any() else None for mask in search.held or ()]
-    problem = Problem(data, models[0], held or [None] * len(models[0].parts), _floors(data))
+    floors = regularity.floors(data)
+    problem = Problem(data, models[0], held or [None] * len(models[0].parts), floors)
     # A free start soon locks on to one state, which is itself a local optimum: hold it at first.
     locks = not (held or search.stationary or len(data.bounds) > 5)
 
@@ -95,7 +105,7 @@ def _search(data: Observations, search: Search) -> HiddenModel:
             )
             ascents = ranked(ascents + race(list(map(ascent, variations))))
     with progress.stage(0.85, 1.0):
-        return _finish(problem, ascents)
+        return _finish(problem, ascents, original)
 
 
 def _default_restarts(steps: int, search: Search) -> int:
@@ -138,7 +148,7 @@ def _with_stays(source: starts.Starts, data: Observations, search: Search) -> It
     assert search.stay is not None
     models = source.fresh()
     with contextlib.suppress(NoFitError), progress.stage(0.0, 0.0):
-        best = _search(data, replace(search, stay=None, guess=None, restarts=None))
+        best = _search(data, replace(search, stay=None, guess=None, restarts=None), data.values)
         models = itertools.chain([best], models)
     for model in models:
         leaving = (model.transition + 1e-3) * (1 - np.eye(model.size))
@@ -146,16 +156,26 @@ def _with_stays(source: starts.Starts, data: Observations, search: Search) -> It
         yield HiddenModel(source.form.initial, normalized(leaving), model.laws, stays)
 
 
-def _floors(data: Observations) -> Floats:
-    """A small share of the least gap between two values of each series."""
-    gaps = [np.diff(np.unique(x[~np.isnan(x)][:100_000])) for x in data.values]
-    return np.array([max(1e-3 * gap.min(), 1e-11) if len(gap) else 1e-11 for gap in gaps])
-
-
-def _finish(problem: Problem, ascents: list[Ascent]) -> HiddenModel:
+def _finish(problem: Problem, ascents: list[Ascent], original: Floats) -> HiddenModel:
     """Climb the leaders to the top, and return the best that is regular."""
     best, record, unconverged = None, -np.inf, 0
     tried: list[float] = []
+    claims = [-np.inf]  # What the runs that are passed over could fairly score.
+    unbounded = problem.form.laws[0].spreads() is not None
+    collapsed = [problem.model(a.point) for a in ascents if unbounded and a.loglik == -np.inf]
+
+    def is_regular(run: Ascent) -> bool:
+        if not unbounded:
+            return run.loglik > -np.inf
+        model = problem.model(run.point)
+        expected = passes.expected(model, problem.data) if run.loglik > -np.inf else None
+        if expected is None or regularity.is_collapsed(problem, model, expected.weights):
+            collapsed.append(model)
+            return False
+        if spike := regularity.has_spike(problem, model, expected):
+            claims.append(run.loglik - regularity.LUCK)
+        return not spike
+
     # The most that freeing the start can add.
     lead = np.log(problem.form.size) * min(len(problem.data.bounds) - 1, 4) + 0.5
     for ascent in ascents:
@@ -168,47 +188,44 @@ def _finish(problem: Problem, ascents: list[Ascent]) -> HiddenModel:
         if final.loglik < record - 0.05:
             continue
         final.climb(_FINAL_CYCLES, _CONVERGED)
-        unconverged += not final.converged and final.loglik > -np.inf
-        better = final.converged and final.loglik > record + 1e-5
-        if better and _is_regular(problem, problem.model(final.point)):
+        if not final.converged and final.loglik > -np.inf:
+            unconverged += 1
+            claims.append(final.loglik)
+        elif (best is None or final.loglik > record + 1e-5) and is_regular(final):
             best, record = final, final.loglik
+    all_free = all(held is None for held in problem.held)
+    if collapsed and (best is None or (all_free and regularity.has_repeats(problem.data))):
+        collapse = regularity.best_collapse(problem, collapsed)
+        # A regular optimum that is far worse has only missed the regime of the repeated value.
+        if collapse.repeated and collapse.loglik > record + _FAR_WORSE * problem.data.count:
+            raise NoFitError(_repeated_value(original, *collapse.repeated), collapse.loglik)
+        claims.append(collapse.loglik)
     if best is None:
-        raise NoFitError(_failure(problem, unconverged > 0))
+        raise NoFitError(_failure(unbounded, unconverged > 0), max(claims))
     return _tidied(problem, problem.model(best.climb(20, 1e-9).point))
 
 
-def _failure(problem: Problem, unconverged: bool) -> str:
+def _repeated_value(values: Floats, series: int, column: int) -> str:
+    x = values[series]
+    where = f" in series {series + 1}" * (len(values) > 1)
+    return (
+        f"data: {x[column]:.10g} occurs {(x == x[column]).sum():,} times{where}, and a state "
+        "collapsed on to it, where the likelihood has no maximum. Group the values into classes "
+        'and use the "categorical" family, or blank that value out and fit the rest.'
+    )
+
+
+def _failure(unbounded: bool, unconverged: bool) -> str:
     if unconverged:
         return (
             "n_states: no run converged, so the data cannot tell so many states apart. Use fewer."
         )
-    if problem.form.laws[0].spreads() is not None:
+    if unbounded:
         return (
             "n_states: every run collapsed a state on to one value or a few points, where the "
-            "likelihood has no maximum. Use fewer states, clear the outliers, or hold the spread."
+            "likelihood has no maximum. Use fewer states, or blank out any outliers."
         )
     return "guess: no start makes the data possible and ends every stay. Check zeros and stays."
-
-
-def _is_regular(problem: Problem, model: HiddenModel) -> bool:
-    """Whether every fitted spread rests on more than a few points, or than one repeated value."""
-    if model.laws[0].spreads() is None:
-        return True
-    weights = passes.expected(model, problem.data).weights
-    needed = 1.5 + (len(model.marginals) if model.laws[0].joint else 1)
-    for k, x in enumerate(problem.data.values):
-        own = 0 if model.laws[0].joint else k
-        law, held = model.laws[own], problem.held[2 + own]
-        seen = ~np.isnan(x)
-        place, spreads = np.unique(x[seen], return_inverse=True)[1], model.marginals[k].spreads()
-        assert spreads is not None
-        for state, row in enumerate(weights[:, seen]):
-            if held is not None and held[state, 1 if not law.joint else len(model.marginals) + k]:
-                continue
-            mass, narrow = row.sum(), spreads[state, 0] < 0.02 * spreads.max()
-            if mass < needed + 3 * narrow or np.bincount(place, row).max() > 0.9 * mass:
-                return False
-    return True
 
 
 def _tidied(problem: Problem, model: HiddenModel) -> HiddenModel:

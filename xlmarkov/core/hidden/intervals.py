@@ -1,100 +1,288 @@
-"""Standard errors of a hidden model, from the curvature of its log-likelihood."""
+"""Profile-likelihood limits for the entries of a fitted hidden model.
 
+When states overlap or are seldom visited, the likelihood is far from quadratic, and limits from
+its curvature alone are much too narrow.
+"""
+
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
-from xlmarkov import limits
 from xlmarkov.core import progress
-from xlmarkov.core.arrays import Flags, Floats
-from xlmarkov.core.hidden import passes
+from xlmarkov.core.arrays import Flags, Floats, normalized
+from xlmarkov.core.hidden import curvature, passes, regularity
+from xlmarkov.core.hidden.em import Problem
 from xlmarkov.core.hidden.families.law import Domain
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
-from xlmarkov.core.hidden.stays import LARGEST_SIZE, NegativeBinomialStays
+from xlmarkov.core.hidden.stays import LARGEST_SIZE
 from xlmarkov.errors import InputError
 
-_STEP = 1e-3
-_ON_BOUNDARY = 0.01  # A chance that would be expected to show itself less often than this.
+_SHORT_OF_PEAK = 1.0  # A model this far below the nearest maximum was not fitted to the data.
+_EDGE = 1e-7  # How near a chance, rate or length is taken to its bound.
+_CLOSE = 0.03  # The error allowed in a limit, as a share of its distance from the estimate.
+_TRIALS = 12
+# Both set by simulation: the gain in log-likelihood, for each of its parameters, at which a state
+# is beyond doubt, and the share by which a limit's drop is deepened for a doubtful one.
+_SURE, _MOST_DOUBT = 4.6, 2.0
 
 
-def standard_errors(
-    model: HiddenModel, data: Observations, held: Sequence[Flags] | None
+def limits_of(
+    model: HiddenModel, data: Observations, held: Sequence[Flags] | None, level: float
 ) -> list[Floats]:
-    """For each part of the model. Held entries and those on the boundary have NaN."""
+    """For each part, each entry's standard error and two limits along the last axis, or NaN."""
+    data, offsets, scales = data.standardised(type(model.laws[0]))
+    model = model.in_unit(-offsets / scales, 1 / scales)
+    with progress.stage(0.0, 0.4):
+        covariance = curvature.covariance(model, data, held)
+    with progress.stage(0.4, 1.0):
+        figures = _Surface.about(model, data, held, covariance).figures(level)
+    loose = replace(model, stationary=False)
+    errors, lower, upper = (
+        loose.having(_split(model, column)).in_unit(shift * offsets, scales).parts
+        for column, shift in zip(figures.T, (0, 1, 1))
+    )
+    return [np.dstack([part.values for part in parts]) for parts in zip(errors, lower, upper)]
+
+
+def _split(model: HiddenModel, flat: Floats) -> list[Floats]:
     parts = model.parts
     cuts = np.cumsum([part.values.size for part in parts])[:-1]
-    centre, moves = (
-        np.concatenate([part.values.ravel() for part in parts]),
-        _moves(model, data, held),
-    )
-    count = len(moves)
-    limits.require_work(
-        "model", (count + 1.0) ** 2 * (len(data) * (model.size**2 + 20 * model.size) + 3e5)
-    )
+    return [piece.reshape(part.values.shape) for piece, part in zip(np.split(flat, cuts), parts)]
 
-    def split(flat: Floats) -> list[Floats]:
-        return [
-            piece.reshape(part.values.shape) for piece, part in zip(np.split(flat, cuts), parts)
-        ]
 
-    def both_ways(move: Floats) -> float:
-        return sum(
-            passes.loglik(model.having(split(centre + sign * move)), data) for sign in (1, -1)
-        )
+def _flat(model: HiddenModel) -> Floats:
+    return np.concatenate([part.values.ravel() for part in model.parts])
 
-    peak = both_ways(0 * centre)
-    drops, information = [peak - both_ways(move) for move in moves], np.zeros((count, count))
-    for u in range(count):
-        progress.report((u / count) ** 2)
-        information[u, u] = drops[u]
-        for v in range(u):
-            joint = peak - both_ways(moves[u] + moves[v])
-            information[u, v] = information[v, u] = (joint - drops[u] - drops[v]) / 2
-    noise = 2e-15 * abs(peak)
-    if count and not (
-        np.isfinite(information).all() and np.linalg.eigvalsh(information)[0] > noise
-    ):
+
+def _doubt(problem: Problem, peak: float) -> float:
+    """A state that adds little has partly been fitted to noise, and chi-square limits fail."""
+    model, gain, extra = problem.form, np.inf, 0
+    for state in range(model.size):
+        fewer = _without(model, state)
+        smaller = Problem(problem.data, fewer, [None] * len(fewer.parts), problem.floors)
+        gain = min(gain, peak - smaller.ascent(fewer).climb(15, 0.05).loglik)
+        extra = model.parameter_count() - fewer.parameter_count()
+    if gain < regularity.LUCK:
         raise InputError(
-            "model: it is not at a clear maximum for these data, so it has no standard errors. "
-            "Give the block fitted to them, mark any held entries in `fixed`, or use fewer states."
+            f"model: {model.size - 1} state(s) explain these data almost as well as its "
+            f"{model.size}, so its entries could be nearly anything. Fit fewer states, or give "
+            "more data."
         )
-    variances = (moves * np.linalg.solve(information, moves)).sum(axis=0)
-    return split(np.where(moves.any(axis=0), np.sqrt(variances), np.nan))
+    return _MOST_DOUBT * float(np.clip((_SURE - gain / extra) / 2, 0.0, 1.0))
 
 
-def _moves(model: HiddenModel, data: Observations, held: Sequence[Flags] | None) -> Floats:
-    """A small move (rows) for each free parameter. In a law, the largest chance takes it up."""
-    total = sum(part.values.size for part in model.parts)
-    free, moves, offset = model.free(held), [], 0
-    free[0] &= len(data.bounds) > 2  # One sequence says next to nothing about its start.
-    if isinstance(model.stays, NegativeBinomialStays):
-        free[-1][:, 1] &= model.stays.values[:, 1] < LARGEST_SIZE / 100
-    for part, own in zip(model.parts, free):
-        scales = part.scales()
-        bounded = [not domain.value[2] for domain in part.domains]
-        inside = own & ~(np.array(bounded) & (scales * len(data) < _ON_BOUNDARY))
-        for row, column in zip(*np.nonzero(inside)):
-            move = np.zeros(total)
-            own_row = move[offset + row * own.shape[1] :][: own.shape[1]]
-            own_row[column] = _STEP * scales[row, column]
-            if part.sums_to_one:
-                own_row[np.argmax(part.values[row] * inside[row])] -= own_row[column]
-            moves += [move] * bool(move.any())
-        offset += part.values.size
-    return np.reshape(moves, (-1, total))
+def _without(model: HiddenModel, state: int) -> HiddenModel:
+    kept = np.delete(np.arange(model.size), state)
+    stays = model.stays if len(kept) > 1 else None
+    transition = model.transition[np.ix_(kept, kept)] + 0.01 * (1 - np.eye(len(kept)) * bool(stays))
+    return HiddenModel(
+        np.full(len(kept), 1 / len(kept)),
+        normalized(transition),
+        tuple(law.having(law.values[kept]) for law in model.laws),
+        stays and stays.having(stays.values[kept]),
+    )
 
 
-def interval(estimate: float, reach: float, domain: Domain) -> tuple[float, float]:
-    """Wald limits on a log or logit scale, so that they stay within the parameter's domain."""
-    low, high = domain.value[:2]
-    signs = np.array([-1.0, 1.0])
-    if low == -np.inf:
-        ends = estimate + signs * reach
-    elif high > 1:
-        ends = low + (estimate - low) * np.exp(signs * reach / np.float64(estimate - low))
-    else:
-        share = np.float64(estimate - low) / (high - low)
-        odds_against = (1 / share - 1) * np.exp(-signs * reach / (high - low) / share / (1 - share))
-        ends = low + (high - low) / (1 + odds_against)
-    return float(ends[0]), float(ends[1])
+@dataclass(frozen=True)
+class _Scale:
+    """A parameter's domain stretched over the whole line: as it is, by a log, or by a logit."""
+
+    low: float
+    high: float
+    unbounded: bool
+
+    @classmethod
+    def of(cls, domain: Domain, room: float) -> "_Scale":
+        low, high = domain.value[:2]
+        return cls(low, room if domain is Domain.CHANCE else high, high > 1)
+
+    def place(self, value: float) -> float:
+        if self.low == -np.inf:
+            return value
+        above = max(value - self.low, 1e-300)
+        return math.log(above if self.unbounded else above / max(self.high - value, 1e-300))
+
+    def value(self, place: float) -> float:
+        if self.low == -np.inf:
+            return place
+        if self.unbounded:
+            return self.low + float(np.exp(place))
+        return self.low + (self.high - self.low) * float(scipy.special.expit(place))
+
+    def slope(self, value: float) -> float:
+        """How fast the place moves with the value."""
+        if self.low == -np.inf:
+            return 1.0
+        return 1 / (value - self.low) + (0.0 if self.unbounded else 1 / (self.high - value))
+
+
+@dataclass(frozen=True)
+class _Entry:
+    part: int
+    at: tuple[int, int]
+    index: int
+    scale: _Scale
+
+
+@dataclass(frozen=True)
+class _Surface:
+    """The likelihood about its peak."""
+
+    problem: Problem
+    peak: float
+    covariance: Floats
+    free: list[Flags]
+    masses: Floats
+    """The expected number of observations in each state."""
+    doubt: float
+    """The share by which to deepen each drop, because a state is weakly supported."""
+
+    @classmethod
+    def about(
+        cls,
+        model: HiddenModel,
+        data: Observations,
+        held: Sequence[Flags] | None,
+        covariance: Floats,
+    ) -> "_Surface":
+        masks = [mask if mask.any() else None for mask in held or ()] or [None] * len(model.parts)
+        problem = Problem(data, model, masks, regularity.floors(data))
+        free = curvature.estimated(model, data, held)
+        problem = problem if free[0].any() else problem.holding_initial()
+        expected = passes.expected(model, data)
+        peak = problem.ascent(model).climb(20, 1e-3).loglik
+        if not -np.inf < peak < expected.loglik + _SHORT_OF_PEAK:
+            raise InputError(curvature.NO_MAXIMUM)
+        masses = expected.weights @ np.isfinite(data.values).any(axis=0)
+        certain = model.size == 1 or any(mask is not None for mask in masks)
+        return cls(
+            problem, peak, covariance, free, masses, 0.0 if certain else _doubt(problem, peak)
+        )
+
+    def figures(self, level: float) -> Floats:
+        """A row for each entry: its standard error, lower limit and upper limit."""
+        model, variances = self.problem.form, self.covariance.diagonal()
+        figures, offset = np.full((len(variances), 3), np.nan), 0
+        figures[:, 0] = np.where(variances > 0, np.sqrt(variances), np.nan)
+        for k, (part, free) in enumerate(zip(model.parts, self.free)):
+            for row, own in enumerate(free):
+                progress.report(offset / len(variances))
+                columns = np.flatnonzero(own) if own.sum() > part.sums_to_one else []
+                room = 1 - part.values[row, ~own].sum() if part.sums_to_one else 1.0
+                for n, column in enumerate(columns if room > _EDGE else ()):
+                    index = offset + column
+                    if part.sums_to_one and len(columns) == 2 and n:
+                        figures[index, 1:] = room - figures[offset + columns[0], :0:-1]
+                        continue
+                    entry = _Entry(k, (row, column), index, _Scale.of(part.domains[column], room))
+                    target = self._target(entry, level)
+                    figures[index, 1:] = [self._limit(entry, side, target) for side in (-1, 1)]
+                offset += len(own)
+        return figures
+
+    def _target(self, entry: _Entry, level: float) -> float:
+        """The root of twice the drop at a limit.
+
+        It is Student's quantile on half the state's points, as it is uncertain which they are.
+        """
+        count = self.masses[entry.at[0]] if entry.part else self.masses.sum()
+        quantile = float(scipy.special.stdtrit(max(count, 3.0) / 2, (1 - level) / 2))
+        return -quantile * math.sqrt(1 + self.doubt)
+
+    def _limit(self, entry: _Entry, side: int, target: float) -> float:
+        """Steps outwards until the profile has dropped enough, then closes in by secants."""
+        scale, model = entry.scale, self.problem.form
+        estimate = model.parts[entry.part].values[entry.at]
+        bound = scale.high if side > 0 else scale.low
+        variance = self.covariance[entry.index, entry.index]
+        if variance > 0:
+            origin = scale.place(estimate)
+            reach = target * math.sqrt(variance) * scale.slope(estimate)
+            reach = reach if scale.low == -np.inf else min(reach, 2.0)
+        else:
+            origin, reach = self._off_boundary(entry, estimate)
+            if side * reach <= 0:
+                return bound
+        inner = 0.0, 0.0  # A distance from the origin, and its root.
+        outer: tuple[float, float] | None = None
+        distance, start = abs(reach), None
+        for trial in range(_TRIALS):
+            value = scale.value(origin + side * distance)
+            if not trial and (start := self._along_ridge(entry, value)):
+                root = self._root(passes.loglik(start, self.problem.data))
+                if (
+                    abs(root / target - 1) < _CLOSE
+                ):  # Quadratic, as with ample data: no need for EM.
+                    return scale.value(origin + side * distance * target / root)
+            loglik, best = self._profile(entry, value, start or model)
+            root = self._root(loglik)
+            if abs(root / target - 1) < _CLOSE:
+                return scale.value(origin + side * distance * (target / root if variance else 1))
+            if root > target:
+                outer = distance, min(root, 3 * target)
+                start = start if inner[0] else None
+            elif abs(value - bound) < _EDGE or value > LARGEST_SIZE:
+                return bound
+            else:
+                inner, start = (distance, root), best
+            if outer:
+                share = (target - inner[1]) / (outer[1] - inner[1])
+                distance = inner[0] + min(max(share, 0.1), 0.9) * (outer[0] - inner[0])
+            elif variance > 0:
+                distance *= min(max(1.05 * target / max(root, 1e-9), 1.2), 2.0)
+            else:
+                distance += 1.0
+        return scale.value(origin + side * distance) if outer else bound
+
+    def _off_boundary(self, entry: _Entry, estimate: float) -> tuple[float, float]:
+        """A place by the bound that the estimate is on, and the way from there to a first trial."""
+        scale, nearby = entry.scale, 1 / max(self.masses[entry.at[0]], 2.0)
+        if scale.unbounded and estimate > LARGEST_SIZE / 100:
+            return scale.place(estimate), -math.log(estimate / 20)
+        first = math.log(nearby)
+        if scale.unbounded or estimate - scale.low < scale.high - estimate:
+            return first - 5, 5.0
+        return 5 - first, -5.0
+
+    def _root(self, loglik: float) -> float:
+        return math.sqrt(2 * max(self.peak - loglik, 0.0))
+
+    def _along_ridge(self, entry: _Entry, value: float) -> HiddenModel | None:
+        """Where a quadratic likelihood would put the other entries, if that is a valid model."""
+        model, pull = self.problem.form, self.covariance[entry.index]
+        if not pull[entry.index] > 0:
+            return None
+        centre = _flat(model)
+        moved = centre + pull * (value - centre[entry.index]) / pull[entry.index]
+        for part, old, new in zip(model.parts, _split(model, centre), _split(model, moved)):
+            low, high = np.array([domain.value[:2] for domain in part.domains]).T
+            if not ((old == new) | ((low < new) & (new < high))).all():
+                return None
+        ridge = model.having(_split(model, moved))
+        spreads = (law.spreads() for law in ridge.laws)
+        return ridge if all(each is None or (each > 0).all() for each in spreads) else None
+
+    def _profile(
+        self, entry: _Entry, value: float, start: HiddenModel
+    ) -> tuple[float, HiddenModel]:
+        """The best log-likelihood with the entry at this value, and the model that has it."""
+        parts, held = start.parts, list(self.problem.held)
+        values = [part.values.copy() for part in parts]
+        for part, own, free in zip(parts, values, self.free):
+            if part.sums_to_one:  # EM can never leave a chance of 0.
+                own[:] = part.rescaled_rows(own + 1e-3, ~free)
+        mask = held[entry.part]
+        mask = np.zeros_like(self.free[entry.part]) if mask is None else mask.copy()
+        held[entry.part] = mask
+        mask[entry.at], own = True, values[entry.part]
+        own[entry.at] = value
+        if parts[entry.part].sums_to_one:
+            own[:] = parts[entry.part].having(own).rescaled_rows(own, mask | ~self.free[entry.part])
+        model = start.having(values)
+        problem = replace(self.problem, form=model, held=held)
+        run = problem.ascent(model).climb(30, 5e-3)
+        return run.loglik, problem.model(run.point)

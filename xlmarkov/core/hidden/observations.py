@@ -1,7 +1,7 @@
 """Observed series, and their likelihood in each state: all that the recursions ever see."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -62,6 +62,12 @@ class Observations:
     def count(self) -> int:
         """The steps at which something was observed."""
         return int(np.isfinite(self.values).sum(axis=0)[self.columns].astype(bool).sum())
+
+    def standardised(self, family: type[Law]) -> tuple["Observations", Floats, Floats]:
+        """In units that suit the family, with each series' offset and scale."""
+        offsets, scales = np.array([family.unit(x[~np.isnan(x)]) for x in self.values]).T
+        values = (self.values - offsets[:, None]) / scales[:, None]
+        return replace(self, values=values), offsets, scales
 
     def last_sequence(self, extra_steps: int) -> "Observations":
         """The last sequence alone, followed by missing values."""

@@ -5,13 +5,44 @@ import scipy
 
 from xlmarkov import limits
 from xlmarkov.core.arrays import Flags, Floats
+from xlmarkov.core.hidden import passes, regularity
+from xlmarkov.core.hidden.em import Problem
 from xlmarkov.core.hidden.families import Law
+from xlmarkov.core.hidden.model import HiddenModel
+from xlmarkov.core.hidden.observations import Observations
+
+_AMPLE = 20_000  # Observations past which the error of the estimates is lost in the forecast's.
+_FITTED = 0.5  # A model that one step of EM improves by less than this was fitted to the data.
 
 
-def quantiles(law: Law, chances: Floats, level: float) -> Floats:
-    """For each row of state chances, the least value whose cumulative probability is `level`."""
+def tail_chances(model: HiddenModel, data: Observations, chances: Floats, level: float) -> Floats:
+    """For each row of state chances, what to leave beyond each limit of a forecast.
+
+    A model fitted to these data knows each state only from its share of them. The tail is then
+    that of Student's prediction limits for a normal sample of that size.
+    """
+    tails = np.full(len(chances), (1 - level) / 2)
+    if len(data) > _AMPLE or data.count < 2 * model.size:
+        return tails
+    problem = Problem(data, model, [None] * len(model.parts), regularity.floors(data))
+    problem = problem.holding_initial()
+    loglik, point = problem.step(problem.ascent(model).point)
+    if not -np.inf < problem.step(point)[0] < loglik + _FITTED:
+        return tails
+    masses = passes.expected(model, data).weights @ np.isfinite(data.values).any(axis=0)
+    # The chain's own estimates cost about as much again as the laws'.
+    count = np.maximum(1 / (chances @ (1 / np.maximum(masses, 1.0))) / min(model.size, 2), 3.0)
+    reach = scipy.special.stdtrit(count - 1, tails) * np.sqrt((count + 1) / (count - 1))
+    return np.asarray(np.minimum(np.maximum(scipy.special.ndtr(reach), 1e-9), tails))
+
+
+def quantiles(law: Law, chances: Floats, levels: Floats | float) -> Floats:
+    """For each row of state chances, the least value whose cumulative probability is its level."""
     # A long forecast soon repeats itself.
-    chances, repeats = np.unique(chances.round(15), axis=0, return_inverse=True)
+    _, firsts, repeats = np.unique(
+        chances.round(15), axis=0, return_index=True, return_inverse=True
+    )
+    chances, level = chances[firsts].round(15), np.broadcast_to(levels, len(chances))[firsts]
     limits.require_work("steps", 1e4 * chances.size)
 
     def reaches(x: Floats) -> Flags:

@@ -49,6 +49,10 @@ class Gamma(Law):
         # The shape is known only to about 1e-15 of its square: treat a huge one as collapsed.
         return np.where(self.column(0) > 1e10, 0.0, np.sqrt(self.column(0)) * self.column(1))
 
+    def blurred(self, sds: Floats) -> Self:
+        scale = self.values[:, 1] + sds**2 / self.means()
+        return self.having(np.column_stack([self.means() / scale, scale]))
+
     def log_tails(self, x: Floats) -> tuple[Floats, Floats]:
         shape, z = self.column(0), np.maximum(x, 0) / self.column(1)
         below, above = scipy.special.gammainc(shape, z), scipy.special.gammaincc(shape, z)
@@ -63,7 +67,8 @@ class Gamma(Law):
 def _shape_for(gap: Floats) -> Floats:
     """Solve log(shape) - digamma(shape) = gap, by Newton's method on the reciprocal."""
     shape = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
-    rough = shape
+    # For a huge shape Newton's steps are noise, and zeta may never return from a negative one.
+    rough, shape, gap = shape, np.minimum(shape, 2e4), np.maximum(gap, 2.5e-5)
     for _ in range(3):
         miss = np.log(shape) - scipy.special.digamma(shape) - gap
         shape = 1 / (1 / shape + miss / (shape - shape**2 * scipy.special.zeta(2, shape)))

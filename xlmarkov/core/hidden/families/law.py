@@ -124,6 +124,10 @@ class Law(Part, ABC):
         """Each state's standard deviation, if the likelihood is unbounded as that nears 0."""
         return None
 
+    def blurred(self, sds: Floats) -> Self:
+        """For a law with `spreads`: the same means, with noise of these sizes in each series."""
+        raise NotImplementedError
+
     def log_tails(self, x: Floats) -> tuple[Floats, Floats]:
         """The log chances of a value below x and of one above it."""
         raise NotImplementedError

@@ -55,6 +55,10 @@ class MultivariateNormal(Law):
                 spreads[state] = sds / np.sqrt(np.linalg.inv(correlation).diagonal())
         return spreads
 
+    def blurred(self, sds: Floats) -> Self:
+        moments = (_unpacked(row, self.width) for row in self.values)
+        return self.having(np.array([_packed(mean, c + np.diag(sds**2)) for mean, c in moments]))
+
     def log_density(self, x: Floats) -> Floats:
         logs = np.zeros((len(self.values), x.shape[1]))
         for seen, steps in _patterns(x):

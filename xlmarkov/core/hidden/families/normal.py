@@ -37,6 +37,9 @@ class Normal(Law):
     def spreads(self) -> Floats:
         return self.values[:, 1:]
 
+    def blurred(self, sds: Floats) -> Self:
+        return self.having(np.hstack([self.column(0), np.hypot(self.column(1), sds)]))
+
     def log_tails(self, x: Floats) -> tuple[Floats, Floats]:
         score = (x - self.column(0)) / self.column(1)
         return scipy.special.log_ndtr(score), scipy.special.log_ndtr(-score)

@@ -1,0 +1,88 @@
+"""The covariance of a hidden model's estimates, from the curvature of its log-likelihood."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from xlmarkov import limits
+from xlmarkov.core import progress
+from xlmarkov.core.arrays import Flags, Floats
+from xlmarkov.core.hidden import passes
+from xlmarkov.core.hidden.model import HiddenModel
+from xlmarkov.core.hidden.observations import Observations
+from xlmarkov.core.hidden.stays import LARGEST_SIZE, NegativeBinomialStays
+from xlmarkov.errors import InputError
+
+_STEP = 1e-3
+_ON_BOUNDARY = 0.01  # A chance that would be expected to show itself less often than this.
+NO_MAXIMUM = (
+    "model: it is not at a clear maximum for these data, so it has no standard errors. "
+    "Give the block fitted to them, mark any held entries in `fixed`, or use fewer states."
+)
+
+
+def covariance(model: HiddenModel, data: Observations, held: Sequence[Flags] | None) -> Floats:
+    """Of the entries of each part in turn. Held entries and those on the boundary have 0."""
+    parts = model.parts
+    cuts = np.cumsum([part.values.size for part in parts])[:-1]
+    centre, moves = (
+        np.concatenate([part.values.ravel() for part in parts]),
+        _moves(model, data, held),
+    )
+    count = len(moves)
+    limits.require_work(
+        "model", (count + 1.0) ** 2 * (len(data) * (model.size**2 + 20 * model.size) + 3e5)
+    )
+
+    def split(flat: Floats) -> list[Floats]:
+        return [
+            piece.reshape(part.values.shape) for piece, part in zip(np.split(flat, cuts), parts)
+        ]
+
+    def both_ways(move: Floats) -> float:
+        return sum(
+            passes.loglik(model.having(split(centre + sign * move)), data) for sign in (1, -1)
+        )
+
+    peak = both_ways(0 * centre)
+    drops, information = [peak - both_ways(move) for move in moves], np.zeros((count, count))
+    for u in range(count):
+        progress.report((u / count) ** 2)
+        information[u, u] = drops[u]
+        for v in range(u):
+            joint = peak - both_ways(moves[u] + moves[v])
+            information[u, v] = information[v, u] = (joint - drops[u] - drops[v]) / 2
+    noise = 2e-15 * abs(peak)
+    if count and not (
+        np.isfinite(information).all() and np.linalg.eigvalsh(information)[0] > noise
+    ):
+        raise InputError(NO_MAXIMUM)
+    return np.asarray(moves.T @ np.linalg.solve(information, moves))
+
+
+def estimated(model: HiddenModel, data: Observations, held: Sequence[Flags] | None) -> list[Flags]:
+    """The entries of each part that the data speak to."""
+    free = model.free(held)
+    free[0] &= len(data.bounds) > 2  # One sequence says next to nothing about its start.
+    return free
+
+
+def _moves(model: HiddenModel, data: Observations, held: Sequence[Flags] | None) -> Floats:
+    """A small move (rows) for each free parameter. In a law, the largest chance takes it up."""
+    total = sum(part.values.size for part in model.parts)
+    free, moves, offset = estimated(model, data, held), [], 0
+    if isinstance(model.stays, NegativeBinomialStays):
+        free[-1][:, 1] &= model.stays.values[:, 1] < LARGEST_SIZE / 100
+    for part, own in zip(model.parts, free):
+        scales = part.scales()
+        bounded = [not domain.value[2] for domain in part.domains]
+        inside = own & ~(np.array(bounded) & (scales * len(data) < _ON_BOUNDARY))
+        for row, column in zip(*np.nonzero(inside)):
+            move = np.zeros(total)
+            own_row = move[offset + row * own.shape[1] :][: own.shape[1]]
+            own_row[column] = _STEP * scales[row, column]
+            if part.sums_to_one:
+                own_row[np.argmax(part.values[row] * inside[row])] -= own_row[column]
+            moves += [move] * bool(move.any())
+        offset += part.values.size
+    return np.reshape(moves, (-1, total))

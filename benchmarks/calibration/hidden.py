@@ -73,19 +73,23 @@ _RARE = Truth("normal", [[0.98, 0.02], [0.5, 0.5]], [[0, 1], [5, 1]])
 _STICKY = Truth("normal", [[0.99, 0.01], [0.02, 0.98]], [[0, 1], [3, 1]])
 _COUNTS = Truth("poisson", _CHAIN, [[2], [8]])
 _EDGES = Truth("poisson", [[0.8, 0.2], [0.99, 0.01]], [[0.02], [10]])
+_THREE = Truth(
+    "poisson", [[0.94, 0.03, 0.03], [0.04, 0.9, 0.06], [0.01, 0.19, 0.8]], [[13], [20], [30]]
+)
 _AMOUNTS = Truth("gamma", _CHAIN, [[2, 1], [12, 1]])
 
 # Each row: the setting, the truth, the steps, the trials, and how many of them CI runs.
 _ENTRIES = [
     ("1 normal state, 8 steps", _ONE, 8, 400, 100),
     ("2 normal states 3 sd apart, 50 steps", _APART, 50, 200, 0),
-    ("2 normal states 3 sd apart, 2,000 steps", _APART, 2000, 150, 0),
-    ("2 normal states 1.5 sd apart, 150 steps", _CLOSE, 150, 150, 30),
-    ("A state seen about 8 times in 200 steps", _RARE, 200, 150, 0),
-    ("About 3 switches in 200 steps", _STICKY, 200, 150, 0),
+    ("2 normal states 3 sd apart, 2,000 steps", _APART, 2000, 300, 0),
+    ("2 normal states 1.5 sd apart, 150 steps", _CLOSE, 150, 200, 30),
+    ("A state seen about 8 times in 200 steps", _RARE, 200, 250, 0),
+    ("About 3 switches in 200 steps", _STICKY, 200, 300, 0),
     ("2 Poisson states, 50 steps", _COUNTS, 50, 200, 0),
     ("A rate of 0.02 and a chance of 0.01, 100 steps", _EDGES, 100, 200, 30),
-    ("2 gamma states, 80 steps", _AMOUNTS, 80, 100, 0),
+    ("3 overlapping Poisson states, 110 steps", _THREE, 110, 120, 0),
+    ("2 gamma states, 80 steps", _AMOUNTS, 80, 200, 0),
 ]
 _FORECASTS = [
     ("1 normal state, 8 steps", _ONE, 8, 400, 200),

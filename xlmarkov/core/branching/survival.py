@@ -110,8 +110,8 @@ def least_squares(moves: Moves) -> Slope | None:
     jackknife = counts @ (before * residuals / (1 - leverage)) ** 2 / spread**2
     usual = counts @ residuals**2 / (steps - 2) / spread
     # Satterthwaite's degrees of freedom: a few large counts can carry the whole slope.
-    df = min(3 * spread**2 / (counts @ before**4), steps - 2)
-    return Slope(slope, math.sqrt(max(jackknife, usual)), steps, float(df))
+    df = min(float(3 * spread**2 / (counts @ before**4)), steps - 2)
+    return Slope(slope, math.sqrt(max(jackknife, usual)), steps, df)
 
 
 def dispersion_score(moves: Moves, survival: float, arrivals: float) -> float:

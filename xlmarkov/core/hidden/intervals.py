@@ -25,9 +25,11 @@ _SHORT_OF_PEAK = 1.0  # A model this far below the nearest maximum was not fitte
 _EDGE = 1e-7  # How near a chance, rate or length is taken to its bound.
 _CLOSE = 0.03  # The error allowed in a limit, as a share of its distance from the estimate.
 _TRIALS = 12
-# Both set by simulation: the gain in log-likelihood, for each of its parameters, at which a state
-# is beyond doubt, and the share by which a limit's drop is deepened for a doubtful one.
-_SURE, _MOST_DOUBT = 4.6, 2.0
+_AMPLE = 500  # With so many points in each state, a ridge that looks quadratic needs no EM.
+# Set by simulation: the gain in log-likelihood, for each of its parameters, at which a state is
+# beyond doubt, and the share by which a limit's drop is deepened for a doubtful one. A state with
+# a spread of its own fits noise more readily.
+_SURE, _MOST_DOUBT, _MOST_DOUBT_WITH_SPREAD = 4.6, 0.6, 2.0
 
 
 def limits_of(
@@ -72,7 +74,8 @@ def _doubt(problem: Problem, peak: float) -> float:
             f"{model.size}, so its entries could be nearly anything. Fit fewer states, or give "
             "more data."
         )
-    return _MOST_DOUBT * float(np.clip((_SURE - gain / extra) / 2, 0.0, 1.0))
+    most = _MOST_DOUBT if model.laws[0].spreads() is None else _MOST_DOUBT_WITH_SPREAD
+    return most * float(np.clip((_SURE - gain / extra) / 2, 0.0, 1.0))
 
 
 def _without(model: HiddenModel, state: int) -> HiddenModel:
@@ -171,7 +174,7 @@ class _Surface:
         for k, (part, free) in enumerate(zip(model.parts, self.free)):
             for row, own in enumerate(free):
                 progress.report(offset / len(variances))
-                columns = np.flatnonzero(own) if own.sum() > part.sums_to_one else []
+                columns = np.flatnonzero(own & (own.sum() > part.sums_to_one)).tolist()
                 room = 1 - part.values[row, ~own].sum() if part.sums_to_one else 1.0
                 for n, column in enumerate(columns if room > _EDGE else ()):
                     index = offset + column
@@ -212,11 +215,10 @@ class _Surface:
         distance, start = abs(reach), None
         for trial in range(_TRIALS):
             value = scale.value(origin + side * distance)
-            if not trial and (start := self._along_ridge(entry, value)):
+            start = start if trial else self._along_ridge(entry, value)
+            if start and not trial and self.masses.min() > _AMPLE:
                 root = self._root(passes.loglik(start, self.problem.data))
-                if (
-                    abs(root / target - 1) < _CLOSE
-                ):  # Quadratic, as with ample data: no need for EM.
+                if abs(root / target - 1) < _CLOSE:
                     return scale.value(origin + side * distance * target / root)
             loglik, best = self._profile(entry, value, start or model)
             root = self._root(loglik)
@@ -282,6 +284,10 @@ class _Surface:
         own[entry.at] = value
         if parts[entry.part].sums_to_one:
             own[:] = parts[entry.part].having(own).rescaled_rows(own, mask | ~self.free[entry.part])
+        if entry.part == 2 and (law := start.laws[0]).joint:
+            # One correlation moved alone may not be a valid matrix: let the others follow.
+            weights = passes.expected(start, self.problem.data).weights
+            values[2] = law.having(own).fitted(self.problem.data.values, weights, mask)
         model = start.having(values)
         problem = replace(self.problem, form=model, held=held)
         run = problem.ascent(model).climb(30, 5e-3)

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 import numpy as np
 import scipy
 
-from xlmarkov.core.arrays import Flags, Floats, Ints, ints
+from xlmarkov.core.arrays import Flags, Floats, Ints, first, ints
 from xlmarkov.core.chains.counting import distinct_rows
 from xlmarkov.core.hidden.families.law import Domain, Law
 from xlmarkov.core.hidden.families.normal import Normal
@@ -89,6 +89,8 @@ class MultivariateNormal(Law):
             scatter = centred * shares @ centred.T + doubt
             if held is None or not held[state].any():
                 values[state] = np.nan_to_num(_packed(mean, scatter))
+            elif held[state].sum() == 1:
+                values[state] = _best_around_one(values[state], first(held[state]), mean, scatter)
             elif not held[state].all():
                 values[state] = _best_around(values[state], held[state], mean, scatter)
         return values
@@ -129,18 +131,49 @@ def _packed(mean: Floats, covariance: Floats) -> Floats:
     return np.concatenate([mean, sds, (covariance / sds / sds[:, None])[places[:, None] < places]])
 
 
+def _best_around_one(row: Floats, entry: int, mean: Floats, scatter: Floats) -> Floats:
+    """One held entry binds only its own series. The others keep their regression on those."""
+    width, value = len(mean), row[entry]
+    if entry < 2 * width:
+        own = np.array([entry % width])
+    else:
+        own = np.transpose(np.triu_indices(width, 1))[entry - 2 * width]
+    block = scatter[np.ix_(own, own)]
+    slopes = scatter[:, own] @ np.linalg.pinv(block)
+    if entry < width:
+        miss = value - mean[entry]
+        mean, wanted = mean + slopes[:, 0] * miss, block + miss**2
+    elif entry < 2 * width:
+        wanted = np.full((1, 1), value**2)
+    else:
+        sds = np.sqrt(block.diagonal())
+        stretch = (1 - value * block[0, 1] / sds.prod()) / (1 - value**2)
+        wanted = stretch * np.outer(sds, sds) * [[1, value], [value, 1]]
+    best = np.nan_to_num(_packed(mean, scatter + slopes @ (wanted - block) @ slopes.T))
+    best[entry] = value
+    return best
+
+
 def _best_around(row: Floats, held: Flags, mean: Floats, scatter: Floats) -> Floats:
-    """With entries held, the maximum has no closed form."""
-    trial = row.copy()
+    """With several entries held, the maximum has no closed form."""
+    trial, width = row.copy(), len(mean)
+    pairs = np.triu_indices(width, 1)
 
-    def loss(free: Floats) -> float:
+    def loss(free: Floats) -> tuple[float, Floats]:
         trial[~held] = free
-        centre, covariance = _unpacked(trial, len(mean))
+        (centre, covariance), sds = _unpacked(trial, width), trial[width : 2 * width]
         roots = np.linalg.eigvalsh(covariance)
-        if roots[0] <= 0 or trial[len(mean) : 2 * len(mean)].min() <= 0:
-            return 1e10
-        squares = scatter + np.outer(mean - centre, mean - centre)
-        return float(np.log(roots).sum() + np.linalg.solve(covariance, squares).trace())
+        if roots[0] <= 0 or sds.min() <= 0:
+            return 1e10, np.zeros(len(free))
+        inverse = np.linalg.inv(covariance)
+        ratio = inverse @ (scatter + np.outer(mean - centre, mean - centre))
+        pull = inverse - ratio @ inverse
+        slopes = [
+            inverse @ (centre - mean),
+            (pull * covariance).sum(axis=1) / sds,
+            (pull * np.outer(sds, sds))[pairs],
+        ]
+        return float(np.log(roots).sum() + ratio.trace()), 2 * np.concatenate(slopes)[~held]
 
-    trial[~held] = scipy.optimize.minimize(loss, row[~held], method="BFGS", tol=1e-7).x
+    trial[~held] = scipy.optimize.minimize(loss, row[~held], method="BFGS", jac=True, tol=1e-7).x
     return trial

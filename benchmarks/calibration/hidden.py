@@ -87,7 +87,7 @@ _ENTRIES = [
     ("A state seen about 8 times in 200 steps", _RARE, 200, 250, 0),
     ("About 3 switches in 200 steps", _STICKY, 200, 300, 0),
     ("2 Poisson states, 50 steps", _COUNTS, 50, 200, 0),
-    ("A rate of 0.02 and a chance of 0.01, 100 steps", _EDGES, 100, 200, 30),
+    ("A rate of 0.02 and a chance of 0.01, 100 steps", _EDGES, 100, 200, 80),
     ("3 overlapping Poisson states, 110 steps", _THREE, 110, 120, 0),
     ("2 gamma states, 80 steps", _AMOUNTS, 80, 200, 0),
 ]

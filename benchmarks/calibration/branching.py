@@ -89,6 +89,7 @@ _SURVIVALS = [
     ("Arrivals with twice the variance, survival 0.9, 100 steps", (0.9, negbin(2, 2), 100), 0),
     ("Rare bursts of arrivals, 200 steps", (0.3, negbin(0.3, 0.033), 200), 0),
     ("Arrivals with half the Poisson variance, 500 steps", (0.7, binomial(4, 0.5), 500), 0),
+    ("Arrivals with 0.8 of the Poisson variance, 500 steps", (0.7, binomial(10, 0.2), 500), 0),
     ("Exactly 2 arrivals a step, 100 steps", (0.7, binomial(2, 1), 100), 0),
 ]
 _MEMORIES = [

@@ -69,6 +69,7 @@ _CHAIN = [[0.9, 0.1], [0.2, 0.8]]
 _ONE = Truth("normal", [[1.0]], [[0, 1]])
 _APART = Truth("normal", _CHAIN, [[0, 1], [3, 1]])
 _CLOSE = Truth("normal", _CHAIN, [[0, 1], [1.5, 1]])
+_BLURRED = Truth("normal", _CHAIN, [[0, 1], [1, 1]])
 _RARE = Truth("normal", [[0.98, 0.02], [0.5, 0.5]], [[0, 1], [5, 1]])
 _STICKY = Truth("normal", [[0.99, 0.01], [0.02, 0.98]], [[0, 1], [3, 1]])
 _COUNTS = Truth("poisson", _CHAIN, [[2], [8]])
@@ -84,6 +85,7 @@ _ENTRIES = [
     ("2 normal states 3 sd apart, 50 steps", _APART, 50, 200, 0),
     ("2 normal states 3 sd apart, 2,000 steps", _APART, 2000, 300, 0),
     ("2 normal states 1.5 sd apart, 150 steps", _CLOSE, 150, 200, 30),
+    ("2 normal states 1 sd apart, 300 steps", _BLURRED, 300, 300, 0),
     ("A state seen about 8 times in 200 steps", _RARE, 200, 250, 0),
     ("About 3 switches in 200 steps", _STICKY, 200, 300, 0),
     ("2 Poisson states, 50 steps", _COUNTS, 50, 200, 0),

@@ -100,7 +100,9 @@ def _around(fit: Call, axis: str) -> Rows:
     return [[float(f"{x:.5g}")] for x in np.linspace(*ends, 25)]
 
 
-def _contours(surface: Table, fit: Table) -> Plot:
+def _contours(surface: Table, fit: Table) -> Plot | str:
+    if fit["method"] != "maximum likelihood":
+        return "These arrivals are not Poisson, so the Poisson likelihood would mislead."
     drops = np.minimum(fit["loglik"] - surface.body, 1e3)
     contours = contourpy.contour_generator(
         np.array(surface.top), np.array(surface.left), drops, line_type="ChunkCombinedNan"

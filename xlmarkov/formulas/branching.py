@@ -16,6 +16,7 @@ from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
 from xlmarkov.core.arrays import ints
 from xlmarkov.core.branching import estimation, process
 from xlmarkov.core.branching.offspring import Offspring, Poisson
+from xlmarkov.core.streams import steadied, stream
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import POSITIVE, SHARE, Level, Paths, Seed
 from xlmarkov.formulas.catalogue import formula
@@ -189,6 +190,7 @@ def branch_simulate(
         arrivals = Poisson(read_number(immigration, "immigration", Bounds(0, 1e9)))
     elif immigration is not None:
         arrivals = read_offspring(immigration)
-    starts, rng = np.full(paths, ancestors), np.random.default_rng(seed)
-    sizes = process.simulate(read_offspring(offspring), generations, starts, arrivals, rng)
+    law, starts = read_offspring(offspring), np.full(paths, ancestors)
+    rng = stream(seed, law, arrivals, ancestors)
+    sizes = process.simulate(steadied(law), generations, starts, steadied(arrivals), rng)
     return Table(sizes[:, 0] if paths == 1 else sizes)

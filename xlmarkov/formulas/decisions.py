@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
+from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.records.journeys import read_journeys
@@ -53,6 +54,7 @@ def mc_cohort(
     """
     states, stack = read_stack(matrix)
     table, names = read_rewards(rewards, states)
+    limits.require_listed("cycles", cycles * (len(names) + 1))
     joining = None if inflow is None else read_amounts(inflow, states, allow_none=True)
     trace = forecast(
         stack, read_amounts(start, states, allow_none=joining is not None), cycles, joining

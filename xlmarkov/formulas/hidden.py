@@ -116,6 +116,7 @@ def hmm_forecast(
     """The chance of each state, and the observation's mean and interval, at each step ahead.
 
     With `ids`, it continues the last sequence. A categorical model gives each symbol's chance.
+    If the model was fitted to these data, the limits allow for the error of its estimates.
     """
     with explained(data, model, ids, times) as (hidden, naming, series):
         limits.require_cells("steps", 20.0 * steps * hidden.size * len(naming.series))
@@ -124,6 +125,7 @@ def hmm_forecast(
         except passes.ImpossibleError as error:
             raise passes.ImpossibleError(error.step + series.observations.bounds[-2]) from None
     chances = np.exp(logs[-steps:])
+    tails = predictions.tail_chances(hidden, series.observations, chances, level)
     columns: list[tuple[Label, Any]] = [("step", np.arange(1, steps + 1))]
     columns += results.by_state(chances, naming.states)
     for k, (law, name) in enumerate(zip(hidden.marginals, naming.series.labels)):
@@ -132,7 +134,7 @@ def hmm_forecast(
             continue
         suffix = f":{spelled(name)}".rstrip(":")
         columns.append((f"mean{suffix}", chances @ law.means()))
-        for end, share in (("lower", (1 - level) / 2), ("upper", (1 + level) / 2)):
+        for end, share in (("lower", tails), ("upper", 1 - tails)):
             columns.append((f"{end}{suffix}", predictions.quantiles(law, chances, share)))
     return results.listing(*columns)
 
@@ -147,6 +149,7 @@ def hmm_residuals(data: Observed, model: Model, ids: Ids = None, times: Times = 
     with explained(data, model, ids, times) as (hidden, naming, series):
         if naming.symbols:
             raise InputError("model: symbols have no order, so no residuals. Use HMM_POSTERIOR.")
+        limits.require_cells("data", 2.0 * series.steps.bounds[-1] * hidden.size)
         logs = passes.filtered_logs(hidden, series.observations, predicted=True)
     values = series.observations.values[:, series.observations.columns]
     scores = np.column_stack(
@@ -188,7 +191,7 @@ def hmm_patterns(
 def hmm_simulate(model: Model, n: Annotated[int, "How many rows.", COUNT], seed: Seed = 0) -> Table:
     """A random path of hidden states, with its observations."""
     hidden, naming = read_hidden_model(model)
-    limits.require_cells("n", n * (1 + len(naming.series)))
+    limits.require_listed("n", n * (1 + len(naming.series)))
     rng, hidden = stream(seed, hidden, naming.states.labels), steadied(hidden)
     states = hidden.simulate_states(n, rng)
     values = list(np.vstack([law.sample(states, rng) for law in hidden.laws]))

@@ -16,7 +16,6 @@ from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core import inference
 from xlmarkov.core.branching import immigration
 from xlmarkov.core.branching.survival import estimate
-from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import NOT_NEGATIVE, SHARE, DataLayout, Declared, Ids, Level, Times
 from xlmarkov.formulas.branching import CATEGORY
@@ -45,11 +44,6 @@ def immigration_fit(
     peak of the Poisson likelihood.
     """
     moves = read_moves(Source(data, ids, times, states, layout))
-    if (fractional := abs(moves.counts - moves.counts.round()) > 1e-9).any():
-        raise InputError(
-            f"data: {moves.counts[fractional][0]:.10g} is not a whole number of moves, and limits "
-            "need the true sample size. Give the counts themselves, not shares or weighted totals."
-        )
     limits.require_work("data", 3e4 * np.sqrt(moves.before + 10.0).sum())
     found = estimate(moves, level)
     return results.report(
@@ -77,7 +71,7 @@ def immigration_loglik(
     layout: DataLayout = None,
 ) -> Table:
     """The log-likelihood of the counts, for each long-run mean and survival chance."""
-    moves = read_moves(Source(data, ids, times, states, layout))
+    moves = read_moves(Source(data, ids, times, states, layout), whole=False)
     rows, columns = read_numbers(means, NOT_NEGATIVE), read_numbers(survivals, SHARE)
     limits.require_work(
         "means", len(rows) * len(columns) * (1e4 + 100 * np.sqrt(moves.before + 10.0).sum())

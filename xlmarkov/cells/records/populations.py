@@ -121,11 +121,11 @@ def _sizes(states: States) -> Ints:
     return ints(states.labels)
 
 
-def read_moves(source: Source) -> Moves:
+def read_moves(source: Source, whole: bool = True) -> Moves:
     """From a series of counts, or a table of how often each count followed each."""
     if holds_counts(source):
         given = read_data(source)
-        counts = given.evidence()
+        counts = given.evidence(whole=whole)
         if counts.order != 1:
             raise InputError("data: each row's label must be a number of individuals.")
         sizes = _sizes(given.states) - (given.bare and source.states is None)

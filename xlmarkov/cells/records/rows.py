@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from xlmarkov import limits
 from xlmarkov.cells.block import Block, as_block
 from xlmarkov.cells.records import columns, indexes
 from xlmarkov.cells.records.closing import filled_length, records_end, without_repeats
@@ -76,6 +77,7 @@ def read_records(
 ) -> Records:
     """`measured` data are amounts, not labels. A model may call for a number of `series`."""
     data = as_block(source.data)
+    limits.require(data.name, data.values.size, limits.RECORDS, "cells", "Give it in parts.")
     given = {name: as_block(column, name) for name, column in source.companions.items()}
     as_they_stand = keyword(given.get("times")) == "rows"
     if as_they_stand:

@@ -111,7 +111,7 @@ def as_steps(records: Records) -> Steps:
     else:
         spacing = _row_spacing(members, used)
     remedy = "Check them for a mistyped time. Or separate the stretches by `ids`."
-    limits.require("times", spacing.steps.sum(dtype=float), limits.STEPS, "steps", remedy)
+    limits.require("times", spacing.steps.sum(dtype=float), limits.RECORDS, "steps", remedy)
     position = np.concatenate([[0], np.cumsum(spacing.steps)])
     bounds = np.append(position[np.diff(members[spacing.order], prepend=-1) != 0], position[-1] + 1)
     steps = Steps(records, bounds, None, spacing.step, bool((spacing.turns(members) < 0).any()))

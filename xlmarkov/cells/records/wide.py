@@ -59,7 +59,7 @@ def steps_along_rows(records: Records, by_heading: bool) -> Steps:
 def repeated(one: Steps, records: Records, count: int) -> Steps:
     """The steps of one sequence, for each of `count`."""
     length, slots = int(one.bounds[-1]), None
-    limits.require("times", length * count, limits.STEPS, "steps", "Check for a mistyped time.")
+    limits.require("times", length * count, limits.RECORDS, "steps", "Check for a mistyped time.")
     if one.slots is not None:
         starts = length * np.arange(count)[:, None]
         slots = np.where(one.slots < 0, -1, starts + one.slots).ravel()

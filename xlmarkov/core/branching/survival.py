@@ -17,7 +17,7 @@ from xlmarkov.errors import InputError
 _MISFIT_LEVEL = 0.99
 # A dispersion too mild to prove still biases the likelihood by several standard errors. So past
 # these scores, the limit on the side of the bias is that of least squares, if it is the wider.
-_UNDERDISPERSED, _OVERDISPERSED = -1.0, 0.0
+_UNDERDISPERSED, _OVERDISPERSED = -0.6, 0.0
 # Limits this much narrower than those of least squares rest mostly on the Poisson assumption.
 _MOST_GAIN = 2.0
 

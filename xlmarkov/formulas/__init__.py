@@ -13,6 +13,7 @@ from xlmarkov.formulas.structure import *
 from xlmarkov.formulas.forecasts import *
 from xlmarkov.formulas.hitting import *
 from xlmarkov.formulas.sums import *
+from xlmarkov.formulas.visit_test import *
 from xlmarkov.formulas.rain import *
 from xlmarkov.formulas.grids import *
 from xlmarkov.formulas.networks import *

@@ -16,30 +16,27 @@ from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import Chain, chain_of, read_chain
-from xlmarkov.cells.tables.vectors import read_move_values, read_tally
+from xlmarkov.cells.tables.vectors import read_move_values
 from xlmarkov.cells.values.labels import read_state_set
 from xlmarkov.cells.values.scalars import read_cell, read_number
 from xlmarkov.core import inference
 from xlmarkov.core.arrays import Floats, floats
-from xlmarkov.core.chains import graph, hypotheses, linear, spells, sums
+from xlmarkov.core.chains import graph, linear, spells, sums
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import (
     COUNT,
-    COUNT_OR_ZERO,
     DataLayout,
     Declared,
     Ids,
     Level,
     Matrix,
-    Seed,
     Sequence,
     Targets,
     Times,
 )
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.structure import Start, long_run, start_law
-from xlmarkov.formulas.verdicts import Replicates, Show, replicates_for, shown_counts, verdict
 
 CATEGORY = "Sums, spells and rainfall"
 
@@ -83,60 +80,6 @@ def mc_windows(
     running = np.append(0, np.cumsum(read_state_set(targets, observed.states)[codes]))
     frequency = np.bincount(running[ends + 1] - running[ends + 1 - n], minlength=n + 1)
     return results.listing(visits=np.arange(n + 1), frequency=frequency)
-
-
-@formula(
-    CATEGORY,
-    matrix=samples.WEATHER,
-    targets="wet",
-    n=7,
-    observed=samples.column(3, 5, 9, 10, 21, 25, 30, 41),
-    fitted=2,
-)
-def mc_test_visits(
-    matrix: Matrix,
-    targets: Targets,
-    n: Window,
-    observed: Annotated[Range, "How many windows had 0, 1, ..., n visits, as MC_WINDOWS gives."],
-    fitted: Annotated[int, "How many parameters were estimated from them.", COUNT_OR_ZERO],
-    replicates: Replicates = None,
-    seed: Seed = 0,
-    show: Show = "report",
-) -> Table:
-    """Tests whether the visits in each window follow the chain's law.
-
-    Neighbouring cells are pooled until each expects 5. The p-values are approximate, because
-    windows are taken as independent; the simulated one does not refit the matrix.
-    """
-    law, counts = _visit_law(matrix, targets, n, None), read_tally(observed)
-    if (len(counts) > n + 1 and counts[n + 1 :].any()) or not counts.any():
-        raise InputError(f"observed: it must count the windows with 0 to {n} visits.")
-    counts = np.append(counts, np.zeros(n + 1))[: n + 1]
-    expected = law * counts.sum()
-    if show != "report":
-        shown = {show.removesuffix("s"): shown_counts(counts, expected, show)}
-        return results.listing(visits=np.arange(n + 1), **shown)
-    groups = sums.thick_cells(expected)
-    pooled, pooled_expected = (
-        floats(np.bincount(groups, each)[None, None]) for each in (counts, expected)
-    )
-    if (df := pooled.size - 1 - fitted) < 1:
-        raise InputError(
-            f"observed: {counts.sum():g} windows fill only {pooled.size} cell(s), which leaves no "
-            "degrees of freedom. Give more windows."
-        )
-    count, rng = replicates_for(replicates, False, 6.0 * pooled.size), np.random.default_rng(seed)
-    limits.require_cells("replicates", 2 * count * pooled.size)
-    shares = pooled_expected.ravel() / pooled_expected.sum()
-    drawn = floats(rng.multinomial(round(min(counts.sum(), 1e18)), shares, (count, 1)))
-    simulated = hypotheses.statistics(drawn, drawn, pooled_expected.repeat(count, axis=0))[:, 0]
-    statistics = hypotheses.statistics(pooled, pooled, pooled_expected)[0]
-    notes = [f"thin cells were pooled, leaving {pooled.size}" * (pooled.size <= n)]
-    if counts[law == 0].any():
-        statistics, notes = statistics + np.inf, ["the chain rules out a count that was observed"]
-    return verdict(
-        statistics, df, counts.sum(), "visits follow the chain's law", notes, False, simulated
-    )
 
 
 @formula(CATEGORY, matrix=samples.WEATHER, means=[["dry", 0], ["wet", 1]], n=7)

@@ -1,6 +1,7 @@
 """Takes every test and interval across small, large, sparse and boundary cases.
 
 python -m benchmarks.calibration [TEXT] [--seed N]: the cases whose formula or setting holds TEXT.
+"Others" is the worst of a test's further p-values, among the trials that showed it.
 """
 
 import argparse
@@ -22,6 +23,9 @@ for kind, measure in (("size", "Rejects"), ("coverage", "Covers")):
             found = score(case, seed=options.seed)
             failures += not found.holds
             rate = f"{found.rate:.1%}{'' if found.holds else ' (fails)'}"
+            if found.others:
+                worst = max(found.others, key=lambda other: other.rate - 2 * other.error)
+                rate += f"; others {worst.rate:.1%} of {worst.answered:,}"
             answered = f"{found.answered:,} of {found.trials:,}"
             print(f"| `{case.formula}` | {case.setting} | {rate} | {answered} |", flush=True)
 sys.exit(failures > 0)

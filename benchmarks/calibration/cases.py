@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,8 +16,9 @@ MOST_SIZE, LEAST_COVERAGE = 0.07, 0.92
 class Case:
     """`trial(rng)` draws data from a known truth and calls the formula with its defaults.
 
-    For a test it returns the p-value. For intervals it returns whether each holds the truth: a
-    flag, or an array of them with NaN where the formula gave no interval.
+    For a test it returns the p-value; or several, with the one to quote first and NaN for those
+    not shown. For intervals it returns whether each holds the truth: a flag, or an array of them
+    with NaN where the formula gave no interval.
     """
 
     formula: str
@@ -34,6 +35,7 @@ class Score:
     rate: float  # Of rejection at 5%, or the coverage of the worst interval.
     answered: int
     trials: int
+    others: tuple["Score", ...] = ()  # A test's further p-values, where they were ever shown.
 
     @property
     def error(self):
@@ -44,7 +46,7 @@ class Score:
     def holds(self):
         """Within the bound, give or take two standard errors of the simulation."""
         if self.case.kind == "size":
-            return self.rate <= MOST_SIZE + 2 * self.error
+            return self.rate <= MOST_SIZE + 2 * self.error and all(o.holds for o in self.others)
         return self.rate >= LEAST_COVERAGE - 2 * self.error
 
 
@@ -61,9 +63,13 @@ def score(case, trials=None, seed=0):
     given = ~np.isnan(values)
     if not given.any():
         return Score(case, math.nan, 0, trials)
-    if case.kind == "size":
-        return Score(case, float((values[given] <= 0.05).mean()), int(given.sum()), trials)
     answered = given.sum(axis=0)
+    if case.kind == "size":
+        quoted, *others = (
+            Score(case, float(rejected / shown) if shown else math.nan, int(shown), trials)
+            for rejected, shown in zip((values <= 0.05).sum(axis=0), answered)
+        )
+        return replace(quoted, others=tuple(other for other in others if other.answered))
     rates = np.nansum(values, axis=0) / np.where(answered, answered, np.nan)
     worst = np.nanargmin(rates)
     return Score(case, float(rates[worst]), int(answered[worst]), trials)

@@ -25,8 +25,9 @@ from xlmarkov.cells.values.labels import States, label_cells, read_state_codes
 from xlmarkov.cells.values.scalars import Bounds, is_single, keyword, read_number
 from xlmarkov.core.arrays import Floats, Ints, first, ints
 from xlmarkov.core.chains import counting, hypotheses
-from xlmarkov.core.chains.counting import Counts
+from xlmarkov.core.chains.counting import Counts, Sequences
 from xlmarkov.core.chains.hypotheses import Modelled, Pooled, QuasiIndependent
+from xlmarkov.core.chains.schemes import Comparison
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import (
@@ -41,6 +42,10 @@ from xlmarkov.formulas.arguments import (
 )
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.verdicts import CATEGORY, Replicates, Show, Test, shown_counts
+
+
+def _sequences(given: ChainData) -> Sequences | None:
+    return given.observed.sequences if given.observed else None
 
 
 @formula(CATEGORY, data=samples.SNOQUALMIE)
@@ -67,13 +72,17 @@ def mc_test_independence(
     if allowed is None and counts.size >= 3 and not given.counts(1).table.diagonal().any():
         possible = 1 - np.eye(counts.size)
     if possible.all():
-        test = Test(given, counts, Pooled(0), "the next state is independent of the past")
+        comparison = Comparison(counts, Pooled(0), sequences=_sequences(given))
+        test = Test(given, comparison, "the next state is independent of the past")
     else:
-        null = QuasiIndependent(counts.histories, possible[counts.histories[:, -1]] > 0)
-        used = null.allowed & (np.outer(counts.table.sum(axis=1), counts.table.sum(axis=0)) > 0)
+        cells = (possible > 0)[counts.histories[:, -1]]
+        null = QuasiIndependent.of(counts, cells)
+        used = cells & np.outer(counts.table.any(axis=1), counts.table.any(axis=0))
         note = "the fit is on the boundary: some cells are fitted as 0"
         words = "quasi-independence: no memory, apart from the moves that are impossible"
-        test = Test(given, counts, null, words, note * bool((used & ~null.support(counts)).any()))
+        test = Test(
+            given, Comparison(counts, null), words, note * bool((used & ~null.allowed).any())
+        )
     return test.report(replicates, seed) if show == "report" else test.table(show)
 
 
@@ -105,7 +114,8 @@ def mc_test_fit(
         )
         counts = given.evidence(process_of(chain).order)
         laws = laws_after(chain, counts.histories, counts.table.sum(axis=1), "model")
-        null, words = Modelled(counts.histories, laws), "the chain has the given matrix"
+        null = Modelled(counts.histories, laws, laws=process_of(chain).laws)
+        words = "the chain has the given matrix"
         if move := forbidden_move(laws, counts, given.states):
             note = f"{move}, but the model rules it out"
     larger = None
@@ -118,7 +128,7 @@ def mc_test_fit(
             raise InputError(
                 "within: the model is not a special case of it. Give a wider template."
             )
-    test = Test(given, counts, null, words, note, larger)
+    test = Test(given, Comparison(counts, null, larger, sequences=_sequences(given)), words, note)
     return test.report(replicates, seed) if show == "report" else test.table(show)
 
 
@@ -140,6 +150,7 @@ def mc_test_rows(
     """Tests whether some rows of the transition matrix are equal.
 
     The one-sided test compares the chance of `greater` with that of all other states together.
+    With `greater`, `p` is that test's p-value.
     """
     given = read_data(Source(data, ids, times, states, layout))
     names, labels = given.states, label_cells(rows)
@@ -161,8 +172,9 @@ def mc_test_rows(
             raise InputError("greater: a one-sided test needs exactly two rows and one next state.")
         signed = partial(hypotheses.signed_roots, two_rows=chosen, state=int(favoured[0]))
     words = f"rows {', '.join(map(spelled, names.paths(chosen)))} are equal"
-    test = Test(given, counts, Pooled(counts.order, chosen), words, rows=place)
-    return test.report(replicates, seed, signed) if show == "report" else test.table(show)
+    comparison = Comparison(counts, Pooled(counts.order, chosen), None, signed, _sequences(given))
+    test = Test(given, comparison, words, rows=place)
+    return test.report(replicates, seed) if show == "report" else test.table(show)
 
 
 @formula(CATEGORY, data=samples.DAYS, groups=2)
@@ -191,12 +203,11 @@ def mc_test_homogeneity(
     tables, names, per_step = _by_group(given, groups)
     size = len(given.states)
     counts = Counts(np.indices(tables.shape[:2]).reshape(2, -1).T, tables.reshape(-1, size))
-    test = Test(
-        given, counts, Pooled(1), f"one matrix serves all {len(names)} groups", groups=per_step
-    )
+    comparison = Comparison(counts, Pooled(1), sequences=_sequences(given), groups=per_step)
     if show == "report":
-        return test.report(replicates, seed)
-    values = shown_counts(counts.table, test.expected, show).reshape(tables.shape)
+        test = Test(given, comparison, f"one matrix serves all {len(names)} groups")
+        return test.report(replicates, seed, stacked=True)
+    values = shown_counts(counts.table, comparison.expected, show).reshape(tables.shape)
     return results.stacked(
         [
             results.matrix(one, given.states, note=spelled(name))
@@ -213,6 +224,11 @@ def _by_group(given: ChainData, groups: Range) -> tuple[Floats, States, Ints | N
             raise InputError(
                 "data: one count table has no groups. Give the sequence, or stack a table for "
                 "each group and give their number as `groups`."
+            )
+        if (counts.table % 1).any():
+            raise InputError(
+                "data: a test needs whole counts, as weights and shares do not show how much was "
+                "observed. Give the counts or the sequence."
             )
         return counts.table, names, None
     sequences, total = given.observed.sequences, int(given.counts(1).table.sum())
@@ -249,5 +265,6 @@ def mc_test_order(
     if high <= low:
         raise InputError(f"high: it must be above low, which is {low}.")
     given = read_data(Source(data, ids, times, states, layout))
-    test = Test(given, given.evidence(high), Pooled(low), f"order {low} is enough, against {high}")
+    comparison = Comparison(given.evidence(high), Pooled(low), sequences=_sequences(given))
+    test = Test(given, comparison, f"order {low} is enough, against {high}")
     return test.report(replicates, seed) if show == "report" else test.table(show)

@@ -8,20 +8,19 @@ from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.table import Table
+from xlmarkov.cells.tables.matrices import read_chain
 from xlmarkov.cells.tables.vectors import read_tally
+from xlmarkov.cells.values.labels import read_state_set
 from xlmarkov.core.arrays import floats
-from xlmarkov.core.chains import hypotheses, sums
+from xlmarkov.core.chains import hypotheses, significance, sums
+from xlmarkov.core.chains.visits import Windows
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
-from xlmarkov.formulas.arguments import (
-    COUNT_OR_ZERO,
-    Matrix,
-    Seed,
-    Targets,
-)
+from xlmarkov.formulas.arguments import COUNT, COUNT_OR_ZERO, Matrix, Seed, Targets
 from xlmarkov.formulas.catalogue import formula
-from xlmarkov.formulas.sums import CATEGORY, Window, _visit_law
-from xlmarkov.formulas.verdicts import Replicates, Show, replicates_for, shown_counts, verdict
+from xlmarkov.formulas.structure import start_law
+from xlmarkov.formulas.sums import CATEGORY, Window
+from xlmarkov.formulas.verdicts import Replicates, Show, shown_counts, simulations, verdict
 
 
 @formula(
@@ -41,15 +40,27 @@ def mc_test_visits(
     replicates: Replicates = None,
     seed: Seed = 0,
     show: Show = "report",
+    records: Annotated[
+        int | None,
+        "How many unbroken records the windows were cut from. Default: unknown, which costs power.",
+        COUNT,
+    ] = None,
 ) -> Table:
     """Tests whether the visits in each window follow the chain's law.
 
-    Neighbouring cells are pooled until each expects 5. The p-values are approximate, because
-    windows are taken as independent; the simulated one does not refit the matrix.
+    Neighbouring cells are pooled until each expects 5. `p` is simulated, because the windows of
+    one record are dependent. If `fitted` counts all the matrix's free chances, the matrix is
+    fitted again to each simulated record, as by MC_MLE.
     """
-    law, counts = _visit_law(matrix, targets, n, None), read_tally(observed)
+    chain, counts = read_chain(matrix), read_tally(observed)
+    size, inside = len(chain.states), read_state_set(targets, chain.states)
+    limits.require_work("n", n**2 * size * (size / 10 + 10))
+    start = start_law(chain, None)
+    law = sums.visit_law(chain.matrix, inside, n, start)
     if (len(counts) > n + 1 and counts[n + 1 :].any()) or not counts.any():
         raise InputError(f"observed: it must count the windows with 0 to {n} visits.")
+    if (counts % 1).any():
+        raise InputError("observed: a test needs whole numbers of windows, not shares or weights.")
     counts = np.append(counts, np.zeros(n + 1))[: n + 1]
     expected = law * counts.sum()
     if show != "report":
@@ -64,15 +75,18 @@ def mc_test_visits(
             f"observed: {counts.sum():g} windows fill only {pooled.size} cell(s), which leaves no "
             "degrees of freedom. Give more windows."
         )
-    count, rng = replicates_for(replicates, False, 6.0 * pooled.size), np.random.default_rng(seed)
-    limits.require_cells("replicates", 2 * count * pooled.size)
-    shares = pooled_expected.ravel() / pooled_expected.sum()
-    drawn = floats(rng.multinomial(round(min(counts.sum(), 1e18)), shares, (count, 1)))
-    simulated = hypotheses.statistics(drawn, drawn, pooled_expected.repeat(count, axis=0))[:, 0]
     statistics = hypotheses.statistics(pooled, pooled, pooled_expected)[0]
-    notes = [f"thin cells were pooled, leaving {pooled.size}" * (pooled.size <= n)]
+    windows, null = counts.sum(), "visits follow the chain's law"
     if counts[law == 0].any():
-        statistics, notes = statistics + np.inf, ["the chain rules out a count that was observed"]
-    return verdict(
-        statistics, df, counts.sum(), "visits follow the chain's law", notes, False, simulated
-    )
+        notes = ["the chain rules out a count that was observed"]
+        return verdict(statistics + np.inf, df, windows, null, notes)
+    if records and records > windows:
+        raise InputError(f"records: {windows:g} windows cannot come from more records than that.")
+    # Unless we are told, the verdict must hold for one record and for windows that lie apart.
+    found, seed = [], significance.salted(seed, counts)
+    for count in [records] if records else [1, windows]:
+        scheme = Windows.of(chain.matrix, start, inside, law, windows, count, fitted)
+        found.append(simulations(scheme, scheme.scores(counts[None], law)[0], replicates, seed))
+    simulation, shown = max(found, key=lambda each: each[0].p(significance.G2) if each[0] else 0)
+    notes = [f"thin cells were pooled, leaving {pooled.size}" * (pooled.size <= n)]
+    return verdict(statistics, df, windows, null, notes, simulation, shown)

@@ -5,27 +5,16 @@ tables are scored by the same code.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 import scipy
 
-from xlmarkov.core.arrays import Flags, Floats, Ints, floats, ints
-from xlmarkov.core.chains.counting import Counts, find_rows, pooled
-from xlmarkov.core.chains.graph import distances
+from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
+from xlmarkov.core.chains.counting import Counts, find_rows
 from xlmarkov.core.chains.parametric import Fit
-from xlmarkov.core.compiling import kernel
-
-
-class Null(Protocol):
-    @property
-    def work(self) -> float:
-        """The cost of fitting one table, in simulated moves."""
-
-    def expected(self, batch: Counts) -> Floats: ...
-
-    def df(self, counts: Counts) -> int: ...
+from xlmarkov.core.compiling import kernel, summing_kernel
 
 
 @dataclass(frozen=True)
@@ -35,6 +24,7 @@ class Pooled:
     order: int
     chosen: Ints | None = None
     work = 0.0
+    """The cost of fitting one table, in simulated moves."""
 
     def pools(self, counts: Counts) -> Ints:
         if self.chosen is None:
@@ -46,16 +36,21 @@ class Pooled:
         pools = self.pools(batch)
         return _pooled_expectation(batch.table, pools, int(pools.max()) + 1)
 
+    def informative(self, counts: Counts) -> Flags:
+        """The rows that hold moves, and share their pool with another that does."""
+        pools, filled = self.pools(counts), counts.table.any(axis=1)
+        return np.asarray(filled & (np.bincount(pools, filled) > 1)[pools])
+
     def thinly_estimated(self, counts: Counts) -> bool:
         """Whether some probability that rows share rests on fewer than five moves."""
         pools = self.pools(counts)
-        shared = np.bincount(pools, counts.table.any(axis=1)) > 1
-        return bool((pooled(counts.table, pools, len(shared))[shared] < 5).any())
+        columns = _pool_sums(counts.table, pools, int(pools.max()) + 1)
+        return bool((columns[pools[self.informative(counts)]] < 5).any())
 
     def df(self, counts: Counts) -> int:
         pools = self.pools(counts)
         rows = np.bincount(pools, counts.table.any(axis=1))
-        columns = (pooled(counts.table, pools, len(rows)) > 0).sum(axis=1)
+        columns = np.count_nonzero(_pool_sums(counts.table, pools, len(rows)), axis=1)
         return int(np.maximum(rows - 1, 0) @ np.maximum(columns - 1, 0))
 
 
@@ -66,6 +61,8 @@ class Structured:
     histories: Ints
 
     def expected(self, batch: Counts) -> Floats:
+        if batch.histories is self.histories:
+            return floats(self._expected(batch.table))
         row = find_rows(self.histories, batch.histories)
         tables = np.zeros((len(batch.table), len(self.histories), batch.size))
         tables[:, row] = batch.table
@@ -78,23 +75,27 @@ class Structured:
 @dataclass(frozen=True)
 class QuasiIndependent(Structured):
     allowed: Flags
+    """The cells that can be filled without changing any row or column total."""
+    components: int
+
+    @classmethod
+    def of(cls, counts: Counts, possible: Flags) -> "QuasiIndependent":
+        """A cell can be filled if a cycle through it takes only from cells with counts."""
+        rows, columns = _components(counts.table > 0, possible)
+        components = len(np.union1d(rows, columns))
+        return cls(counts.histories, possible & (rows[:, None] == columns), components)
 
     @property
     def work(self) -> float:
         return 8.0 * self.allowed.size
 
     def _expected(self, tables: Floats) -> Floats:
-        return _scaled_to_margins(tables, floats(self.allowed))
-
-    def support(self, counts: Counts) -> Flags:
-        """The cells that can be filled without changing any row or column total."""
-        return _fillable(counts.table, floats(self.allowed)) > 0
+        # Only a simulated table can lie on the boundary, where the fit is slow to settle.
+        sweeps = 300 if len(tables) > 1 else int(np.clip(2e9 / self.allowed.size, 100, 1e5))
+        return _scaled_to_margins(tables, self.allowed, sweeps)
 
     def df(self, counts: Counts) -> int:
-        support = scipy.sparse.csr_array(self.support(counts))
-        links = scipy.sparse.block_array([[None, support], [support.T, None]])
-        components = scipy.sparse.csgraph.connected_components(links)[0]
-        return int(support.nnz - sum(support.shape) + components)
+        return int(np.count_nonzero(self.allowed) - sum(self.allowed.shape) + self.components)
 
 
 @dataclass(frozen=True)
@@ -103,10 +104,14 @@ class Modelled(Structured):
 
     matrix: Floats
     fit: Fit | None = None
+    laws: Callable[[Ints], Floats] | None = None
+    """The rows of a given matrix for any histories."""
 
     def _expected(self, tables: Floats) -> Floats:
         laws = self.matrix if self.fit is None else self.fit.refitted(tables)
-        return np.asarray(np.nan_to_num(tables.sum(axis=2, keepdims=True) * laws))
+        expected = tables.sum(axis=2, keepdims=True) * laws
+        expected[np.isnan(expected)] = 0.0
+        return np.asarray(expected)
 
     @property
     def work(self) -> float:
@@ -154,16 +159,32 @@ def signed_roots(batch: Counts, two_rows: Ints, state: int) -> Floats:
     return np.asarray(sign * np.sqrt(statistics(tables, tables, expected)[:, 0]))
 
 
-def too_sparse(expected: Floats) -> bool:
-    """Cochran's rule: an expected count below 1, or over a fifth of them below 5."""
-    cells = expected[expected > 0]
-    return bool(len(cells) and (cells.min() < 1 or (cells < 5).mean() > 0.2))
+def is_asymptotic(expected: Floats, df: int) -> bool:
+    """Whether the chi-square law can be trusted unseen.
+
+    Each cell raises the mean of G2 by about 1 / (6 expected), and the sum must be small beside the
+    law's standard deviation. So the more cells there are, the more each must expect.
+    """
+    least, reciprocals = _thinness(floats(expected).ravel())
+    return least >= (25 if df == 1 else 10) and reciprocals <= 0.25 * math.sqrt(df)
 
 
-def simulated_p(simulated: Floats, observed: float) -> float:
-    """Ties count as exceeding."""
-    slack = 1e-7 * max(1.0, abs(observed))
-    return (1 + int(np.count_nonzero(simulated >= observed - slack))) / (len(simulated) + 1)
+@kernel
+def _thinness(expected: Floats) -> tuple[float, float]:
+    least, reciprocals = np.inf, 0.0
+    for count in expected:
+        if count > 0:
+            least, reciprocals = min(least, count), reciprocals + 1 / count
+    return least, reciprocals
+
+
+@kernel
+def _pool_sums(table: Floats, pools: Ints, count: int) -> Floats:
+    sums = np.zeros((count, table.shape[1]))
+    for i in range(len(table)):
+        for j in range(table.shape[1]):
+            sums[pools[i], j] += table[i, j]
+    return sums
 
 
 @kernel
@@ -185,48 +206,55 @@ def _pooled_expectation(tables: Floats, pools: Ints, count: int) -> Floats:
     return expected
 
 
-@kernel
-def _fillable(table: Floats, allowed: Floats) -> Floats:
-    """An empty cell can be filled if a cycle through it takes only from cells with counts."""
-    rows, size = table.shape
-    links, result = np.zeros((rows + size, rows + size)), np.zeros((rows, size))
-    for i in range(rows):
-        for j in range(size):
-            links[i, rows + j], links[rows + j, i] = allowed[i, j], table[i, j]
-    for j in range(size):
-        reached = distances(links, np.arange(rows + size) == rows + j, False)
-        for i in range(rows):
-            result[i, j] = allowed[i, j] * (reached[i] >= 0)
-    return result
+def _components(filled: Flags, possible: Flags) -> tuple[Ints, Ints]:
+    """The strong component of each row and column, where a row leads to the columns that are
+    possible, and a column to the rows that fill it."""
+    rows, nodes = len(filled), sum(filled.shape)
+    out, back = _columns_of(possible, rows), _columns_of(np.ascontiguousarray(filled.T), 0)
+    bounds = np.cumsum(np.concatenate([[0], possible.sum(axis=1), filled.sum(axis=0)]))
+    links = (np.ones(bounds[-1]), np.append(out, back), bounds.astype(np.int32))
+    graph = scipy.sparse.csr_array(links, shape=(nodes, nodes))
+    labels = scipy.sparse.csgraph.connected_components(graph, connection="strong")[1]
+    return labels[:rows], labels[rows:]
 
 
 @kernel
-def _scaled_to_margins(tables: Floats, allowed: Floats) -> Floats:
+def _columns_of(flags: Flags, offset: int) -> Array:
+    columns, found = np.empty(np.count_nonzero(flags), np.int32), 0
+    for row in flags:
+        for j in range(len(row)):
+            if row[j]:
+                columns[found], found = j + offset, found + 1
+    return columns
+
+
+@summing_kernel
+def _scaled_to_margins(tables: Floats, allowed: Flags, sweeps: int) -> Floats:
     """Iterative proportional fitting."""
     expected = np.empty(tables.shape)
     rows, size = allowed.shape
     for k in range(len(tables)):
-        row_totals, column_totals = tables[k].sum(axis=1), tables[k].sum(axis=0)
-        support, by_row, by_column = allowed, np.ones(rows), np.ones(size)
-        for sweep in range(100_000):
-            if sweep == 100:
-                # Slow progress means cells that tend to 0. Removing them restores a fast rate.
-                support = _fillable(tables[k], allowed)
-            change = 0.0
+        row_totals, column_totals = np.zeros(rows), np.zeros(size)
+        for i in range(rows):
+            for j in range(size):
+                row_totals[i] += tables[k, i, j]
+                column_totals[j] += tables[k, i, j]
+        by_row, by_column, sums = np.ones(rows), np.ones(size), np.empty(size)
+        for sweep in range(sweeps):
+            change, sums[:] = 0.0, 0.0
             for i in range(rows):
                 total = 0.0
                 for j in range(size):
-                    total += support[i, j] * by_column[j]
+                    total += allowed[i, j] * by_column[j]
                 change = max(change, abs(total * by_row[i] - row_totals[i]) / (row_totals[i] + 1))
-                by_row[i] = row_totals[i] / total if total > 0 else 0.0
+                by_row[i] = factor = row_totals[i] / total if total > 0 else 0.0
+                for j in range(size):
+                    sums[j] += allowed[i, j] * factor
             for j in range(size):
-                total = 0.0
-                for i in range(rows):
-                    total += support[i, j] * by_row[i]
-                by_column[j] = column_totals[j] / total if total > 0 else 0.0
+                by_column[j] = column_totals[j] / sums[j] if sums[j] > 0 else 0.0
             if sweep and change < 1e-13:
                 break
         for i in range(rows):
             for j in range(size):
-                expected[k, i, j] = support[i, j] * by_row[i] * by_column[j]
+                expected[k, i, j] = allowed[i, j] * by_row[i] * by_column[j]
     return expected

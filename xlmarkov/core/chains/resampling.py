@@ -1,17 +1,19 @@
 """Count tables drawn from a fitted chain, in the same design as the data."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
-from xlmarkov.core.arrays import Flags, Floats, Ints, floats, ints
+from xlmarkov.core.arrays import Floats, Ints, floats, ints
 from xlmarkov.core.chains.counting import (
     Counts,
     Sequences,
     distinct_rows,
     histories_of,
+    pooled,
     rank,
     single_states,
 )
@@ -19,7 +21,6 @@ from xlmarkov.core.compiling import kernel
 from xlmarkov.core.sampling import Sampler, draw, sampler
 
 _BATCH = 60_000  # Moves or cells at a time: few enough to stay in the processor's cache.
-_SWEEPS = 2
 _LOOKUP_KEYS = 1 << 20
 
 
@@ -53,59 +54,63 @@ class Shuffles:
 
     counts: Counts
     pools: Ints
-    allowed: Flags | None = None
-    """The cells that may be filled, if not all. Then there is one pool."""
 
     @property
     def work(self) -> float:
-        sweeps = 1 if self.allowed is None else 3 * _SWEEPS
-        return float(sweeps * self.counts.table.sum() + self.counts.table.size)
+        return 12.0 * self.counts.table.size
 
     def tables(self, laws: Floats, replicates: int, rng: np.random.Generator) -> Iterator[Counts]:
-        table, by_pool = self.counts.table, np.argsort(self.pools, kind="stable")
-        cells = np.repeat(np.arange(table.size), ints(table[by_pool].ravel()))
-        rows, ends = by_pool[cells // self.counts.size], cells % self.counts.size
-        pool_ends = np.searchsorted(self.pools[rows], self.pools[rows], "right")
+        table = np.ceil(self.counts.table)
+        totals, columns = table.sum(axis=1), pooled(table, self.pools, self.pools.max() + 1)
         batch = max(_BATCH // table.size, 1)
         for done in range(0, replicates, batch):
             tables = np.zeros((min(batch, replicates - done), *table.shape))
-            if self.allowed is None:
-                _deal(rows, ends, pool_ends, rng, tables)
-            else:
-                _trade(rows, ends, self.allowed, rng, tables)
+            _fill(totals, columns, ints(self.pools), rng, tables)
             yield Counts(self.counts.histories, tables)
 
 
 @kernel
-def _deal(
-    rows: Ints, ends: Ints, pool_ends: Ints, rng: np.random.Generator, tables: Floats
+def _fill(
+    totals: Floats, columns: Floats, pools: Ints, rng: np.random.Generator, tables: Floats
 ) -> None:
+    """Patefield's algorithm: each cell is hypergeometric, given those before it."""
     for table in tables:
-        for move in range(len(rows)):
-            other = move + int(rng.random() * (pool_ends[move] - move))
-            ends[move], ends[other] = ends[other], ends[move]
-            table[rows[move], ends[move]] += 1.0
+        left = columns.copy()
+        for i, pool in enumerate(pools):
+            wanted, others = totals[i], left[pool].sum()
+            for j in range(left.shape[1]):
+                others = max(others - left[pool, j], 0.0)
+                table[i, j] = _hypergeometric(left[pool, j], others, wanted, rng)
+                wanted -= table[i, j]
+                left[pool, j] -= table[i, j]
 
 
 @kernel
-def _trade(
-    rows: Ints, ends: Ints, allowed: Flags, rng: np.random.Generator, tables: Floats
-) -> None:
-    """Pass next states round among two or three moves, wherever no forbidden move results."""
-    for table in tables:
-        for _ in range(_SWEEPS):
-            for a in range(len(rows)):
-                scaled = 2 * rng.random() * len(rows)
-                b = int(scaled) // 2
-                c = b if int(scaled) % 2 else int(scaled % 1 * len(rows))
-                if a in (b, c) or not allowed[rows[a], ends[b]] or not allowed[rows[c], ends[a]]:
-                    continue
-                if b == c:
-                    ends[a], ends[b] = ends[b], ends[a]
-                elif allowed[rows[b], ends[c]]:
-                    ends[a], ends[b], ends[c] = ends[b], ends[c], ends[a]
-        for move in range(len(rows)):
-            table[rows[move], ends[move]] += 1.0
+def _hypergeometric(good: float, bad: float, taken: float, rng: np.random.Generator) -> float:
+    """By inversion outwards from the mode; or by the normal law, once the two are alike."""
+    low, high, total = max(taken - bad, 0.0), min(good, taken), good + bad
+    if low >= high:
+        return high
+    mean = taken * good / total
+    variance = mean * bad / total * (total - taken) / (total - 1)
+    if variance > 400 or mean > 1e15:
+        return min(max(np.rint(mean + math.sqrt(variance) * rng.standard_normal()), low), high)
+    mode = min(max(np.floor((taken + 1) * (good + 1) / (total + 2)), low), high)
+    # The chances are summed from their ratios, as factorials of large counts lose all precision.
+    target = np.inf
+    while True:
+        weight, value, mass = 1.0, mode, 1.0
+        while mass < target and value < high and weight > 1e-10:
+            weight *= (good - value) * (taken - value) / ((value + 1) * (bad - taken + value + 1))
+            value, mass = value + 1, mass + weight
+        if mass < target:
+            weight, value = 1.0, mode
+        while mass < target and value > low and weight > 1e-10:
+            weight *= value * (bad - taken + value) / ((good - value + 1) * (taken - value + 1))
+            value, mass = value - 1, mass + weight
+        if target < np.inf:
+            return value
+        target = rng.random() * mass
 
 
 @dataclass(frozen=True)
@@ -134,10 +139,6 @@ class Stretches:
         return cls(
             starts, edges[1::2] - edges[::2], per_move, sequences.size, order, null_histories
         )
-
-    @staticmethod
-    def can_number(size: int, order: int) -> bool:
-        return float(size) ** (order + 1) < 2**62
 
     @property
     def work(self) -> float:

@@ -1,0 +1,460 @@
+"""Schemes that draw a data set move by move, so that their cost does not grow with the table.
+
+A move is a card: the number of a cell of the null, whose chance is `chances[card]`.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
+from xlmarkov.core.chains.counting import Counts, Sequences, distinct_rows, find_rows, rank
+from xlmarkov.core.compiling import inlined, kernel
+from xlmarkov.core.sampling import Sampler, draw, sampler
+
+_SWEEPS = 2
+_MANY_GROUPS = 20
+
+
+class Scorer(NamedTuple):
+    chances: Floats
+    entropies: Floats
+    """n log n, for every count up to the number of moves."""
+    tally: Array
+    """Scratch space for each card, which is left at 0."""
+
+    @classmethod
+    def of(cls, chances: Floats, moves: int) -> "Scorer":
+        counts = np.arange(moves + 1.0)
+        return cls(chances, scipy.special.xlogy(counts, counts), np.empty(0, np.int32))
+
+    def fresh(self) -> "Scorer":
+        return self._replace(tally=np.zeros(len(self.chances), np.int32))
+
+
+@inlined
+def _score(scorer: Scorer, cards: Array, bounds: Ints, loglik: float, result: Floats) -> None:
+    """G2 and X2 of cards that lie row by row. `loglik` is theirs under the null."""
+    chances, entropies, tally = scorer
+    ratio = pearson = 0.0
+    for row in range(len(bounds) - 1):
+        start, stop = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
+        if start < stop:
+            for move in range(start, stop):
+                tally[cards[move]] += 1
+            entropy = squares = 0.0
+            for move in range(start, stop):
+                count, tally[cards[move]] = tally[cards[move]], 0
+                entropy += entropies[np.uint64(count)]
+                squares += float(count) * count / chances[cards[move]]
+            ratio += entropy - entropies[stop - start]
+            pearson += squares / (stop - start)
+    result[0], result[1] = 2 * (ratio - loglik), pearson - len(cards)
+
+
+@inlined
+def _sort_by_row(rows: Array, cards: Array, bounds: Ints, ordered: Array) -> None:
+    bounds[:] = 0
+    for row in rows:
+        bounds[row] += 1
+    for row in range(1, len(bounds)):
+        bounds[row] += bounds[row - 1]
+    for move in range(len(rows)):
+        bounds[rows[move]] -= 1
+        ordered[np.uint64(bounds[rows[move]])] = cards[move]
+
+
+@inlined
+def _shuffle(items: Array, start: int, stop: int, rng: np.random.Generator) -> None:
+    for place in range(start, stop - 1):
+        here, other = np.uint64(place), np.uint64(place + int(rng.random() * (stop - place)))
+        items[here], items[other] = items[other], items[here]
+
+
+def _bounds(sizes: Array) -> Ints:
+    return ints(np.append(0, np.cumsum(sizes)))
+
+
+def _filled(table: Floats) -> tuple[Ints, Ints, Ints]:
+    """The row, column and count of each cell that is not empty."""
+    cells = np.flatnonzero(table.ravel() > 0)
+    return cells // table.shape[1], cells % table.shape[1], ints(np.ceil(table.ravel()[cells]))
+
+
+@dataclass(frozen=True)
+class Deck:
+    """The observed moves in a stack for each pool. Within a stack they lie row by row."""
+
+    cards: Array
+    stacks: Ints
+    rows: Ints
+    """The bounds of the rows, as `stacks` holds those of the pools."""
+    pools: Ints
+    ends: Ints
+    """Each card's pool and next state."""
+    scorer: Scorer
+    loglik: float
+
+    @classmethod
+    def of(cls, counts: Counts, pools: Ints) -> "Deck":
+        rows, ends, times = _filled(counts.table)
+        by_pool = np.argsort(pools[rows], kind="stable")
+        rows, ends, times = rows[by_pool], ends[by_pool], times[by_pool]
+        keys, card = rank(pools[rows] * counts.size + ends)
+        owners, copies = keys // counts.size, np.bincount(card, times)
+        heights = np.bincount(owners, copies, pools.max() + 1)
+        chances = copies / heights[owners]
+        return cls(
+            np.repeat(card.astype(np.uint32), times),
+            _bounds(heights),
+            _bounds(times)[np.flatnonzero(np.diff(rows, prepend=-1, append=-1))],
+            owners,
+            keys % counts.size,
+            Scorer.of(chances, int(times.sum())),
+            float(copies @ np.log(chances)),
+        )
+
+
+@dataclass(frozen=True)
+class Deals:
+    """The next states are dealt out again among the rows of each pool, which keeps all totals."""
+
+    deck: Deck
+
+    @property
+    def work(self) -> float:
+        return 0.8 * len(self.deck.cards) + len(self.deck.rows)
+
+    def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
+        deck, result = self.deck, np.empty((replicates, 2))
+        _deal(
+            deck.scorer.fresh(), deck.cards.copy(), deck.stacks, deck.rows, deck.loglik, rng, result
+        )
+        return result
+
+
+@kernel
+def _deal(
+    scorer: Scorer,
+    cards: Array,
+    stacks: Ints,
+    rows: Ints,
+    loglik: float,
+    rng: np.random.Generator,
+    results: Floats,
+) -> None:
+    for result in results:
+        for pool in range(len(stacks) - 1):
+            _shuffle(cards, stacks[pool], stacks[pool + 1], rng)
+        _score(scorer, cards, rows, loglik, result)
+
+
+class Route(NamedTuple):
+    """Where paths start and how long they run, and the row that each of their moves falls in."""
+
+    starts: Ints
+    moves: Ints
+    """The bounds of the paths, among all moves."""
+    longest: Ints
+    stops: Ints
+    """How many paths end in each pool."""
+    absorbing: Flags
+    """The pools that end a path, whatever its length."""
+    leads: Ints
+    """The pool that each card leads to."""
+    offsets: Ints
+    """With groups: each move's row, less its pool. Otherwise empty."""
+    following: Ints
+    """Without groups: the row that follows each card, and lastly the first row."""
+    rows: int
+
+
+@dataclass(frozen=True)
+class Walks:
+    """Paths are walked again, each move taking the next card from the shuffled stack of its pool.
+
+    Unlike dealing, this respects that a move leaves the state that the last one entered. For one
+    path, all paths with its start and its counts under the null are equally likely, so the test is
+    exact. Of several paths, one that meets an empty stack goes on from a card that is left.
+    """
+
+    deck: Deck
+    route: Route
+
+    @classmethod
+    def of_one_path(cls, counts: Counts, codes: Ints) -> "Walks":
+        """For a null whose order is one less than that of the counts."""
+        suffixes, pools = counts.suffixes(counts.order - 1)
+        deck = Deck.of(counts, np.asarray(pools))
+        histories = np.vstack(
+            [np.column_stack([suffixes[deck.pools], deck.ends]), codes[: counts.order]]
+        )
+        visited = np.vstack([histories[:, 1:], codes[len(codes) - counts.order + 1 :]])
+        leads = find_rows(suffixes, visited)
+        stops = np.bincount(leads[-1:] % (len(suffixes) + 1), minlength=len(suffixes) + 1)
+        following, moves = distinct_rows(histories)[1], ints([0, len(deck.cards)])
+        route = Route(
+            leads[-2:-1],
+            moves,
+            moves[1:],
+            stops,
+            np.zeros(len(stops), bool),
+            leads[:-2] % len(stops),
+            np.empty(0, np.int64),
+            following,
+            int(following.max()) + 1,
+        )
+        return cls(deck, route)
+
+    @classmethod
+    def of_groups(cls, counts: Counts, sequences: Sequences, groups: Ints) -> "Walks":
+        """For one matrix in all groups. `counts` has a row for each group and state."""
+        size, moves = counts.size, sequences.moves() & (groups >= 0)
+        deck = Deck.of(counts, counts.histories[:, 1])
+        first, last = np.flatnonzero(np.diff(moves, prepend=False)).reshape(-1, 2).T
+        bounds, ends, per_move = _bounds(last - first), sequences.codes[last], groups[moves]
+        stops = np.bincount(ends, minlength=size)
+        # With a group or so to each path, it matters that a path's outcome decides its length.
+        whole = np.isin(np.flatnonzero(np.diff(per_move)) + 1, bounds).all()
+        absorbing = (np.diff(deck.stacks) == 0) & (stops >= 5)
+        absorbing &= whole and len(counts.table) >= _MANY_GROUPS * size
+        route = Route(
+            sequences.codes[first],
+            bounds,
+            np.where(absorbing[ends], (last - first).max(), last - first),
+            stops,
+            absorbing,
+            deck.ends,
+            ints(per_move * size),
+            np.empty(0, np.int64),
+            len(counts.table),
+        )
+        return cls(deck, route)
+
+    @property
+    def work(self) -> float:
+        return 1.6 * len(self.deck.cards) + 2 * len(self.deck.stacks) + 0.3 * self.route.rows
+
+    def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
+        deck, result = self.deck, np.empty((replicates, 2))
+        stacks = np.append(deck.stacks, deck.stacks[-1])[: len(self.route.stops) + 1]
+        scorer, cards = deck.scorer.fresh(), deck.cards.copy()
+        _walk(scorer, cards, stacks, deck.pools, self.route, deck.loglik, rng, result)
+        return result
+
+
+@kernel
+def _stack(cards: Array, stacks: Ints, leads: Ints, stops: Ints, rng: np.random.Generator) -> None:
+    """Shuffle the stacks so that their last cards lead towards an end (Wilson's algorithm).
+
+    By the BEST theorem, one path then uses every card. The search is cut short on the rare chains
+    where it would take far longer than the walk, which then has to jump to the cards left over.
+    """
+    pools = len(stops)
+    settled, last = stacks[1:] == stacks[:-1], stacks[1:].copy()
+    if stops.sum() == 1:
+        settled[stops.argmax()] = True
+    patience = 4 * len(cards) + 2000
+    for origin in range(pools):
+        pool = origin
+        while not settled[pool] and patience:
+            height, patience = stacks[pool + 1] - stacks[pool], patience - 1
+            last[pool] = stacks[pool] + min(int(rng.random() * (height + stops[pool])), height)
+            if last[pool] == stacks[pool + 1]:
+                break
+            pool = leads[cards[last[pool]]]
+        pool = origin
+        while not settled[pool]:
+            settled[pool] = True
+            if last[pool] < stacks[pool + 1]:
+                pool = leads[cards[last[pool]]]
+    for pool in range(pools):
+        stop = stacks[pool + 1]
+        if last[pool] < stop:
+            stop -= 1
+            cards[stop], cards[last[pool]] = cards[last[pool]], cards[stop]
+        _shuffle(cards, stacks[pool], stop, rng)
+
+
+@kernel
+def _walk(
+    scorer: Scorer,
+    cards: Array,
+    stacks: Ints,
+    owners: Ints,
+    route: Route,
+    loglik: float,
+    rng: np.random.Generator,
+    results: Floats,
+) -> None:
+    starts, moves, longest, stops, absorbing, leads, offsets, following, height = route
+    total, grouped = len(cards), len(offsets) > 0
+    rows, taken, ordered = np.empty_like(cards), np.empty_like(cards), np.empty_like(cards)
+    paths, places = np.arange(len(starts)), np.arange(total).astype(np.uint32)
+    bounds = np.empty(height + 1, np.int64)
+    for result in results:
+        _stack(cards, stacks, leads, stops, rng)
+        _shuffle(paths, 0, len(paths), rng)
+        tops, move, turn, candidates = stacks[:-1].copy(), 0, 0, total
+        while move < total:
+            path, turn = paths[turn % len(paths)], turn + 1
+            pool, row = starts[path], 0 if grouped else following[-1]
+            first, last = moves[path], moves[path + 1] - 1
+            for step in range(min(longest[path], total - move)):
+                if tops[pool] == stacks[pool + 1] and absorbing[pool]:
+                    break
+                while tops[pool] == stacks[pool + 1]:
+                    pick = int(rng.random() * candidates)
+                    place = places[pick]
+                    if place >= tops[owners[cards[place]]]:
+                        pool = owners[cards[place]]
+                    else:
+                        candidates -= 1
+                        places[pick], places[candidates] = places[candidates], place
+                card = cards[np.uint64(tops[pool])]
+                tops[pool] += 1
+                rows[move] = offsets[min(first + step, last)] + pool if grouped else row
+                taken[move], pool, move = card, leads[card], move + 1
+                row = 0 if grouped else following[card]
+        _sort_by_row(rows, taken, bounds, ordered)
+        _score(scorer, ordered, bounds, loglik, result)
+
+
+@dataclass(frozen=True)
+class Trades:
+    """Next states are passed round among moves, wherever no forbidden move results.
+
+    Every replicate sets out from one hub, which was reached from the data in as many trades.
+    That keeps the test exact however slowly the trades mix (Besag and Clifford's parallel method).
+    """
+
+    rows: Array
+    hub: Array
+    bounds: Ints
+    allowed: Flags
+    trades: int
+    scorer: Scorer
+    loglik: float
+
+    @classmethod
+    def of(cls, counts: Counts, expected: Floats, allowed: Flags, seed: int) -> "Trades":
+        rows, ends, times = _filled(counts.table)
+        totals, moves = np.bincount(rows, times, len(allowed)), int(times.sum())
+        chances = (expected / totals[:, None]).ravel()
+        loglik = float(times @ np.log(chances[rows * counts.size + ends]))
+        rows, ends = (np.repeat(each.astype(np.uint32), times) for each in (rows, ends))
+        rng = np.random.default_rng(seed)
+        accepted = allowed[rng.choice(rows, 1000), rng.choice(ends, 1000)].mean() ** 2
+        trades = int(_SWEEPS * moves / max(accepted, 0.1, moves / 2e6) + moves)
+        _trade(rows, ends, allowed, trades, rng)
+        return cls(rows, ends, _bounds(totals), allowed, trades, Scorer.of(chances, moves), loglik)
+
+    @property
+    def work(self) -> float:
+        return 1.5 * self.trades + len(self.rows)
+
+    def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
+        result = np.empty((replicates, 2))
+        design = (self.rows, self.hub, self.bounds, self.allowed, self.trades)
+        _trade_from_hub(self.scorer.fresh(), *design, self.loglik, rng, result)
+        return result
+
+
+@kernel
+def _trade(rows: Array, ends: Array, allowed: Flags, trades: int, rng: np.random.Generator) -> None:
+    """Some tables can be reached only by a trade among three moves, so a quarter are such."""
+    for _ in range(trades):
+        a, scaled = int(rng.random() * len(rows)), rng.random() * len(rows)
+        b = int(scaled)
+        c = b if scaled - b < 0.75 else int(rng.random() * len(rows))
+        if a in (b, c) or not allowed[rows[a], ends[b]] or not allowed[rows[c], ends[a]]:
+            continue
+        if b == c:
+            ends[a], ends[b] = ends[b], ends[a]
+        elif allowed[rows[b], ends[c]]:
+            ends[a], ends[b], ends[c] = ends[b], ends[c], ends[a]
+
+
+@kernel
+def _trade_from_hub(
+    scorer: Scorer,
+    rows: Array,
+    hub: Array,
+    bounds: Ints,
+    allowed: Flags,
+    trades: int,
+    loglik: float,
+    rng: np.random.Generator,
+    results: Floats,
+) -> None:
+    for result in results:
+        cards = hub.copy()
+        _trade(rows, cards, allowed, trades, rng)
+        for move in range(len(cards)):
+            cards[move] += rows[move] * allowed.shape[1]
+        _score(scorer, cards, bounds, loglik, result)
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Moves are drawn from a given matrix, in runs with the given first rows and lengths."""
+
+    table: Sampler
+    known: Flags
+    starts: Ints
+    lengths: Ints
+    chained: bool
+    """Whether a run is a path, whose row is its history as a number in base `size`."""
+    scorer: Scorer
+
+    @classmethod
+    def of(cls, laws: Floats, starts: Ints, lengths: Ints, chained: bool) -> "Draws":
+        scorer = Scorer.of(floats(laws).ravel(), int(lengths.sum()))
+        known = ~np.isnan(laws[:, 0])
+        return cls(sampler(laws), known, ints(starts), ints(lengths), chained, scorer)
+
+    @property
+    def work(self) -> float:
+        cache_misses = 4.0 * (self.table.cuts.size > 200_000)
+        return (2 + cache_misses) * float(self.lengths.sum()) + 0.3 * len(self.known)
+
+    def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
+        result = np.empty((replicates, 2))
+        design = (self.table, self.known, self.starts, self.lengths, self.chained)
+        _draw(self.scorer.fresh(), *design, rng, result)
+        return result
+
+
+@kernel
+def _draw(
+    scorer: Scorer,
+    table: Sampler,
+    known: Flags,
+    starts: Ints,
+    lengths: Ints,
+    chained: bool,
+    rng: np.random.Generator,
+    results: Floats,
+) -> None:
+    height, size = table.cuts.shape
+    rows, cards, ordered = np.empty((3, lengths.sum()), np.uint32)
+    bounds = np.empty(height + 1, np.int64)
+    for result in results:
+        move = 0
+        for run, length in enumerate(lengths):
+            row = starts[run]
+            for _ in range(length):
+                if not known[row]:
+                    row = starts[int(rng.random() * len(starts))]
+                state = draw(table, row, rng.random())
+                rows[move], cards[move] = row, row * size + state
+                if chained:
+                    row = state if height == size else (row * size + state) % height
+                move += 1
+        loglik = 0.0
+        for card in cards:
+            loglik += np.log(scorer.chances[card])
+        _sort_by_row(rows, cards, bounds, ordered)
+        _score(scorer, ordered, bounds, loglik, result)

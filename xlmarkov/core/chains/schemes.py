@@ -1,0 +1,208 @@
+"""A test of a count table, and the choice of how to draw its data again under the null."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from xlmarkov import limits
+from xlmarkov.core.arrays import Floats, Ints, ints, normalized
+from xlmarkov.core.chains import hypotheses
+from xlmarkov.core.chains.counting import Counts, Sequences
+from xlmarkov.core.chains.hypotheses import Modelled, Pooled, QuasiIndependent, batch_of
+from xlmarkov.core.chains.paths import paths_behind
+from xlmarkov.core.chains.redealing import Deals, Deck, Draws, Trades, Walks
+from xlmarkov.core.chains.resampling import RowTotals, Shuffles, Stretches
+from xlmarkov.core.chains.significance import Scheme, salted
+
+MOST_MOVES = 10_000_000  # That can be drawn one by one.
+MOST_CELLS = 1_000_000  # That can be drawn one by one.
+_FEW_MOVES = 20_000
+_SMALL_TABLE = 18
+_LISTED_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Counts, and the null that they are compared with."""
+
+    counts: Counts
+    null: Pooled | QuasiIndependent | Modelled
+    within: Modelled | None = None
+    """The larger model, if it is not the free chain."""
+    signed: Callable[[Counts], Floats] | None = None
+    """The statistic of a one-sided test."""
+    sequences: Sequences | None = None
+    groups: Ints | None = None
+    """Each step's group, if the first column of the histories is a group."""
+
+    @cached_property
+    def expected(self) -> Floats:
+        return np.asarray(self.null.expected(batch_of(self.counts))[0])
+
+    @cached_property
+    def df(self) -> int:
+        return self.null.df(self.counts) - (self.within.df(self.counts) if self.within else 0)
+
+    @cached_property
+    def moves(self) -> float:
+        return float(self.counts.table.sum())
+
+    def observed(self) -> Floats:
+        return np.asarray(self.statistics(batch_of(self.counts), self.expected[None])[0])
+
+    def statistics(self, batch: Counts, expected: Floats) -> Floats:
+        fitted = batch.table if self.within is None else self.within.expected(batch)
+        found = hypotheses.statistics(batch.table, fitted, expected)
+        return np.column_stack([found, self.signed(batch)]) if self.signed else found
+
+    def is_asymptotic(self) -> bool:
+        rows = self.null.informative(self.counts) if isinstance(self.null, Pooled) else slice(None)
+        return hypotheses.is_asymptotic(self.expected[rows], self.df)
+
+    def salted(self, seed: int) -> int:
+        table = self.counts.table
+        return salted(
+            seed, np.concatenate([table.sum(axis=0), table.sum(axis=1), table.max(axis=1)])
+        )
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Whole tables are drawn, and the null is fitted again to each."""
+
+    test: Comparison
+    design: RowTotals | Shuffles | Stretches
+    laws: Floats
+
+    @property
+    def work(self) -> float:
+        null, within = self.test.null, self.test.within
+        return self.design.work + null.work + (within.work if within else 0)
+
+    def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
+        batches = self.design.tables(self.laws, replicates, rng)
+        return np.vstack([self.test.statistics(b, self.test.null.expected(b)) for b in batches])
+
+
+def scheme_for(test: Comparison, seed: int) -> Scheme:
+    match test.null:
+        case Pooled() as null:
+            return _pooled(test, null)
+        case QuasiIndependent() as null:
+            # Trades keep the margins, which matters less as the cells fill.
+            if test.moves > max(_FEW_MOVES, 20 * null.allowed.size) and _has_few_cells(test):
+                return _row_by_row(test)
+            _require_few_moves(test)
+            return Trades.of(test.counts, test.expected, null.allowed, seed)
+        case Modelled() as null:
+            return _modelled(test, null)
+
+
+def _pooled(test: Comparison, null: Pooled) -> Scheme:
+    counts, sequences = test.counts, test.sequences
+    # A fitted null varies less than the truth, by an amount that adds up over its parameters, so
+    # it is drawn from only when they are few. There it spares the test a coarse set of p-values.
+    if counts.table.size <= _SMALL_TABLE and not null.thinly_estimated(counts):
+        if sequences is None or test.moves > _FEW_MOVES:
+            return _row_by_row(test)
+        if test.groups is None or test.groups.min() >= 0:
+            fitted = Counts(counts.histories, test.expected).collapsed(null.order)
+            order = counts.order - (test.groups is not None)
+            design = Stretches.of(sequences, order, fitted.histories, test.groups)
+            return Tables(test, design, normalized(fitted.table))
+    if null.chosen is not None:
+        rows = null.informative(counts)
+        test = replace(test, counts=Counts(counts.histories[rows], counts.table[rows]))
+    elif _follows_paths(test) and (walks := _walks(test, null)):
+        return walks
+    pools = null.pools(test.counts)
+    by_cell = Shuffles(test.counts, pools)
+    if test.signed or (by_cell.work < test.moves and _has_few_cells(test)):
+        return Tables(test, by_cell, test.expected)
+    _require_few_moves(test)
+    return Deals(Deck.of(test.counts, pools))
+
+
+def _walks(test: Comparison, null: Pooled) -> Walks | None:
+    counts, sequences = test.counts, test.sequences
+    if sequences is None:
+        return None
+    if test.groups is not None:
+        _require_few_moves(test)
+        return Walks.of_groups(counts, sequences, test.groups)
+    if counts.order == null.order + 1 and test.moves <= MOST_MOVES / 10:
+        steps = np.flatnonzero(sequences.moves())
+        if steps[-1] - steps[0] == len(steps) - 1:
+            return Walks.of_one_path(counts, sequences.codes[steps[0] : steps[-1] + 2])
+    return None
+
+
+def _modelled(test: Comparison, null: Modelled) -> Scheme:
+    counts, size = test.counts, test.counts.size
+    sequences = test.sequences if _follows_paths(test) else None
+    histories, laws = counts.histories, null.matrix
+    every = size**counts.order  # A simulated path can reach histories that the data did not.
+    if sequences and len(histories) < every and null.laws and every * size <= _LISTED_CELLS:
+        histories = np.indices((size,) * counts.order).reshape(counts.order, -1).T
+        laws = null.laws(histories)
+    if len(histories) < every or not counts.order:
+        sequences, histories, laws = None, counts.histories, null.matrix
+    if sequences is None:
+        by_row = _row_by_row(test)
+        if null.fit or test.within or (by_row.work < 2 * test.moves and _has_few_cells(test)):
+            return by_row
+        _require_few_moves(test)
+        totals = ints(np.ceil(counts.table.sum(axis=1)))
+        return Draws.of(laws, np.flatnonzero(totals), totals[totals > 0], chained=False)
+    _require_few_moves(test)
+    left = counts.table.any(axis=1)
+    if null.fit or test.within:
+        histories, laws = counts.histories, np.where(left[:, None], null.matrix, np.nan)
+        return Tables(test, Stretches.of(sequences, counts.order, histories), normalized(laws))
+    if counts.order == 1:
+        # Records that stop on absorption spend none of their length in the absorbing state.
+        laws = np.where((~left & (laws.diagonal() == 1))[:, None], np.nan, laws)
+    design = Stretches.of(sequences, counts.order, histories)
+    return Draws.of(laws, design.starts, design.lengths, chained=True)
+
+
+def with_paths(test: Comparison, stacked: bool) -> Comparison:
+    """Count tables that can each be the moves of one path are taken to be so."""
+    counts = test.counts
+    if counts.order != 1 + stacked or not counts.table.size > _SMALL_TABLE:
+        return test
+    if test.moves > MOST_MOVES or not (stacked or isinstance(test.null, Modelled)):
+        return test
+    found = paths_behind(counts.table.reshape(-1, counts.size, counts.size))
+    if found is None:
+        return test
+    groups = np.repeat(np.arange(len(found.bounds) - 1), np.diff(found.bounds))
+    return replace(test, sequences=found, groups=groups if stacked else None)
+
+
+def _follows_paths(test: Comparison) -> bool:
+    """Whether it matters, or costs little to respect, that row totals are outcomes of the chain.
+
+    Each row biases G2 by about the reciprocal of its moves outside its commonest cell.
+    """
+    if test.moves <= _FEW_MOVES:
+        return True
+    others = test.expected.sum(axis=1) - test.expected.max(axis=1)
+    bias = (1 / np.maximum(others[others > 1e-9], 1)).sum()
+    return bool(bias > max(0.1 * math.sqrt(test.df), 0 if test.moves < MOST_MOVES / 10 else 2))
+
+
+def _row_by_row(test: Comparison) -> Tables:
+    return Tables(test, RowTotals(test.counts), normalized(test.expected))
+
+
+def _has_few_cells(test: Comparison) -> bool:
+    return test.counts.table.size <= MOST_CELLS
+
+
+def _require_few_moves(test: Comparison) -> None:
+    remedy = "Its p-value has to be simulated: merge rare states, or test a part of the data."
+    limits.require("data", test.moves, MOST_MOVES, "moves in a sparse table", remedy)

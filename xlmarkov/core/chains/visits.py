@@ -1,0 +1,140 @@
+"""The null law of a test of the visits in windows, which may be dependent and have been fitted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xlmarkov.core.arrays import Flags, Floats, Ints, floats, normalized
+from xlmarkov.core.chains import hypotheses, sums
+from xlmarkov.core.compiling import kernel
+from xlmarkov.core.sampling import Sampler, draw, sampler
+
+_FEWEST_STEPS, _MOST_STEPS = 50_000, 3_000_000
+_MOST_REFIT_WORK = 2e6
+_PRIOR = 1e-6  # Moves from the given matrix, which stand in for a row that a record never left.
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Records of `windows` windows in all are drawn, and their visits are compared with the law."""
+
+    matrix: Floats
+    table: Sampler
+    """The rows of the matrix, and lastly the stationary law."""
+    targets: Flags
+    length: int
+    windows: int
+    records: int
+    cells: Ints
+    """The pooled cell of each number of visits."""
+    law: Floats
+    refit: bool
+
+    @classmethod
+    def of(
+        cls,
+        matrix: Floats,
+        start: Floats,
+        targets: Flags,
+        law: Floats,
+        windows: float,
+        records: float,
+        fitted: int,
+    ) -> "Windows":
+        """Past a few hundred times the chain's memory, more windows do not change the null law."""
+        length, size, memory = len(law) - 1, len(matrix), 1.0
+        if windows * length > _FEWEST_STEPS:
+            scores = np.broadcast_to(floats(targets), matrix.shape)
+            moments = sums.moments(matrix, start, scores, np.zeros(matrix.shape), 1)
+            memory = np.fmax(moments.asymptotic_variance / np.float64(moments.variance), 1)
+        steps = np.clip(max(300 * memory, 200 * length, 20 * fitted), _FEWEST_STEPS, _MOST_STEPS)
+        drawn = int(min(windows, steps // length))
+        # Fitting only shrinks G2, so leaving it out errs on the safe side.
+        free = np.count_nonzero(matrix) - size
+        refit = 0 < free <= fitted and _refit_work(length, size) <= _MOST_REFIT_WORK
+        return cls(
+            matrix,
+            sampler(np.vstack([matrix, start])),
+            targets,
+            length,
+            drawn,
+            int(np.clip(round(records * drawn / windows), 1, drawn)),
+            sums.thick_cells(law * drawn),
+            law,
+            refit,
+        )
+
+    @property
+    def work(self) -> float:
+        refit = self.refit * _refit_work(self.length, len(self.matrix))
+        return 0.6 * self.windows * (self.length + 1) + refit
+
+    def scores(self, counts: Floats, laws: Floats) -> Floats:
+        """G2 and X2 for each row of counts of windows, against that row of laws."""
+        edges = np.flatnonzero(np.diff(self.cells, prepend=-1))
+        pooled, expected = (
+            floats(np.add.reduceat(each, edges, axis=1)[:, None])
+            for each in (counts, laws * counts.sum(axis=1, keepdims=True))
+        )
+        return hypotheses.statistics(pooled, pooled, expected)
+
+    def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
+        size = len(self.matrix) * self.refit
+        counts, moves = np.zeros((replicates, self.length + 1)), np.zeros((replicates, size, size))
+        _record(self.table, self.targets, self.windows, self.records, rng, counts, moves)
+        if not self.refit:
+            return self.scores(counts, self.law)
+        fits = normalized(moves + _PRIOR * self.matrix)
+        balance = np.swapaxes(np.eye(size) - fits + 1, 1, 2)
+        starts = np.linalg.solve(balance, np.ones((replicates, size, 1)))[:, :, 0]
+        return self.scores(counts, _laws(fits, self.targets, self.length, np.maximum(starts, 0)))
+
+
+def _refit_work(length: int, size: int) -> float:
+    return size**2 * (length**2 / 40 + size / 30 + 5)
+
+
+@kernel
+def _record(
+    table: Sampler,
+    targets: Flags,
+    windows: int,
+    records: int,
+    rng: np.random.Generator,
+    counts: Floats,
+    moves: Floats,
+) -> None:
+    size, length, refit = len(targets), counts.shape[1] - 1, moves.shape[1] > 0
+    for k in range(len(counts)):
+        for record in range(records):
+            state = size
+            for _ in range((windows + record) // records):
+                visits = 0
+                for _ in range(length):
+                    following = draw(table, state, rng.random())
+                    if refit and state < size:
+                        moves[k, state, following] += 1.0
+                    state = following
+                    visits += targets[state]
+                counts[k, visits] += 1.0
+
+
+@kernel
+def _laws(matrices: Floats, targets: Flags, length: int, starts: Floats) -> Floats:
+    """`sums.visit_law` for many small matrices."""
+    size, laws = len(targets), np.zeros((len(matrices), length + 1))
+    joint, moved = np.empty((size, length + 1)), np.empty((size, length + 1))
+    for k, matrix in enumerate(matrices):
+        joint[:, 0] = starts[k]
+        for step in range(1, length + 1):
+            for j in range(size):
+                moved[j, : step + 1] = 0.0
+                into = moved[j, int(targets[j]) :]
+                for i in range(size):
+                    chance, source = matrix[i, j], joint[i]
+                    for visits in range(step):
+                        into[visits] += chance * source[visits]
+            joint, moved = moved, joint
+        for i in range(size):
+            laws[k] += joint[i]
+    return laws

@@ -1,8 +1,9 @@
 """Turns a null hypothesis into the report that every test gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core.arrays import Floats, Ints
 from xlmarkov.core.chains import schemes, significance
 from xlmarkov.core.chains.schemes import Comparison
-from xlmarkov.core.chains.significance import G2, SIGNED_ROOT, X2, Scheme, Simulation
+from xlmarkov.core.chains.significance import G2, OWN, X2, Scheme, Simulation
 from xlmarkov.errors import InputError
 
 CATEGORY = "Tests and order"
@@ -32,23 +33,24 @@ Show: TypeAlias = Annotated[
 _ENOUGH_FOR_P = 99
 
 
+class Simulations(NamedTuple):
+    behind_p: Simulation | None
+    shown: Simulation | None
+    """The one behind `p_simulated`."""
+
+
 def simulations(
     scheme: Scheme, observed: Floats, replicates: int | None, seed: int, needed: bool = True
-) -> tuple[Simulation | None, Floats]:
-    """The simulation that `p` rests on, if one is needed, and the replicates of `p_simulated`."""
-    limits.require_work("replicates", 20 * (replicates or 0) * scheme.work)
-    asked = significance.simulate(scheme, replicates, seed) if replicates else np.empty((0, 3))
-    if not needed:
-        return None, asked
-    if len(asked) >= _ENOUGH_FOR_P:
-        return Simulation(scheme, observed, asked), asked
+) -> Simulations:
+    asked = None
+    if replicates:
+        limits.require_work("replicates", 20 * replicates * scheme.work)
+        asked = Simulation(scheme, observed, significance.simulate(scheme, replicates, seed))
+    if not needed or (replicates or 0) >= _ENOUGH_FOR_P:
+        return Simulations(asked if needed else None, asked)
     limits.require_work("data", 20 * significance.FEWEST_REPLICATES * scheme.work)
-    drawn = significance.simulate_as_needed(scheme, observed, _quoted(observed), seed)
-    return Simulation(scheme, observed, drawn), drawn if replicates is None else asked
-
-
-def _quoted(statistics: Floats) -> int:
-    return SIGNED_ROOT if len(statistics) > SIGNED_ROOT else G2
+    own = Simulation(scheme, observed, significance.simulate_as_needed(scheme, observed, seed))
+    return Simulations(own, own if replicates is None else asked)
 
 
 def verdict(
@@ -57,28 +59,28 @@ def verdict(
     n: float,
     null: str,
     notes: list[str],
-    simulation: Simulation | None = None,
-    shown: Floats | None = None,
+    designs: Sequence[Simulations] = (),
 ) -> Table:
-    """The report. Without a `simulation`, the asymptotic p-values are taken to hold."""
-    columns, quoted = range(len(statistics)), _quoted(statistics)
-    tails = [significance.asymptotic_p(statistics[column], df, column) for column in columns]
-    p, ranks = tails[quoted], [0.0 if statistics[G2] == np.inf else np.nan for _ in columns]
-    if simulation:
-        p = simulation.p(quoted)
-        tails = [tails[k] if simulation.bears_out(df, k) else np.nan for k in columns]
-        doubt = ", as the chi-square law is poor here" if np.isnan(tails).any() else ""
-        notes = [*notes, f"p is from {len(simulation.drawn):,} replicates{doubt}"]
-    if shown is not None and len(shown):
-        observed = simulation.observed if simulation else statistics
-        ranks = [significance.rank_p(shown[:, k], observed[k]) for k in columns]
-        if not simulation or len(shown) != len(simulation.drawn):
-            notes = [*notes, f"p_simulated is from {len(shown):,} replicates"]
+    """The report, which must hold under each design. With none, the asymptotic laws hold."""
+    columns = range(len(statistics))
+    tails = [significance.asymptotic_p(statistics[k], df, k) for k in columns]
+    p, deciding = tails[significance.quoted_column(statistics)], None
+    if checks := [each.behind_p for each in designs if each.behind_p]:
+        deciding = max(checks, key=lambda check: check.p)
+        borne_out = [all(check.bears_out(tails[k], df, k) for check in checks) for k in columns]
+        p, tails = deciding.p, [tail if good else np.nan for tail, good in zip(tails, borne_out)]
+        doubt = "" if all(borne_out) else ", as the chi-square law is poor here"
+        notes = [*notes, f"p is from {len(deciding.drawn):,} replicates{doubt}"]
+    ranks = [0.0 if statistics[G2] == np.inf else np.nan for _ in columns]
+    if shown := [each.shown for each in designs if each.shown]:
+        ranks = [max(each.rank(k) for each in shown) for k in columns]
+        if not any(each is deciding for each in shown):
+            notes = [*notes, f"p_simulated is from {len(shown[0].drawn):,} replicates"]
     one_sided = {}
-    if quoted == SIGNED_ROOT:
-        one_sided["p_one_sided"] = tails[SIGNED_ROOT]
-        if not np.isnan(ranks[SIGNED_ROOT]):
-            one_sided["p_one_sided_simulated"] = ranks[SIGNED_ROOT]
+    if OWN in columns:
+        one_sided["p_one_sided"] = tails[OWN]
+        if shown:
+            one_sided["p_one_sided_simulated"] = ranks[OWN]
     return results.report(
         G2=statistics[G2],
         X2=statistics[X2],
@@ -129,6 +131,6 @@ class Test:
             return report()
         seed = test.salted(seed)
         if test.sequences is None:
-            test = schemes.with_paths(test, stacked)
+            test = schemes.with_paths(test, stacked, seed)
         scheme = schemes.scheme_for(test, seed)
-        return report(*simulations(scheme, statistics, replicates, seed, needed))
+        return report([simulations(scheme, statistics, replicates, seed, needed)])

@@ -87,6 +87,5 @@ def mc_test_visits(
     for count in [records] if records else [1, windows]:
         scheme = Windows.of(chain.matrix, start, inside, law, windows, count, fitted)
         found.append(simulations(scheme, scheme.scores(counts[None], law)[0], replicates, seed))
-    simulation, shown = max(found, key=lambda each: each[0].p(significance.G2) if each[0] else 0)
     notes = [f"thin cells were pooled, leaving {pooled.size}" * (pooled.size <= n)]
-    return verdict(statistics, df, windows, null, notes, simulation, shown)
+    return verdict(statistics, df, windows, null, notes, found)

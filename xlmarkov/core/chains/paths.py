@@ -7,15 +7,15 @@ from xlmarkov.core.chains.counting import Sequences
 from xlmarkov.core.compiling import kernel
 
 
-def paths_behind(tables: Floats) -> Sequences | None:
+def paths_behind(tables: Floats, rng: np.random.Generator) -> Sequences | None:
     """A path with the counts of each table, if every table has one."""
     surplus = tables.sum(axis=2) - tables.sum(axis=1)
     if (abs(surplus).sum(axis=1) > 2).any() or (tables != np.rint(tables)).any():
         return None
-    # A path that ends where it began could have begun anywhere, but most likely where it stays.
-    starts = np.where(
-        surplus.any(axis=1), surplus.argmax(axis=1), tables.sum(axis=2).argmax(axis=1)
-    )
+    # A path that ends where it began may have begun at any step, if its state is a common one.
+    visits = tables.sum(axis=2)
+    arrivals = rng.exponential(size=visits.shape) / (visits * visits.sum(axis=0))
+    starts = np.where(surplus.any(axis=1), surplus.argmax(axis=1), arrivals.argmin(axis=1))
     bounds = ints(np.append(0, np.cumsum(tables.sum(axis=(1, 2)) + 1)))
     codes = np.empty(bounds[-1], np.int64)
     if not _trace(ints(tables), ints(starts), bounds, codes):

@@ -169,14 +169,15 @@ def _modelled(test: Comparison, null: Modelled) -> Scheme:
     return Draws.of(laws, design.starts, design.lengths, chained=True)
 
 
-def with_paths(test: Comparison, stacked: bool) -> Comparison:
+def with_paths(test: Comparison, stacked: bool, seed: int) -> Comparison:
     """Count tables that can each be the moves of one path are taken to be so."""
     counts = test.counts
     if counts.order != 1 + stacked or not counts.table.size > _SMALL_TABLE:
         return test
     if test.moves > MOST_MOVES or not (stacked or isinstance(test.null, Modelled)):
         return test
-    found = paths_behind(counts.table.reshape(-1, counts.size, counts.size))
+    tables = counts.table.reshape(-1, counts.size, counts.size)
+    found = paths_behind(tables, np.random.default_rng(seed))
     if found is None:
         return test
     groups = np.repeat(np.arange(len(found.bounds) - 1), np.diff(found.bounds))

@@ -14,11 +14,13 @@ from xlmarkov.core.arrays import Floats
 from xlmarkov.core.inference import chi_square_tail
 from xlmarkov.core.parallel import shares, spread
 
-G2, X2, SIGNED_ROOT = range(3)  # The columns of a scheme's statistics.
+# The columns of a scheme's statistics. If there is a third, `p` rests on it, and not on G2.
+G2, X2, OWN = range(3)
 FEWEST_REPLICATES = 19  # With fewer, no rank reaches 5%.
 _BUDGET = 4e7  # About half a second.
 _LEVELS = (0.01, 0.05, 0.1)
 _WORST_SIZE = 0.12
+_WORST_SHIFT = 0.4  # Of the mean, in standard deviations.
 
 
 class Scheme(Protocol):
@@ -50,15 +52,19 @@ def _lot(scheme: Scheme, lot: tuple[int, np.random.Generator]) -> Floats:
     return np.vstack(drawn)
 
 
-def simulate_as_needed(scheme: Scheme, observed: Floats, column: int, seed: int) -> Floats:
-    """As many replicates as time allows, stopping once that column is plainly not significant."""
+def simulate_as_needed(scheme: Scheme, observed: Floats, seed: int) -> Floats:
+    """As many replicates as time allows, stopping once the data are plainly not significant."""
     affordable = [n for n in (39, 99, 199, 499, 999, 9999) if n * scheme.work <= _BUDGET]
-    most = max(affordable, default=FEWEST_REPLICATES)
+    most, column = max(affordable, default=FEWEST_REPLICATES), quoted_column(observed)
     drawn = simulate(scheme, min(most, _first_stage(scheme)), 3 * seed)
     for stage, (total, plain) in enumerate([(min(most, 999), 0.15), (most, 0.075)], 1):
         if total > len(drawn) and rank_p(drawn[:, column], observed[column]) <= plain:
             drawn = np.vstack([drawn, simulate(scheme, total - len(drawn), 3 * seed + stage)])
     return drawn
+
+
+def quoted_column(statistics: Floats) -> int:
+    return OWN if len(statistics) > OWN else G2
 
 
 def _first_stage(scheme: Scheme) -> int:
@@ -83,7 +89,8 @@ def quoted_p(simulated: Floats, observed: float) -> float:
 
 
 def asymptotic_p(statistic: float, df: int, column: int) -> float:
-    if column == SIGNED_ROOT:
+    """A third statistic is the signed root of a one-sided test."""
+    if column == OWN:
         return 0.5 * math.erfc(statistic / math.sqrt(2))
     return chi_square_tail(statistic, df)
 
@@ -94,20 +101,25 @@ class Simulation:
     observed: Floats
     drawn: Floats
 
-    def p(self, column: int) -> float:
+    def rank(self, column: int) -> float:
+        return rank_p(self.drawn[:, column], self.observed[column])
+
+    @property
+    def p(self) -> float:
+        column = quoted_column(self.observed)
         return quoted_p(self.drawn[:, column], self.observed[column])
 
-    def bears_out(self, df: int, column: int) -> bool:
-        """Whether the asymptotic p-value is roughly right, and gives the same verdict as `p`."""
+    def bears_out(self, claimed: float, df: int, column: int) -> bool:
+        """Whether an asymptotic law is roughly right, and its p-value gives the right verdict."""
         # Later replicates exist only for a small p, on which the first question must not depend.
         first = self.drawn[: _first_stage(self.scheme), column]
-        critical = scipy.special.chdtri(1, 0.1) ** 0.5
-        if column != SIGNED_ROOT:
-            critical = scipy.special.chdtri(df, 0.05)
-            # A statistic that falls short of its law would hide real effects.
-            if first.mean() < df - math.sqrt(2 * df):
-                return False
-        if np.mean(first > critical) > _WORST_SIZE:
-            return False
-        claimed, found = asymptotic_p(self.observed[column], df, column), self.p(column)
-        return not any(claimed <= level < found for level in _LEVELS)
+        if column == OWN:
+            mean, deviation, critical = 0, 1.0, scipy.special.ndtri(0.95)
+        else:
+            mean, deviation, critical = df, math.sqrt(2 * df), scipy.special.chdtri(df, 0.05)
+        found = quoted_p(self.drawn[:, column], self.observed[column])
+        return bool(
+            abs(first.mean() - mean) <= _WORST_SHIFT * deviation
+            and np.mean(first > critical) <= _WORST_SIZE
+            and not any(claimed <= level < found for level in _LEVELS)
+        )

@@ -70,13 +70,22 @@ class Windows:
         return 0.6 * self.windows * (self.length + 1) + refit
 
     def scores(self, counts: Floats, laws: Floats) -> Floats:
-        """G2 and X2 for each row of counts of windows, against that row of laws."""
+        """G2 and X2 for each row of counts of windows, against that row of laws.
+
+        A fitted matrix says nothing of its own about the mean number of visits, yet misses it by
+        far more from many records than from one. So a third score is G2 with the mean matched.
+        """
         edges = np.flatnonzero(np.diff(self.cells, prepend=-1))
         pooled, expected = (
             floats(np.add.reduceat(each, edges, axis=1)[:, None])
             for each in (counts, laws * counts.sum(axis=1, keepdims=True))
         )
-        return hypotheses.statistics(pooled, pooled, expected)
+        scores = hypotheses.statistics(pooled, pooled, expected)
+        if not self.refit or len(edges) < 3:
+            return scores
+        visits = np.add.reduceat(self.law * np.linspace(0, 1, len(self.law)), edges)
+        matched = _tilted(pooled, expected, visits / np.add.reduceat(self.law, edges))
+        return np.column_stack([scores, hypotheses.statistics(pooled, pooled, matched)[:, 0]])
 
     def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
         size = len(self.matrix) * self.refit
@@ -88,6 +97,17 @@ class Windows:
         balance = np.swapaxes(np.eye(size) - fits + 1, 1, 2)
         starts = np.linalg.solve(balance, np.ones((replicates, size, 1)))[:, :, 0]
         return self.scores(counts, _laws(fits, self.targets, self.length, np.maximum(starts, 0)))
+
+
+def _tilted(counts: Floats, expected: Floats, values: Floats) -> Floats:
+    """The expected counts times exp(t values), with t such that the means agree (Newton)."""
+    total = counts.sum(axis=-1, keepdims=True)
+    target, shares = counts @ values / total[..., 0], normalized(expected)
+    for _ in range(12):
+        mean = shares @ values
+        step = (target - mean) / (shares @ values**2 - mean**2 + 1e-12)
+        shares = normalized(shares * np.exp(np.clip(step, -2, 2)[..., None] * values))
+    return floats(shares * total)
 
 
 def _refit_work(length: int, size: int) -> float:

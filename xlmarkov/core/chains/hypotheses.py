@@ -117,8 +117,8 @@ class Modelled(Structured):
     def work(self) -> float:
         if self.fit is None:
             return 0.0
-        template = self.fit.template
-        return 3000 + 5.0 * len(template.program.operations) * template.parameters**2
+        nodes, parameters = len(self.fit.template.program.operations), self.fit.template.parameters
+        return 3000 + nodes * (5.0 * parameters**2 + nodes / 2)
 
     def df(self, counts: Counts) -> int:
         possible = (self.matrix > 0) | (self.fit.template.varying if self.fit else False)
@@ -167,6 +167,25 @@ def is_asymptotic(expected: Floats, df: int) -> bool:
     """
     least, reciprocals = _thinness(floats(expected).ravel())
     return least >= (25 if df == 1 else 10) and reciprocals <= 0.25 * math.sqrt(df)
+
+
+@kernel
+def stopping_bias(expected: Floats) -> tuple[float, float]:
+    """Roughly, how far G2 is misjudged by taking row totals as fixed, and its variance.
+
+    In a chain, a row's total depends on its own moves. That counts where few of them fall outside
+    its commonest cell, or many fall in cells of their own.
+    """
+    bias = variance = 0.0
+    for row in expected:
+        total = most = alone = squares = 0.0
+        for count in row:
+            total, most = total + count, max(most, count)
+            alone, squares = alone + min(count, 1.0), squares + min(count, 1.0) ** 2
+        if total > most:
+            bias += min(1 / (total - most) + 5 * alone / total, 1.0)
+            variance += squares
+    return bias, variance
 
 
 @kernel

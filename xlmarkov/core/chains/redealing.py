@@ -14,8 +14,8 @@ from xlmarkov.core.chains.counting import Counts, Sequences, distinct_rows, find
 from xlmarkov.core.compiling import inlined, kernel
 from xlmarkov.core.sampling import Sampler, draw, sampler
 
-_SWEEPS = 2
 _MANY_GROUPS = 20
+_MOST_TRADES = 4_000_000
 
 
 class Scorer(NamedTuple):
@@ -125,7 +125,7 @@ class Deals:
 
     @property
     def work(self) -> float:
-        return 0.8 * len(self.deck.cards) + len(self.deck.rows)
+        return 0.45 * len(self.deck.cards) + len(self.deck.rows)
 
     def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
         deck, result = self.deck, np.empty((replicates, 2))
@@ -326,15 +326,17 @@ def _walk(
 class Trades:
     """Next states are passed round among moves, wherever no forbidden move results.
 
-    Every replicate sets out from one hub, which was reached from the data in as many trades.
+    Every replicate sets out from one hub, which was reached from the data by trading backwards.
     That keeps the test exact however slowly the trades mix (Besag and Clifford's parallel method).
     """
 
     rows: Array
     hub: Array
     bounds: Ints
-    allowed: Flags
-    trades: int
+    allowed: Array
+    """A bit for each cell, which keeps a large table in the processor's cache."""
+    sweeps: int
+    size: int
     scorer: Scorer
     loglik: float
 
@@ -344,37 +346,52 @@ class Trades:
         totals, moves = np.bincount(rows, times, len(allowed)), int(times.sum())
         chances = (expected / totals[:, None]).ravel()
         loglik = float(times @ np.log(chances[rows * counts.size + ends]))
-        rows, ends = (np.repeat(each.astype(np.uint32), times) for each in (rows, ends))
-        rng = np.random.default_rng(seed)
-        accepted = allowed[rng.choice(rows, 1000), rng.choice(ends, 1000)].mean() ** 2
-        trades = int(_SWEEPS * moves / max(accepted, 0.1, moves / 2e6) + moves)
-        _trade(rows, ends, allowed, trades, rng)
-        return cls(rows, ends, _bounds(totals), allowed, trades, Scorer.of(chances, moves), loglik)
+        origins, hub = (np.repeat(each.astype(np.uint32), times) for each in (rows, ends))
+        # The number of sweeps may depend on the margins, but not on how the moves are paired.
+        columns = np.bincount(ends, times, counts.size)
+        accepted = (np.einsum("i,ij,j", totals, allowed, columns) / moves**2) ** 2
+        sweeps = int(np.clip(np.ceil(np.log(0.05) / np.log1p(-0.99 * accepted)), 1, 20))
+        sweeps = min(sweeps, max(_MOST_TRADES // moves, 1))
+        bits = np.packbits(allowed, axis=1, bitorder="little")
+        _trade(origins, hub, bits, sweeps, True, np.random.default_rng(seed))
+        scorer = Scorer.of(chances, moves)
+        return cls(origins, hub, _bounds(totals), bits, sweeps, counts.size, scorer, loglik)
 
     @property
     def work(self) -> float:
-        return 1.5 * self.trades + len(self.rows)
+        return (1.2 * self.sweeps + 0.6) * len(self.rows)
 
     def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
         result = np.empty((replicates, 2))
-        design = (self.rows, self.hub, self.bounds, self.allowed, self.trades)
+        design = (self.rows, self.hub, self.bounds, self.allowed, self.sweeps, self.size)
         _trade_from_hub(self.scorer.fresh(), *design, self.loglik, rng, result)
         return result
 
 
+@inlined
+def _has(bits: Array, row: int, column: int) -> bool:
+    return bool(bits[row, column >> 3] >> (column & 7) & 1)
+
+
 @kernel
-def _trade(rows: Array, ends: Array, allowed: Flags, trades: int, rng: np.random.Generator) -> None:
-    """Some tables can be reached only by a trade among three moves, so a quarter are such."""
-    for _ in range(trades):
-        a, scaled = int(rng.random() * len(rows)), rng.random() * len(rows)
-        b = int(scaled)
-        c = b if scaled - b < 0.75 else int(rng.random() * len(rows))
-        if a in (b, c) or not allowed[rows[a], ends[b]] or not allowed[rows[c], ends[a]]:
-            continue
-        if b == c:
-            ends[a], ends[b] = ends[b], ends[a]
-        elif allowed[rows[b], ends[c]]:
-            ends[a], ends[b], ends[c] = ends[b], ends[c], ends[a]
+def _trade(
+    rows: Array, ends: Array, allowed: Array, sweeps: int, backward: bool, rng: np.random.Generator
+) -> None:
+    """Some tables can be reached only by a trade among three moves, so an eighth are such."""
+    moves = len(rows)
+    for _ in range(sweeps):
+        for turn in range(moves):
+            a, scaled = moves - 1 - turn if backward else turn, rng.random() * moves
+            b = int(scaled)
+            c = b if scaled - b < 0.875 else int(rng.random() * moves)
+            if a in (b, c) or not _has(allowed, rows[a], ends[b]):
+                continue
+            if not _has(allowed, rows[c], ends[a]):
+                continue
+            if b == c:
+                ends[a], ends[b] = ends[b], ends[a]
+            elif _has(allowed, rows[b], ends[c]):
+                ends[a], ends[b], ends[c] = ends[b], ends[c], ends[a]
 
 
 @kernel
@@ -383,17 +400,18 @@ def _trade_from_hub(
     rows: Array,
     hub: Array,
     bounds: Ints,
-    allowed: Flags,
-    trades: int,
+    allowed: Array,
+    sweeps: int,
+    size: int,
     loglik: float,
     rng: np.random.Generator,
     results: Floats,
 ) -> None:
     for result in results:
         cards = hub.copy()
-        _trade(rows, cards, allowed, trades, rng)
+        _trade(rows, cards, allowed, sweeps, False, rng)
         for move in range(len(cards)):
-            cards[move] += rows[move] * allowed.shape[1]
+            cards[move] += rows[move] * size
         _score(scorer, cards, bounds, loglik, result)
 
 

@@ -22,6 +22,7 @@ MOST_CELLS = 1_000_000  # That can be drawn one by one.
 _FEW_MOVES = 20_000
 _SMALL_TABLE = 18
 _LISTED_CELLS = 4_000_000
+_SLOW_FIT = 100_000
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Comparison:
         return np.column_stack([found, self.signed(batch)]) if self.signed else found
 
     def is_asymptotic(self) -> bool:
+        if self.moves < self.df:
+            return False
         rows = self.null.informative(self.counts) if isinstance(self.null, Pooled) else slice(None)
         return hypotheses.is_asymptotic(self.expected[rows], self.df)
 
@@ -116,24 +119,22 @@ def _pooled(test: Comparison, null: Pooled) -> Scheme:
     if null.chosen is not None:
         rows = null.informative(counts)
         test = replace(test, counts=Counts(counts.histories[rows], counts.table[rows]))
-    elif _follows_paths(test) and (walks := _walks(test, null)):
+    elif sequences and _follows_paths(test) and (walks := _walks(test, null, sequences)):
         return walks
     pools = null.pools(test.counts)
     by_cell = Shuffles(test.counts, pools)
     if test.signed or (by_cell.work < test.moves and _has_few_cells(test)):
         return Tables(test, by_cell, test.expected)
-    _require_few_moves(test)
+    _require_few_moves(test, in_turn=True)
     return Deals(Deck.of(test.counts, pools))
 
 
-def _walks(test: Comparison, null: Pooled) -> Walks | None:
-    counts, sequences = test.counts, test.sequences
-    if sequences is None:
-        return None
+def _walks(test: Comparison, null: Pooled, sequences: Sequences) -> Walks | None:
+    counts = test.counts
     if test.groups is not None:
         _require_few_moves(test)
         return Walks.of_groups(counts, sequences, test.groups)
-    if counts.order == null.order + 1 and test.moves <= MOST_MOVES / 10:
+    if counts.order == null.order + 1 and test.moves * counts.order <= MOST_MOVES / 4:
         steps = np.flatnonzero(sequences.moves())
         if steps[-1] - steps[0] == len(steps) - 1:
             return Walks.of_one_path(counts, sequences.codes[steps[0] : steps[-1] + 2])
@@ -142,7 +143,10 @@ def _walks(test: Comparison, null: Pooled) -> Walks | None:
 
 def _modelled(test: Comparison, null: Modelled) -> Scheme:
     counts, size = test.counts, test.counts.size
-    sequences = test.sequences if _follows_paths(test) else None
+    if null.fit and not test.within and null.work > _SLOW_FIT and null.fit.rank**2 < test.df / 10:
+        # Fitting so few parameters would lower G2 but little, and leaving it out errs safely.
+        null = Modelled(null.histories, null.matrix)
+    sequences = test.sequences if test.sequences and _follows_paths(test) else None
     histories, laws = counts.histories, null.matrix
     every = size**counts.order  # A simulated path can reach histories that the data did not.
     if sequences and len(histories) < every and null.laws and every * size <= _LISTED_CELLS:
@@ -185,15 +189,11 @@ def with_paths(test: Comparison, stacked: bool, seed: int) -> Comparison:
 
 
 def _follows_paths(test: Comparison) -> bool:
-    """Whether it matters, or costs little to respect, that row totals are outcomes of the chain.
-
-    Each row biases G2 by about the reciprocal of its moves outside its commonest cell.
-    """
+    """Whether it matters, or costs little to respect, that row totals are outcomes of the chain."""
     if test.moves <= _FEW_MOVES:
         return True
-    others = test.expected.sum(axis=1) - test.expected.max(axis=1)
-    bias = (1 / np.maximum(others[others > 1e-9], 1)).sum()
-    return bool(bias > max(0.1 * math.sqrt(test.df), 0 if test.moves < MOST_MOVES / 10 else 2))
+    bias, variance = hypotheses.stopping_bias(test.expected)
+    return bias > 0.1 * math.sqrt(min(variance, test.df))
 
 
 def _row_by_row(test: Comparison) -> Tables:
@@ -204,6 +204,8 @@ def _has_few_cells(test: Comparison) -> bool:
     return test.counts.table.size <= MOST_CELLS
 
 
-def _require_few_moves(test: Comparison) -> None:
+def _require_few_moves(test: Comparison, in_turn: bool = False) -> None:
+    """Unless rows are taken in turn, each move in a large table misses the processor's cache."""
+    most = MOST_MOVES if in_turn or _has_few_cells(test) else MOST_MOVES // 5
     remedy = "Its p-value has to be simulated: merge rare states, or test a part of the data."
-    limits.require("data", test.moves, MOST_MOVES, "moves in a sparse table", remedy)
+    limits.require("data", test.moves, most, "moves in a sparse table", remedy)

@@ -130,7 +130,5 @@ class Test:
         if statistics[G2] == np.inf or not (needed or replicates):
             return report()
         seed = test.salted(seed)
-        if test.sequences is None:
-            test = schemes.with_paths(test, stacked, seed)
-        scheme = schemes.scheme_for(test, seed)
-        return report([simulations(scheme, statistics, replicates, seed, needed)])
+        found = schemes.schemes_for(test, stacked, seed)
+        return report([simulations(each, statistics, replicates, seed, needed) for each in found])

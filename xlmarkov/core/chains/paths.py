@@ -1,46 +1,53 @@
-"""Recovers a path from its counts of moves."""
+"""Recovers paths from their counts of moves."""
 
 import numpy as np
 
 from xlmarkov.core.arrays import Floats, Ints, ints
-from xlmarkov.core.chains.counting import Sequences
+from xlmarkov.core.chains.counting import MISSING, Sequences
 from xlmarkov.core.compiling import kernel
 
 
-def paths_behind(tables: Floats, rng: np.random.Generator) -> Sequences | None:
-    """A path with the counts of each table, if every table has one."""
-    surplus = tables.sum(axis=2) - tables.sum(axis=1)
-    if (abs(surplus).sum(axis=1) > 2).any() or (tables != np.rint(tables)).any():
-        return None
+def paths_behind(tables: Floats, rng: np.random.Generator) -> Sequences:
+    """For each table, a sequence with its counts and as few gaps as can be."""
     # A path that ends where it began may have begun at any step, if its state is a common one.
     visits = tables.sum(axis=2)
-    arrivals = rng.exponential(size=visits.shape) / (visits * visits.sum(axis=0))
-    starts = np.where(surplus.any(axis=1), surplus.argmax(axis=1), arrivals.argmin(axis=1))
-    bounds = ints(np.append(0, np.cumsum(tables.sum(axis=(1, 2)) + 1)))
-    codes = np.empty(bounds[-1], np.int64)
-    if not _trace(ints(tables), ints(starts), bounds, codes):
-        return None
-    return Sequences(codes, bounds, tables.shape[1])
+    starts = np.argsort(rng.exponential(size=visits.shape) / (visits * visits.sum(axis=0)))
+    return Sequences(*_trace(tables, ints(starts)), tables.shape[1])
 
 
 @kernel
-def _trace(tables: Ints, starts: Ints, bounds: Ints, codes: Ints) -> bool:
-    """Hierholzer's algorithm. It empties the tables, and fails on one that is not connected."""
-    size, trail = tables.shape[1], np.empty(len(codes), np.int64)
+def _trace(tables: Floats, starts: Ints) -> tuple[Ints, Ints]:
+    """Hierholzer's algorithm, with one more state that stands for a gap and balances the rest."""
+    gap, bounds, written = tables.shape[1], np.zeros(len(tables) + 1, np.int64), 0
+    room = 4 * int(2 * tables.sum() + len(tables) + 1)
+    codes, trail = np.empty(room, np.int64), np.empty(room, np.int64)
+    left, columns = np.zeros((gap + 1, gap + 1), np.int32), np.empty(gap + 1, np.int64)
     for k, table in enumerate(tables):
-        columns, depth, unwritten = np.zeros(size, np.int64), 0, bounds[k + 1]
-        trail[0] = starts[k]
-        while depth >= 0:
-            state = trail[depth]
-            while columns[state] < size and table[state, columns[state]] == 0:
-                columns[state] += 1
-            if columns[state] < size:
-                table[state, columns[state]] -= 1
-                depth += 1
-                trail[depth] = columns[state]
+        surplus, columns[:] = np.zeros(gap, np.int64), 0
+        for i in range(gap):
+            for j in range(gap):
+                left[i, j] = np.rint(table[i, j])
+                surplus[i] += left[i, j]
+                surplus[j] -= left[i, j]
+        left[gap, :gap], left[:gap, gap] = np.maximum(surplus, 0), np.maximum(-surplus, 0)
+        for turn in range(gap + 1):
+            trail[0], depth, first = starts[k, turn - 1] if turn else gap, 0, written
+            while depth >= 0:
+                state = trail[depth]
+                while columns[state] <= gap and left[state, columns[state]] == 0:
+                    columns[state] += 1
+                if columns[state] <= gap:
+                    left[state, columns[state]] -= 1
+                    depth += 1
+                    trail[depth] = columns[state]
+                else:
+                    codes[written] = MISSING if state == gap else state
+                    depth, written = depth - 1, written + 1
+            if written > first + 1:
+                codes[first:written] = codes[first:written][::-1].copy()
+                codes[written], written = MISSING, written + 1
             else:
-                depth, unwritten = depth - 1, unwritten - 1
-                codes[unwritten] = state
-        if unwritten > bounds[k]:
-            return False
-    return True
+                written = first
+        codes[written], written = MISSING, written + 1
+        bounds[k + 1] = written
+    return codes[:written], bounds

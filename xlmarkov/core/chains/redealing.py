@@ -10,11 +10,10 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
-from xlmarkov.core.chains.counting import Counts, Sequences, distinct_rows, find_rows, rank
+from xlmarkov.core.chains.counting import Counts, Sequences, find_rows, histories_of, rank
 from xlmarkov.core.compiling import inlined, kernel
 from xlmarkov.core.sampling import Sampler, draw, sampler
 
-_MANY_GROUPS = 20
 _MOST_TRADES = 4_000_000
 
 
@@ -166,8 +165,11 @@ class Route(NamedTuple):
     """The pool that each card leads to."""
     offsets: Ints
     """With groups: each move's row, less its pool. Otherwise empty."""
+    openings: Ints
     following: Ints
-    """Without groups: the row that follows each card, and lastly the first row."""
+    examples: Ints
+    """Without groups: the row that opens each path, that follows each card, and that each place in
+    the deck held in the data."""
     rows: int
 
 
@@ -184,51 +186,42 @@ class Walks:
     route: Route
 
     @classmethod
-    def of_one_path(cls, counts: Counts, codes: Ints) -> "Walks":
+    def of_histories(cls, counts: Counts, sequences: Sequences) -> "Walks":
         """For a null whose order is one less than that of the counts."""
         suffixes, pools = counts.suffixes(counts.order - 1)
-        deck = Deck.of(counts, np.asarray(pools))
-        histories = np.vstack(
-            [np.column_stack([suffixes[deck.pools], deck.ends]), codes[: counts.order]]
-        )
-        visited = np.vstack([histories[:, 1:], codes[len(codes) - counts.order + 1 :]])
-        leads = find_rows(suffixes, visited)
-        stops = np.bincount(leads[-1:] % (len(suffixes) + 1), minlength=len(suffixes) + 1)
-        following, moves = distinct_rows(histories)[1], ints([0, len(deck.cards)])
+        deck, row = Deck.of(counts, pools), histories_of(sequences, counts.order)[1]
+        first, last = _stretches(sequences.moves(row))
+        following = find_rows(counts.histories, np.column_stack([suffixes[deck.pools], deck.ends]))
+        totals, by_pool = ints(counts.table.sum(axis=1)), np.argsort(pools, kind="stable")
+        unused, examples = np.empty(0, np.int64), np.repeat(by_pool, totals[by_pool])
         route = Route(
-            leads[-2:-1],
-            moves,
-            moves[1:],
-            stops,
-            np.zeros(len(stops), bool),
-            leads[:-2] % len(stops),
-            np.empty(0, np.int64),
+            pools[row[first]],
+            *_lengths(deck, last - first, pools[row[last]], can_absorb=True),
+            pools[following],
+            unused,
+            row[first],
             following,
-            int(following.max()) + 1,
+            examples,
+            len(pools),
         )
         return cls(deck, route)
 
     @classmethod
     def of_groups(cls, counts: Counts, sequences: Sequences, groups: Ints) -> "Walks":
         """For one matrix in all groups. `counts` has a row for each group and state."""
-        size, moves = counts.size, sequences.moves() & (groups >= 0)
-        deck = Deck.of(counts, counts.histories[:, 1])
-        first, last = np.flatnonzero(np.diff(moves, prepend=False)).reshape(-1, 2).T
-        bounds, ends, per_move = _bounds(last - first), sequences.codes[last], groups[moves]
-        stops = np.bincount(ends, minlength=size)
-        # With a group or so to each path, it matters that a path's outcome decides its length.
-        whole = np.isin(np.flatnonzero(np.diff(per_move)) + 1, bounds).all()
-        absorbing = (np.diff(deck.stacks) == 0) & (stops >= 5)
-        absorbing &= whole and len(counts.table) >= _MANY_GROUPS * size
+        deck, moves = Deck.of(counts, counts.histories[:, 1]), sequences.moves() & (groups >= 0)
+        first, last = _stretches(moves)
+        changes = np.flatnonzero(np.diff(groups[moves])) + 1
+        whole = bool(np.isin(changes, _bounds(last - first)).all())
+        unused = np.empty(0, np.int64)
         route = Route(
             sequences.codes[first],
-            bounds,
-            np.where(absorbing[ends], (last - first).max(), last - first),
-            stops,
-            absorbing,
+            *_lengths(deck, last - first, sequences.codes[last], can_absorb=whole),
             deck.ends,
-            ints(per_move * size),
-            np.empty(0, np.int64),
+            ints(groups[moves] * counts.size),
+            unused,
+            unused,
+            unused,
             len(counts.table),
         )
         return cls(deck, route)
@@ -239,10 +232,27 @@ class Walks:
 
     def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
         deck, result = self.deck, np.empty((replicates, 2))
-        stacks = np.append(deck.stacks, deck.stacks[-1])[: len(self.route.stops) + 1]
         scorer, cards = deck.scorer.fresh(), deck.cards.copy()
-        _walk(scorer, cards, stacks, deck.pools, self.route, deck.loglik, rng, result)
+        _walk(scorer, cards, deck.stacks, deck.pools, self.route, deck.loglik, rng, result)
         return result
+
+
+def _stretches(moves: Flags) -> tuple[Ints, Ints]:
+    """The first and last step of each unbroken run of moves."""
+    edges = np.flatnonzero(np.diff(moves, prepend=False))
+    return edges[::2], edges[1::2]
+
+
+def _lengths(
+    deck: Deck, lengths: Ints, ends: Ints, can_absorb: bool
+) -> tuple[Ints, Ints, Ints, Flags]:
+    """A route's `moves`, `longest`, `stops` and `absorbing`.
+
+    Where several paths stop in a pool that none leaves, their lengths are outcomes, not a design.
+    """
+    stops = np.bincount(ends, minlength=len(deck.stacks) - 1)
+    absorbing = can_absorb & (np.diff(deck.stacks) == 0) & (stops >= 3)
+    return _bounds(lengths), np.where(absorbing[ends], lengths.max(), lengths), stops, absorbing
 
 
 @kernel
@@ -289,7 +299,8 @@ def _walk(
     rng: np.random.Generator,
     results: Floats,
 ) -> None:
-    starts, moves, longest, stops, absorbing, leads, offsets, following, height = route
+    starts, moves, longest, stops, absorbing, leads, offsets = route[:7]
+    openings, following, examples, height = route[7:]
     total, grouped = len(cards), len(offsets) > 0
     rows, taken, ordered = np.empty_like(cards), np.empty_like(cards), np.empty_like(cards)
     paths, places = np.arange(len(starts)), np.arange(total).astype(np.uint32)
@@ -300,7 +311,7 @@ def _walk(
         tops, move, turn, candidates = stacks[:-1].copy(), 0, 0, total
         while move < total:
             path, turn = paths[turn % len(paths)], turn + 1
-            pool, row = starts[path], 0 if grouped else following[-1]
+            pool, row = starts[path], 0 if grouped else openings[path]
             first, last = moves[path], moves[path + 1] - 1
             for step in range(min(longest[path], total - move)):
                 if tops[pool] == stacks[pool + 1] and absorbing[pool]:
@@ -309,7 +320,7 @@ def _walk(
                     pick = int(rng.random() * candidates)
                     place = places[pick]
                     if place >= tops[owners[cards[place]]]:
-                        pool = owners[cards[place]]
+                        pool, row = owners[cards[place]], 0 if grouped else examples[place]
                     else:
                         candidates -= 1
                         places[pick], places[candidates] = places[candidates], place

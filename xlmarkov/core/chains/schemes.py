@@ -90,7 +90,25 @@ class Tables:
         return np.vstack([self.test.statistics(b, self.test.null.expected(b)) for b in batches])
 
 
-def scheme_for(test: Comparison, seed: int) -> Scheme:
+def schemes_for(test: Comparison, stacked: bool, seed: int) -> list[Scheme]:
+    """The ways in which the data may have arisen.
+
+    A count table does not say whether its row totals were fixed, or came from a few long paths.
+    That matters to a test of `stacked` tables or of a model, so both are tried.
+    """
+    counts, found = test.counts, [_scheme(test, seed)]
+    matters = stacked or (isinstance(test.null, Modelled) and counts.order == 1)
+    if test.sequences is None and matters and _follows_paths(test):
+        _require_few_moves(test)
+        tables = counts.table.reshape(-1, counts.size, counts.size)
+        paths = paths_behind(tables, np.random.default_rng(seed))
+        groups = np.repeat(np.arange(len(tables)), np.diff(paths.bounds)) if stacked else None
+        if paths.moves().any():
+            found.append(_scheme(replace(test, sequences=paths, groups=groups), seed))
+    return found
+
+
+def _scheme(test: Comparison, seed: int) -> Scheme:
     match test.null:
         case Pooled() as null:
             return _pooled(test, null)
@@ -135,9 +153,7 @@ def _walks(test: Comparison, null: Pooled, sequences: Sequences) -> Walks | None
         _require_few_moves(test)
         return Walks.of_groups(counts, sequences, test.groups)
     if counts.order == null.order + 1 and test.moves * counts.order <= MOST_MOVES / 4:
-        steps = np.flatnonzero(sequences.moves())
-        if steps[-1] - steps[0] == len(steps) - 1:
-            return Walks.of_one_path(counts, sequences.codes[steps[0] : steps[-1] + 2])
+        return Walks.of_histories(counts, sequences)
     return None
 
 
@@ -171,21 +187,6 @@ def _modelled(test: Comparison, null: Modelled) -> Scheme:
         laws = np.where((~left & (laws.diagonal() == 1))[:, None], np.nan, laws)
     design = Stretches.of(sequences, counts.order, histories)
     return Draws.of(laws, design.starts, design.lengths, chained=True)
-
-
-def with_paths(test: Comparison, stacked: bool, seed: int) -> Comparison:
-    """Count tables that can each be the moves of one path are taken to be so."""
-    counts = test.counts
-    if counts.order != 1 + stacked or not counts.table.size > _SMALL_TABLE:
-        return test
-    if test.moves > MOST_MOVES or not (stacked or isinstance(test.null, Modelled)):
-        return test
-    tables = counts.table.reshape(-1, counts.size, counts.size)
-    found = paths_behind(tables, np.random.default_rng(seed))
-    if found is None:
-        return test
-    groups = np.repeat(np.arange(len(found.bounds) - 1), np.diff(found.bounds))
-    return replace(test, sequences=found, groups=groups if stacked else None)
 
 
 def _follows_paths(test: Comparison) -> bool:

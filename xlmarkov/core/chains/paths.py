@@ -19,7 +19,7 @@ def paths_behind(tables: Floats, rng: np.random.Generator) -> Sequences:
 def _trace(tables: Floats, starts: Ints) -> tuple[Ints, Ints]:
     """Hierholzer's algorithm, with one more state that stands for a gap and balances the rest."""
     gap, bounds, written = tables.shape[1], np.zeros(len(tables) + 1, np.int64), 0
-    room = 4 * int(2 * tables.sum() + len(tables) + 1)
+    room = 4 * int(np.rint(tables).sum() + len(tables))
     codes, trail = np.empty(room, np.int64), np.empty(room, np.int64)
     left, columns = np.zeros((gap + 1, gap + 1), np.int32), np.empty(gap + 1, np.int64)
     for k, table in enumerate(tables):

@@ -14,7 +14,7 @@ from xlmarkov.core.chains.counting import Counts, Sequences, find_rows, historie
 from xlmarkov.core.compiling import inlined, kernel
 from xlmarkov.core.sampling import Sampler, draw, sampler
 
-_MOST_TRADES = 4_000_000
+_MOST_TRADES = 1_000_000
 
 
 class Scorer(NamedTuple):
@@ -167,9 +167,7 @@ class Route(NamedTuple):
     """With groups: each move's row, less its pool. Otherwise empty."""
     openings: Ints
     following: Ints
-    examples: Ints
-    """Without groups: the row that opens each path, that follows each card, and that each place in
-    the deck held in the data."""
+    """Without groups: the row that opens each path, and the row that follows each card."""
     rows: int
 
 
@@ -179,29 +177,27 @@ class Walks:
 
     Unlike dealing, this respects that a move leaves the state that the last one entered. For one
     path, all paths with its start and its counts under the null are equally likely, so the test is
-    exact. Of several paths, one that meets an empty stack goes on from a card that is left.
+    exact. Several paths may empty a stack, whose cards are then drawn again with replacement. The
+    null is not fitted afresh to those, which errs on the safe side.
     """
 
     deck: Deck
     route: Route
 
     @classmethod
-    def of_histories(cls, counts: Counts, sequences: Sequences) -> "Walks":
+    def of_one_path(cls, counts: Counts, sequences: Sequences) -> "Walks":
         """For a null whose order is one less than that of the counts."""
         suffixes, pools = counts.suffixes(counts.order - 1)
         deck, row = Deck.of(counts, pools), histories_of(sequences, counts.order)[1]
         first, last = _stretches(sequences.moves(row))
         following = find_rows(counts.histories, np.column_stack([suffixes[deck.pools], deck.ends]))
-        totals, by_pool = ints(counts.table.sum(axis=1)), np.argsort(pools, kind="stable")
-        unused, examples = np.empty(0, np.int64), np.repeat(by_pool, totals[by_pool])
         route = Route(
             pools[row[first]],
-            *_lengths(deck, last - first, pools[row[last]], can_absorb=True),
+            *_lengths(deck, last - first, pools[row[last]], can_absorb=False),
             pools[following],
-            unused,
+            np.empty(0, np.int64),
             row[first],
             following,
-            examples,
             len(pools),
         )
         return cls(deck, route)
@@ -221,7 +217,6 @@ class Walks:
             ints(groups[moves] * counts.size),
             unused,
             unused,
-            unused,
             len(counts.table),
         )
         return cls(deck, route)
@@ -233,7 +228,7 @@ class Walks:
     def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
         deck, result = self.deck, np.empty((replicates, 2))
         scorer, cards = deck.scorer.fresh(), deck.cards.copy()
-        _walk(scorer, cards, deck.stacks, deck.pools, self.route, deck.loglik, rng, result)
+        _walk(scorer, cards, deck.stacks, self.route, rng, result)
         return result
 
 
@@ -260,7 +255,7 @@ def _stack(cards: Array, stacks: Ints, leads: Ints, stops: Ints, rng: np.random.
     """Shuffle the stacks so that their last cards lead towards an end (Wilson's algorithm).
 
     By the BEST theorem, one path then uses every card. The search is cut short on the rare chains
-    where it would take far longer than the walk, which then has to jump to the cards left over.
+    where it would take far longer than the walk, which may then leave cards over.
     """
     pools = len(stops)
     settled, last = stacks[1:] == stacks[:-1], stacks[1:].copy()
@@ -293,41 +288,36 @@ def _walk(
     scorer: Scorer,
     cards: Array,
     stacks: Ints,
-    owners: Ints,
     route: Route,
-    loglik: float,
     rng: np.random.Generator,
     results: Floats,
 ) -> None:
-    starts, moves, longest, stops, absorbing, leads, offsets = route[:7]
-    openings, following, examples, height = route[7:]
-    total, grouped = len(cards), len(offsets) > 0
+    starts, moves, longest, stops, absorbing, leads, offsets, openings, following, height = route
+    total, grouped, logs = len(cards), len(offsets) > 0, np.log(scorer.chances)
     rows, taken, ordered = np.empty_like(cards), np.empty_like(cards), np.empty_like(cards)
-    paths, places = np.arange(len(starts)), np.arange(total).astype(np.uint32)
-    bounds = np.empty(height + 1, np.int64)
+    paths, bounds = np.arange(len(starts)), np.empty(height + 1, np.int64)
     for result in results:
         _stack(cards, stacks, leads, stops, rng)
         _shuffle(paths, 0, len(paths), rng)
-        tops, move, turn, candidates = stacks[:-1].copy(), 0, 0, total
+        tops, move, turn, loglik = stacks[:-1].copy(), 0, 0, 0.0
         while move < total:
             path, turn = paths[turn % len(paths)], turn + 1
             pool, row = starts[path], 0 if grouped else openings[path]
             first, last = moves[path], moves[path + 1] - 1
             for step in range(min(longest[path], total - move)):
-                if tops[pool] == stacks[pool + 1] and absorbing[pool]:
-                    break
-                while tops[pool] == stacks[pool + 1]:
-                    pick = int(rng.random() * candidates)
-                    place = places[pick]
-                    if place >= tops[owners[cards[place]]]:
-                        pool, row = owners[cards[place]], 0 if grouped else examples[place]
-                    else:
-                        candidates -= 1
-                        places[pick], places[candidates] = places[candidates], place
-                card = cards[np.uint64(tops[pool])]
+                if stacks[pool] == stacks[pool + 1]:
+                    if absorbing[pool]:
+                        break
+                    # The data never left this pool. Starting afresh keeps the sample's size.
+                    other = int(rng.random() * len(starts))
+                    pool, row = starts[other], 0 if grouped else openings[other]
+                place, bottom = tops[pool], stacks[pool + 1]
                 tops[pool] += 1
+                if place >= bottom:
+                    place = stacks[pool] + int(rng.random() * (bottom - stacks[pool]))
+                card = cards[np.uint64(place)]
                 rows[move] = offsets[min(first + step, last)] + pool if grouped else row
-                taken[move], pool, move = card, leads[card], move + 1
+                taken[move], pool, move, loglik = card, leads[card], move + 1, loglik + logs[card]
                 row = 0 if grouped else following[card]
         _sort_by_row(rows, taken, bounds, ordered)
         _score(scorer, ordered, bounds, loglik, result)
@@ -362,6 +352,7 @@ class Trades:
         columns = np.bincount(ends, times, counts.size)
         accepted = (np.einsum("i,ij,j", totals, allowed, columns) / moves**2) ** 2
         sweeps = int(np.clip(np.ceil(np.log(0.05) / np.log1p(-0.99 * accepted)), 1, 20))
+        sweeps = round(sweeps * (1 + 2000 / counts.size**4))  # Of few states, most trades are idle.
         sweeps = min(sweeps, max(_MOST_TRADES // moves, 1))
         bits = np.packbits(allowed, axis=1, bitorder="little")
         _trade(origins, hub, bits, sweeps, True, np.random.default_rng(seed))
@@ -388,13 +379,13 @@ def _has(bits: Array, row: int, column: int) -> bool:
 def _trade(
     rows: Array, ends: Array, allowed: Array, sweeps: int, backward: bool, rng: np.random.Generator
 ) -> None:
-    """Some tables can be reached only by a trade among three moves, so an eighth are such."""
+    """Some tables can be reached only by a trade among three moves, so a quarter are such."""
     moves = len(rows)
     for _ in range(sweeps):
         for turn in range(moves):
             a, scaled = moves - 1 - turn if backward else turn, rng.random() * moves
             b = int(scaled)
-            c = b if scaled - b < 0.875 else int(rng.random() * moves)
+            c = b if scaled - b < 0.75 else int(rng.random() * moves)
             if a in (b, c) or not _has(allowed, rows[a], ends[b]):
                 continue
             if not _has(allowed, rows[c], ends[a]):

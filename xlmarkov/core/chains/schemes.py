@@ -114,7 +114,9 @@ def _scheme(test: Comparison, seed: int) -> Scheme:
             return _pooled(test, null)
         case QuasiIndependent() as null:
             # Trades keep the margins, which matters less as the cells fill.
-            if test.moves > max(_FEW_MOVES, 20 * null.allowed.size) and _has_few_cells(test):
+            cells = null.allowed.size
+            filled = 5 * cells if cells <= _SMALL_TABLE else max(_FEW_MOVES, 20 * cells)
+            if test.moves > filled and _has_few_cells(test):
                 return _row_by_row(test)
             _require_few_moves(test)
             return Trades.of(test.counts, test.expected, null.allowed, seed)
@@ -153,7 +155,9 @@ def _walks(test: Comparison, null: Pooled, sequences: Sequences) -> Walks | None
         _require_few_moves(test)
         return Walks.of_groups(counts, sequences, test.groups)
     if counts.order == null.order + 1 and test.moves * counts.order <= MOST_MOVES / 4:
-        return Walks.of_histories(counts, sequences)
+        # Walks of several paths would change the row totals, which dealing keeps.
+        breaks = np.count_nonzero(np.diff(sequences.moves(), prepend=False)) // 2 - 1
+        return None if breaks else Walks.of_one_path(counts, sequences)
     return None
 
 
@@ -178,7 +182,7 @@ def _modelled(test: Comparison, null: Modelled) -> Scheme:
         totals = ints(np.ceil(counts.table.sum(axis=1)))
         return Draws.of(laws, np.flatnonzero(totals), totals[totals > 0], chained=False)
     _require_few_moves(test)
-    left = counts.table.any(axis=1)
+    left = counts.table.sum(axis=1) > 0
     if null.fit or test.within:
         histories, laws = counts.histories, np.where(left[:, None], null.matrix, np.nan)
         return Tables(test, Stretches.of(sequences, counts.order, histories), normalized(laws))

@@ -19,8 +19,8 @@ G2, X2, OWN = range(3)
 FEWEST_REPLICATES = 19  # With fewer, no rank reaches 5%.
 _BUDGET = 4e7  # About half a second.
 _LEVELS = (0.01, 0.05, 0.1)
-_WORST_SIZE = 0.12
-_WORST_SHIFT = 0.4  # Of the mean, in standard deviations.
+_WORST_SIZE = 0.1
+_WORST_SHIFT = 0.4  # Of the mean, in standard deviations; a little more for few df.
 
 
 class Scheme(Protocol):
@@ -118,8 +118,9 @@ class Simulation:
         else:
             mean, deviation, critical = df, math.sqrt(2 * df), scipy.special.chdtri(df, 0.05)
         found = quoted_p(self.drawn[:, column], self.observed[column])
+        error = math.sqrt(_WORST_SIZE * (1 - _WORST_SIZE) / len(first))
         return bool(
-            abs(first.mean() - mean) <= _WORST_SHIFT * deviation
-            and np.mean(first > critical) <= _WORST_SIZE
+            abs(first.mean() - mean) <= _WORST_SHIFT * (deviation + 1)
+            and np.mean(first > critical) <= _WORST_SIZE + 2 * error
             and not any(claimed <= level < found for level in _LEVELS)
         )

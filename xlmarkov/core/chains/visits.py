@@ -50,7 +50,7 @@ class Windows:
         steps = np.clip(max(300 * memory, 200 * length, 20 * fitted), _FEWEST_STEPS, _MOST_STEPS)
         drawn = int(min(windows, steps // length))
         # Fitting only shrinks G2, so leaving it out errs on the safe side.
-        free = np.count_nonzero(matrix) - size
+        free = int(np.count_nonzero(matrix)) - size
         refit = 0 < free <= fitted and _refit_work(length, size) <= _MOST_REFIT_WORK
         return cls(
             matrix,

@@ -118,7 +118,7 @@ class Modelled(Structured):
         if self.fit is None:
             return 0.0
         nodes, parameters = len(self.fit.template.program.operations), self.fit.template.parameters
-        return 3000 + nodes * (5.0 * parameters**2 + nodes / 2)
+        return 3000 + 5.0 * nodes * parameters**2 + 2 * self.matrix.size**2
 
     def df(self, counts: Counts) -> int:
         possible = (self.matrix > 0) | (self.fit.template.varying if self.fit else False)

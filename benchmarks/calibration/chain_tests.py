@@ -202,6 +202,7 @@ CASES = [
         ("matrix, table, 8 moves a row", fit(table, MEMORY, 8)),
         ("matrix, table of one sticky path", fit(counted, ladder(60, 0.8), 600), 400),
         ("matrix, table of 30 sticky paths", fit(counted, sticky(30, 0.8), 10, 1, 30), 200),
+        ("matrix, table of 40 paths of 4 steps", fit(counted, sticky(30, 0.7), 4, 1, 40), 400),
         ("template, 20 steps", having(sequences(sticky(2, 0.8), 20), model=SYMMETRIC), 400),
         (
             "template near its boundary, 100 steps",
@@ -301,6 +302,12 @@ CASES = [
             "6 tables, each of 5 sticky paths",
             having(counted(sticky(10, 0.8), 10, 6, 5), groups=6),
             400,
+        ),
+        (
+            "4 tables of 30 sticky states, each of 40 paths of 4 steps",
+            having(counted(sticky(30, 0.7), 4, 4, 40), groups=4),
+            300,
+            60,
         ),
         (
             "5 states, 100 ids of 5 steps, a group each",

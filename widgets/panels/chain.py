@@ -37,9 +37,7 @@ class ChainPanel(Panel):
         data, beside = self.records("data")
         matrix = Call("MC_MLE", data, **beside, unvisited=self["unvisited"] or None)
         start = self["start"] or Input("start", lambda: [[_first_state(matrix)]])
-        tests = partial(
-            pictures.table, rows=("G2", "X2", "df", "p_G2", "p_X2", "p_simulated", "n", "note")
-        )
+        tests = partial(pictures.table, rows=("p", "G2", "df", "n", "note"))
         return [
             View("Transition matrix", (matrix,), partial(pictures.table, heat=True)),
             View(

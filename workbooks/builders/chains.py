@@ -53,7 +53,7 @@ def _stocks() -> Page:
     page = Page(
         "Stocks",
         "Do two good years make a bad one likelier?",
-        "Each row is two years' returns, oldest first. With so few, trust p_simulated.",
+        "Each row is two years' returns, oldest first. Quote p, the last row of each test.",
         BOOK_CREDIT,
     )
     counts = page.input("Years above and below average", samples.STOCKS)

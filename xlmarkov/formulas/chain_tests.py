@@ -225,11 +225,7 @@ def _by_group(given: ChainData, groups: Range) -> tuple[Floats, States, Ints | N
                 "data: one count table has no groups. Give the sequence, or stack a table for "
                 "each group and give their number as `groups`."
             )
-        if (counts.table % 1).any():
-            raise InputError(
-                "data: a test needs whole counts, as weights and shares do not show how much was "
-                "observed. Give the counts or the sequence."
-            )
+        given.require_observations(counts.table)
         return counts.table, names, None
     sequences, total = given.observed.sequences, int(given.counts(1).table.sum())
     if labelled := given.observed.groups():

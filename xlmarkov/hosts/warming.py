@@ -13,6 +13,10 @@ def compile_kernels() -> None:
     evaluate("HMM_SIMULATE", evaluate("HMM_FIT", samples.DAYS, 2, "categorical"), 2)
     evaluate("MC_TEST_ORDER", samples.DAYS, low=0, high=2, replicates=9)
     evaluate("MC_TEST_INDEPENDENCE", [[0, 2, 3], [3, 0, 1], [2, 2, 0]])
+    sparse = evaluate("MC_SIMULATE", [[0.25] * 4] * 4, 30)
+    evaluate("MC_TEST_ORDER", sparse)
+    evaluate("MC_TEST_FIT", sparse, [[0.25] * 4] * 4)
+    evaluate("MC_TEST_HOMOGENEITY", evaluate("MC_COUNTS", sparse, groups=[1, 2] * 15), 2)
     evaluate("MC_SIMULATE", samples.MTD, 2)
     for size in (3, 4, 5):
         evaluate(

@@ -90,6 +90,21 @@ class Tables:
         return np.vstack([self.test.statistics(b, self.test.null.expected(b)) for b in batches])
 
 
+@dataclass(frozen=True)
+class Raised:
+    """A scheme whose statistics are all raised by a margin of safety."""
+
+    scheme: Scheme
+    margin: float
+
+    @property
+    def work(self) -> float:
+        return self.scheme.work
+
+    def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
+        return self.scheme.statistics(replicates, rng) + self.margin
+
+
 def schemes_for(test: Comparison, stacked: bool, seed: int) -> list[Scheme]:
     """The ways in which the data may have arisen.
 
@@ -104,8 +119,22 @@ def schemes_for(test: Comparison, stacked: bool, seed: int) -> list[Scheme]:
         paths = paths_behind(tables, np.random.default_rng(seed))
         groups = np.repeat(np.arange(len(tables)), np.diff(paths.bounds)) if stacked else None
         if paths.moves().any():
-            found.append(_scheme(replace(test, sequences=paths, groups=groups), seed))
+            scheme = _scheme(replace(test, sequences=paths, groups=groups), seed)
+            stretches = np.count_nonzero(np.diff(paths.moves(), prepend=False)) // 2
+            several = stretches > len(tables) and not test.within
+            found.append(Raised(scheme, _hidden_paths_margin(test)) if several else scheme)
     return found
+
+
+def _hidden_paths_margin(test: Comparison) -> float:
+    """How much higher G2 may be if many more paths lie behind the tables than they show.
+
+    Paths that end where others begin leave no trace. It matters as far as rows are short and
+    their next states are foreseeable. The factor bounds what simulated panels gave.
+    """
+    expected = test.expected
+    foreseeable = (expected.max(axis=1).sum() - expected.sum(axis=0).max()) / test.moves
+    return 0.45 * float(foreseeable) * hypotheses.stopping_bias(expected)[0]
 
 
 def _scheme(test: Comparison, seed: int) -> Scheme:

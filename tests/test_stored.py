@@ -12,10 +12,15 @@ STORED = json.loads((ROOT / "tests" / "stored.json").read_text("utf-8"))
 
 
 def test_arguments_keep_their_places():
-    for name, released in STORED["signatures"].items():
+    for name, released in (*STORED["signatures"].items(), *STORED["later signatures"].items()):
         arguments = CATALOGUE[name].arguments
         assert [each.name for each in arguments[: len(released.split())]] == released.split()
         assert not any(each.required for each in arguments[len(released.split()) :])
+
+
+def test_every_signature_is_pinned():
+    pinned = STORED["signatures"] | STORED["later signatures"]
+    assert pinned == {n: " ".join(a.name for a in f.arguments) for n, f in CATALOGUE.items()}
 
 
 @pytest.mark.parametrize("kind", STORED["blocks"])

@@ -146,7 +146,7 @@ def test_residual_test():
 def test_immigration_recovers_simulated_counts_and_the_boundaries():
     counts = xm.branch_simulate("binomial(1, 0.7)", 3000, 1000, immigration=300)
     found = xm.immigration_fit(counts, level=0.999)
-    assert found["lower"] < 0.7 < found["upper"] < 0.76
+    assert found["lower"] < 0.7 < found["upper"] < found["lower"] + 0.12
     assert xm.immigration_fit([0, 4, 0, 5, 0, 3, 1, 4])["survival"] == 0
     assert xm.immigration_fit([1, 2, 3, 4, 5, 6])["survival"] == 1
     assert xm.immigration_fit([3, 2, 1, 1, 0, 0])["arrivals"] == 0

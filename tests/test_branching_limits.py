@@ -76,7 +76,7 @@ def test_the_dispersion_score_is_standard_normal():
 
 def test_counts_that_no_survival_chance_explains():
     refused("data: each individual adds 1.9", "IMMIGRATION_FIT", [5, 11, 19, 42, 80, 165, 320, 630])
-    refused("data: 2.5 is not a whole number of moves", "IMMIGRATION_FIT", [[4, 2.5], [3, 6]])
+    refused("data: these counts are not whole", "IMMIGRATION_FIT", [[4, 2.5], [3, 6]])
 
 
 def test_lone_arrivals_are_no_sign_of_memory():

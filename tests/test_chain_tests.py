@@ -265,7 +265,7 @@ def test_a_sparse_table_of_too_many_moves_is_refused():
 
 def test_stacked_tables_must_hold_whole_counts():
     tables = labelled([1, 2], [[1.5, 2], [3, 4]]) + labelled([1, 2], [[5, 2], [3, 4]])
-    refused("whole counts", "MC_TEST_HOMOGENEITY", tables, 2)
+    refused("counts are not whole", "MC_TEST_HOMOGENEITY", tables, 2)
 
 
 def test_high_orders_follow_the_histories_that_occur():

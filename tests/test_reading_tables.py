@@ -55,6 +55,8 @@ def test_bad_tables():
     refused('"a" is repeated', "MC_COUNTS", labelled("ab", [[1, 2], [3, 4]], left="aa"))
     refused("total is 9", "MC_COUNTS", [*CLEAN, ["Total", 9, 2]])
     refused('row 3, column 2: "-3" is negative', "MC_COUNTS", labelled("ab", [[1, 2], [-3, 4]]))
+    noted = labelled(["a", "b", "c", "note"], [[1, 2, 3, "x"]] * 3)
+    refused('row 2, column 5: "x" is not a number', "MC_COUNTS", noted)
     refused("must be square", "MC_COUNTS", [[1, 2, 3], [4, 5, 6]])
     refused("decimal comma or a thousands", "MC_COUNTS", labelled("ab", [["1,234", 2], [3, 4]]))
 

@@ -56,6 +56,13 @@ def test_blanks_errors_and_text_stay_apart(excel):
     assert "#SPILL!" in message
 
 
+def test_headings_and_arguments_by_name(excel):
+    log = [["id", "day", "s"], [1, 45293, "b"], [1, 45292, "a"], [2, 45292, "a"], [2, 45293, "a"]]
+    rows = excel(_call, "MC_MLE", [log, "id", "day", "unvisited=absorb"])
+    assert rows[1:] == [["a", 0.5, 0.5], ["b", 0, 1]]
+    assert excel(_call, "MC_STATIONARY", [[[1, 0], [0, 1]], "start=", 2]) == [[0], [1]]
+
+
 def test_undefined_is_never_blank_and_messages_pass_outwards(excel):
     assert excel(_call, "MC_MLE", [column("aab")])[2] == ["b", "#N/A", "#N/A"]
     failure = excel(_call, "MC_MLE", [[[1, -2], [3, 4]]])

@@ -195,7 +195,7 @@ CASES = [
     *cases(
         "MC_TEST_FIT",
         ("matrix, 3 states, 15 steps", fit(sequences, MEMORY, 15)),
-        ("matrix, 30 states, 6,000 steps", fit(sequences, even(30), 6000), 300),
+        ("matrix, 30 states, 6,000 steps", fit(sequences, even(30), 6000), 300, 60),
         ("matrix, 50 sticky states, 1,000 steps", fit(sequences, sticky(50, 0.9), 1000), 400),
         ("matrix, a rare move, 50,000 steps", fit(sequences, RARE, 50_000), 300),
         ("matrix, 20 ids until absorbed", fit(sequences, CHURN, 12, 20, start=0, until=2)),

@@ -70,6 +70,9 @@ def refuse_records(block: Block) -> None:
     body = block.part(slice(_SAMPLE_ROWS)).kinds[1:, 1:]
     if lists_moves(block) or STEP in str((block.left or block.values[:, 0])[-1]) or not body.size:
         return
+    side = block.left or block.values[1:_SAMPLE_ROWS, 0].tolist()
+    if {*map(words.word, headings_of(block)[1:])} & {*map(words.word, side)} - {""}:
+        return  # The same states run along both edges.
     wordy = np.isin(body, (Kind.TEXT, Kind.DATE)).mean(axis=0).max() > 0.6 and len(body) > 2
     if wordy or (block.shape[0] > 2 * block.shape[1] + 4 and not block.result):
         headings = headings_of(block)

@@ -147,7 +147,7 @@ def mc_bootstrap(
     limits.require_work("replicates", replicates * 20 * design.work)
     possible = (read_allowed(allowed, given) > 0) & counts.table.any(axis=1, keepdims=True)
     if allowed is None:
-        possible &= ~estimation.absorbing(counts, observed and observed.sequences)[:, None]
+        possible &= ~estimation.absorbing(counts, observed.sequences if observed else None)[:, None]
     timed = word(quantity) == "passage"
     bootstrap = Bootstrap(function, timed, chain.matrix, counts.table, possible)
     errors, lower, upper = bootstrap.intervals(design, replicates, tail, seed)

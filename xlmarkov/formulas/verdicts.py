@@ -129,6 +129,8 @@ class Test:
         needed = not test.is_asymptotic()
         if statistics[G2] == np.inf or not (needed or replicates):
             return report()
+        if replicates and test.sequences:  # At worst, they are drawn again move by move.
+            limits.require_work("replicates", replicates * test.moves)
         seed = test.salted(seed)
         found = schemes.schemes_for(test, stacked, seed)
         return report([simulations(each, statistics, replicates, seed, needed) for each in found])

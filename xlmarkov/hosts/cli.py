@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return int(options.handler(options))
     except InputError as error:
-        print(f"xlmarkov: {error}", file=sys.stderr)
+        print(_printable(f"xlmarkov: {error}"), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("xlmarkov: stopped.", file=sys.stderr)

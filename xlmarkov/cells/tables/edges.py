@@ -102,7 +102,7 @@ def refuse_renamed(sheet: Sheet) -> None:
         one, other = (str(label).casefold() for label in (left.labels[row], top.labels[column]))
         alike = not re.search(r"\d", one) and bool(get_close_matches(one, [other], cutoff=0.8))
         in_its_place = row == column and not sheet.listed
-        return alike + in_its_place + typed * (1 + (numbers[row].argmax() == column))
+        return alike + in_its_place + typed * (1 + int(numbers[row].argmax() == column))
 
     row, column = max(product(rows[:20], columns[:20]), key=signs)
     if signs((row, column)):

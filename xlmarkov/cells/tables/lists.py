@@ -97,7 +97,7 @@ def listed_moves(given: Block, states: States | None = None) -> Sheet | None:
     body = Block(given.name, table, typed=True)
     sheet = Sheet(body, rows, np.arange(len(found)), left, found.labels, heading, len(cells))
     if states is None:
-        refuse_renamed(sheet.keeping(columns=table.any(axis=0)))
+        refuse_renamed(sheet.keeping(columns=table.sum(axis=0) != 0))
     return sheet
 
 

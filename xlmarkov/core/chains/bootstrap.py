@@ -50,7 +50,7 @@ class Members:
 
     @property
     def work(self) -> float:
-        return 0.1 * self.kinds.nnz + min(self.frequencies.sum(), 8.0 * len(self.frequencies))
+        return float(0.1 * self.kinds.nnz + min(self.frequencies.sum(), 8 * len(self.frequencies)))
 
     @property
     def effective_count(self) -> float:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlmarkov.core.arrays import Floats, normalized
+from xlmarkov.core.arrays import Floats, floats, normalized
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,10 @@ class Weighted:
     def sample_sizes(self) -> Floats:
         """For each share, how many unweighted moves would fix it as well."""
         size, plain, sandwich = self._variances()
-        return np.nan_to_num(size * np.fmin(plain / sandwich, 1))
+        return floats(np.nan_to_num(size * np.fmin(plain / sandwich, 1)))
 
     def effective_counts(self) -> Floats:
         """Counts with the same shares, whose rows hold as much as the weighted ones tell."""
         size, plain, sandwich = self._variances()
         size = size * np.fmin(plain.sum(axis=1) / sandwich.sum(axis=1), 1)[:, None]
-        return np.nan_to_num(normalized(self.sums) * size)
+        return floats(np.nan_to_num(normalized(self.sums) * size))

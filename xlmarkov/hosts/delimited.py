@@ -69,7 +69,8 @@ def parse_lines(text: str, source: str, delimiter: str | None = None) -> tuple[R
         raise InputError(f"{source}: it is empty.")
     width = max(map(len, fields))
     limits.require_cells(source, len(fields) * width)
-    lines = [k for k, row in enumerate(fields) if row or pasted or width == 1]
+    start = next((k for k, row in enumerate(fields) if len(row) > 1 and not pasted), len(fields))
+    lines = [k for k, row in enumerate(fields) if row or k < start]
     distinct = list({field for row in fields for field in row})
     cells = {field: _cell(field) for field in distinct} | settled_numbers(distinct, delimiter)
     rows = (fields[k] for k in lines)

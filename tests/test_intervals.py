@@ -50,6 +50,8 @@ def test_a_move_not_yet_seen_is_not_ruled_out():
     assert found.loc["d"]["upper"].tolist() == [0, 0, 1]
     allowed = labelled("abd", [[1, 1, 0], [1, 1, 1], [0, 0, 1]])
     assert xm.mc_bootstrap(counts, "power(1)", allowed=allowed)["upper"][2] == 0
+    briefly_seen = labelled(["ok", "ill", "better"], [[200, 10, 0], [6, 20, 2], [0, 0, 5]])
+    assert xm.mc_bootstrap(briefly_seen, "stationary")["upper"][0] > 0.9
     healthy = xm.mc_bootstrap(["a"] * 300, "power(1)", states=["a", "d"], unvisited="absorb")
     assert healthy["upper"][1] > 0.01
     passage = xm.mc_bootstrap(labelled("abc", [[5, 5, 0], [5, 5, 0], [5, 5, 0]]), "passage")
@@ -91,12 +93,27 @@ def test_sums_of_weights_are_refused(call):
     grouped = evaluate("MC_COUNTS", STATES, weights=BALANCES, groups=np.arange(240) % 2)
     merged = evaluate("MC_MERGE", summed, [["bad", "x"], ["good", "y"]])
     for counts in (summed, merged, evaluate("MC_AT", grouped, 1), [[10.5, 3], [2, 7.25]]):
-        refused("MC_CI, MC_FIT.*take weights", call[0], counts, *call[1:])
+        refused("MC_CI and other intervals take weights", call[0], counts, *call[1:])
     refused("take weights", "MC_TEST_HOMOGENEITY", grouped, 2)
 
 
 def test_frequencies_are_sample_sizes():
     paths, often = column(["a > b", "a > a", "b > a"]), [30, 70, 40]
     plain = evaluate("MC_CI", labelled("ab", [[70, 30], [40, 0]]))
-    assert evaluate("MC_CI", paths, layout="paths", weights=often) == plain
-    assert evaluate("MC_CI", evaluate("MC_COUNTS", paths, layout="paths", weights=often)) == plain
+    told = {"layout": "paths", "weights": often, "weighting": "frequency"}
+    assert evaluate("MC_CI", paths, **told) == plain
+    assert evaluate("MC_CI", evaluate("MC_COUNTS", paths, **told)) == plain
+    pairs = [["a", "b"], ["a", "a"], ["b", "a"]]
+    assert evaluate("MC_CI", pairs, layout="pairs", weights=often) == plain
+    twice = [["from", "to", "count"], *([*pair, n / 2] for pair, n in zip(pairs * 2, often * 2))]
+    assert evaluate("MC_CI", twice) == evaluate("MC_CI", twice, weights="count") == plain
+
+
+def test_whole_weights_that_could_be_either_are_asked_about():
+    loans = {"data": ["a > a > b > a", "a > b > b"], "layout": "paths", "weights": [12000, 8500]}
+    refused('`weighting` to "size" or to "frequency"', "MC_CI", **loans)
+    assert xm.mc_ci(**loans, weighting="size")["se"][0] > 0.2
+    refused('weighting to "frequency"', "MC_CI", xm.mc_counts(**loans))
+    moves = [["a", "a", 12000], ["a", "b", 20000], ["b", "a", 9000]]
+    refused("weighted", "MC_CI", [["from", "to", "balance"], *moves])
+    refused("weighted", "MC_CI", labelled("ab", [[120, 200], [90, 0]], "Sum of balance"))

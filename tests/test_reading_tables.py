@@ -71,6 +71,7 @@ def test_rounded_percentages_are_rescaled():
     given, expected = case("rounded")
     law = values("MC_STATIONARY", labelled(given["states"], given["percent"]))
     close(law, expected["stationary_if_rows_rescaled"], 1e-12)
+    close(values("MC_POWER", [[0.9284, 0.07163], [0.5, 0.5]], 1), [0.07163 / 1.00003, 0.5])
     refused("row 1 sums to 0.99,", "MC_STATIONARY", [[0.5, 0.49], [0.5, 0.5]])
     refused("row 1 sums to 0.9991", "MC_STATIONARY", [[0.5001, 0.499], [0.5, 0.5]])
     refused("counts.*MC_MLE", "MC_STATIONARY", CLEAN)

@@ -67,7 +67,7 @@ def fit(template, matrix, truth, total, rng):
 
 
 def bootstrap(quantity, draw, truth, rng):
-    given = draw(rng) | {"unvisited": "absorb", "replicates": 399, "seed": rng.integers(2**31)}
+    given = {"unvisited": "absorb", "replicates": 399, "seed": rng.integers(2**31)} | draw(rng)
     return held(xm.mc_bootstrap(quantity=quantity, **given), truth)
 
 
@@ -77,6 +77,10 @@ def two_kinds(rng, count):
     mix = rng.binomial(count, 0.5)
     data = np.vstack([paths(rng, kind, n, 30) for kind, n in zip(kinds, (mix, count - mix))])
     return {"data": data.ravel(), "ids": np.arange(count).repeat(30)}
+
+
+def seldom_left(rng):
+    return records(rng, SELDOM, 20, 12, 0) | {"unvisited": None}
 
 
 def weighted_panel(rng):
@@ -102,6 +106,7 @@ FREE = [["1-p", "p"], ["q", "1-q"]]
 GENES = [["(1-a)^2", "2*a*(1-a)", "a^2"], ["b", "1-b-c", "c"], ["c", "b", "1-b-c"]]
 GENETIC = np.array([[0.81, 0.18, 0.01], [0.05, 0.65, 0.3], [0.3, 0.05, 0.65]])
 ENDS = np.array([[0.7, 0.2, 0.098, 0.002], [0.1, 0.7, 0.19, 0.01], [0, 0, 1, 0], [0, 0, 0, 1]])
+SELDOM = np.array([[0.95, 0.045, 0.005], [0.3, 0.67, 0.03], [0.05, 0.05, 0.9]])
 ABSORBED = np.linalg.solve(np.eye(2) - ENDS[:2, :2], ENDS[:2, 2:])
 TIED = 0.3  # Half of a lognormal(8, 1) total lies above exp(9).
 WIDE = 0.5 * np.eye(12) + 0.5 * np.random.default_rng(0).dirichlet(np.full(12, 0.5), 12)
@@ -165,6 +170,9 @@ CASES = [
         "stationary",
         drawing(table, WIDE, 30),
         stationary(WIDE),
+    ),
+    _bootstrap(
+        "Long run, a state seldom seen to leave", "stationary", seldom_left, stationary(SELDOM)
     ),
     _bootstrap("Long run, 6 ids that differ", "stationary", drawing(two_kinds, 6), [0.5, 0.5]),
     _bootstrap("Long run, 40 ids that differ", "stationary", drawing(two_kinds, 40), [0.5, 0.5]),

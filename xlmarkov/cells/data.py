@@ -9,10 +9,11 @@ from xlmarkov.cells import reading, results
 from xlmarkov.cells.block import Block, Range, as_range
 from xlmarkov.cells.layouts import holds_counts, refuse_panel, refuse_records
 from xlmarkov.cells.records.sequences import Observed, read_observed
-from xlmarkov.cells.source import Source
+from xlmarkov.cells.source import Source, Weighting
 from xlmarkov.cells.tables.edges import match_edges
 from xlmarkov.cells.tables.finding import group_names, read_sheet, read_sheets
 from xlmarkov.cells.tables.sheet import Sheet
+from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import Cell, as_label, spelled
 from xlmarkov.cells.values.labels import States, read_states
 from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
@@ -34,6 +35,8 @@ class ChainData:
     groups: States | None = None
     """What stacked tables are for, unless they are steps in time."""
     bare: bool = False
+    weighting: Weighting | None = "frequency"
+    """What the counts add up: observations, or sizes such as balances. None if in doubt."""
 
     @property
     def order(self) -> int:
@@ -74,9 +77,7 @@ class ChainData:
     @property
     def weighted(self) -> bool:
         """Whether the counts are sums of weights, and so no sample sizes."""
-        if self.observed:
-            return not self.observed.has_frequencies
-        return any(map(results.is_weighted, self.corners))
+        return self.weighting != "frequency"
 
     def evidence(self, order: int | None = None, skip: int = 0, whole: bool = True) -> Counts:
         """Counts whose size matters, as it does to a test or an interval.
@@ -84,8 +85,13 @@ class ChainData:
         Weighted records give the counts that would tell as much.
         """
         counts = self.counts(order, skip)
+        if self.weighting is None:
+            raise InputError(
+                "weights: they could be sizes, such as balances, or how many there were of each "
+                'row. Set `weighting` to "size" or to "frequency".'
+            )
         if self.observed and self.weighted:
-            return Counts(counts.histories, self.weighting(order, skip).effective_counts())
+            return Counts(counts.histories, self.weight_sums(order, skip).effective_counts())
         if not self.observed:
             self.require_observations(counts.table, whole)
         return counts
@@ -100,11 +106,12 @@ class ChainData:
         if self.weighted or (fractional and whole):
             raise InputError(
                 f"data: these counts are {'weighted' if self.weighted else 'not whole'}, so they "
-                "do not show how many moves were seen. Give the records instead. MC_CI, MC_FIT, "
-                "MC_BOOTSTRAP and MC_DRAW take weights beside them; tests need none."
+                "do not show how many moves were seen. Give a row for each move seen; MC_CI and "
+                "other intervals take weights beside them."
+                + (' For tallies, set MC_COUNTS\' weighting to "frequency".' * (not fractional))
             )
 
-    def weighting(self, order: int | None = None, skip: int = 0) -> Weighted:
+    def weight_sums(self, order: int | None = None, skip: int = 0) -> Weighted:
         sequences, weights = self.in_order().sequences, self.in_order().weights()
         assert weights is not None
         scaled, order = weights / weights.max(), 1 if order is None else order
@@ -130,7 +137,9 @@ def read_data(source: Source, states: States | None = None) -> ChainData:
     """In a model's `states`, those that the user lists, or those that occur."""
     if not holds_counts(source):
         observed = read_observed(source, states)
-        return ChainData(observed.states, observed)
+        return ChainData(
+            observed.states, observed, weighting=source.weighting or observed.evident_weighting()
+        )
     for name in source.companions:
         raise InputError(f"{name}: a table of counts has no use for it. Leave it out.")
     given, states = as_range(source.data), states or read_states(source.states)
@@ -158,7 +167,9 @@ def read_data(source: Source, states: States | None = None) -> ChainData:
     )
     corners = tuple(sheet.corner for sheet in sheets)
     groups = group_names(given, sheets)
-    return ChainData(states, None, tuple(tables), corners, groups, sheets[0].bare)
+    summed = any(results.is_weighted(c) or words.names_amount(c) for c in corners)
+    weighting = source.weighting or ("size" if summed else "frequency")
+    return ChainData(states, None, tuple(tables), corners, groups, sheets[0].bare, weighting)
 
 
 def counts_of(sheet: Sheet, states: States | None = None) -> tuple[Counts, States]:

@@ -7,6 +7,8 @@ from xlmarkov.cells.block import Range
 
 Layout: TypeAlias = Literal["records", "rows", "columns", "pairs", "paths", "counts"]
 
+Weighting: TypeAlias = Literal["size", "frequency"]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -17,6 +19,7 @@ class Source:
     layout: Layout | None = None
     beside: dict[str, Range] = field(default_factory=dict)
     """More columns that go with the data row for row, such as weights, by argument."""
+    weighting: Weighting | None = None
 
     @property
     def companions(self) -> dict[str, Range]:

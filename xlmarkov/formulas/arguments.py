@@ -4,7 +4,7 @@ from typing import Annotated, TypeAlias
 
 from xlmarkov import limits
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.source import Layout
+from xlmarkov.cells.source import Layout, Weighting
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core.chains.estimation import Unvisited
 
@@ -26,6 +26,11 @@ Times: TypeAlias = Annotated[
     '"rows" for the rows as they stand. A skipped step is a missing value.',
 ]
 Weights: TypeAlias = Annotated[Range, "What each row counts for: a column, or its heading."]
+WeightKind: TypeAlias = Annotated[
+    Weighting | None,
+    'What the weights are: each row\'s "size", such as a balance, or its "frequency". '
+    "Default: what the cells show.",
+]
 Declared: TypeAlias = Annotated[
     Range, "The states, in the order to show them, with any that never occur."
 ]

@@ -28,6 +28,7 @@ from xlmarkov.formulas.arguments import (
     Sequence,
     Times,
     UnvisitedRule,
+    WeightKind,
     Weights,
 )
 from xlmarkov.formulas.catalogue import formula
@@ -79,17 +80,18 @@ def mc_counts(
     layout: DataLayout = None,
     weights: Weights = None,
     groups: Groups = None,
+    weighting: WeightKind = None,
 ) -> Table:
     """Counts the moves from each state to each state.
 
     No move is counted across a blank or from one id to the next. A move takes the weight and
     group of the row that it leaves. Above order 1, rows are the histories that occur.
 
-    Weighted sums say so in their corner, and tests and intervals refuse them. Whole numbers beside
-    pairs or paths that all differ are frequencies, and give plain counts.
+    Weighted sums say so in their corner, and tests and intervals refuse them. Weights that are
+    frequencies give plain counts.
     """
     given = read_data(
-        Source(data, ids, times, states, layout, {"weights": weights, "groups": groups})
+        Source(data, ids, times, states, layout, {"weights": weights, "groups": groups}, weighting)
     )
     counts, names = given.grouped_counts(order)
     return _matrices(counts.table, counts, given, names, results.WEIGHTED * given.weighted)

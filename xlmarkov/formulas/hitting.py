@@ -46,12 +46,12 @@ def mc_hit(
     )
 
 
-def transient_states(chain: Chain) -> tuple[graph.Classes, list[Label]]:
+def transient_states(chain: Chain, name: str = "matrix") -> tuple[graph.Classes, list[Label]]:
     classes = graph.classify(chain.matrix)
     if classes.recurrent.all():
         raise InputError(
-            "matrix: it has no transient states, so nothing is absorbed. "
-            "Make a state absorbing, or use MC_HIT or MC_PASSAGE."
+            f"{name}: it has no transient states: no move leads into an absorbing one. Check that "
+            "there is such a state and such a move, or use MC_HIT or MC_PASSAGE."
         )
     return classes, [
         label for label, stays in zip(chain.states.labels, classes.recurrent) if not stays

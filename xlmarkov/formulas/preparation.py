@@ -8,6 +8,7 @@ from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import read_data
+from xlmarkov.cells.models.blocks import is_model
 from xlmarkov.cells.records.shares import read_shares
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
@@ -39,6 +40,8 @@ def mc_normalize(
     A state with a column and no row, such as default, becomes absorbing.
     """
     sheet = read_sheet(table)
+    if is_model(sheet):
+        raise sheet.error("it is a model block. Select only its transition matrix.")
     edges, entries = match_edges(sheet), sheet.numbers()
     sheet.refuse(entries < 0, "is negative. Entries are 0 or more.")
     kept = ~read_state_set(drop, edges.states)

@@ -16,7 +16,7 @@ from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.matrices import Chain
 from xlmarkov.cells.values.cell import Label, quoted
 from xlmarkov.cells.values.scalars import Bounds, read_number
-from xlmarkov.cells.values.words import word
+from xlmarkov.cells.values.words import NEVER_LEFT, mentions, word
 from xlmarkov.core.arrays import Floats
 from xlmarkov.core.chains import estimation, evolution, graph, hitting, linear, roots
 from xlmarkov.core.chains.bootstrap import Bootstrap, Design, Members
@@ -35,6 +35,7 @@ from xlmarkov.formulas.arguments import (
     Seed,
     Times,
     UnvisitedRule,
+    WeightKind,
     Weights,
 )
 from xlmarkov.formulas.catalogue import formula
@@ -56,13 +57,14 @@ def mc_draw(
     states: Declared = None,
     layout: DataLayout = None,
     weights: Weights = None,
+    weighting: WeightKind = None,
 ) -> Table:
     """One plausible transition matrix: a draw from each row's Dirichlet posterior.
 
     Vary `seed` in a data table for a probabilistic sensitivity analysis. Different data draw
     independently, even with one seed. Without a `prior`, a move never seen stays impossible.
     """
-    given = read_data(Source(data, ids, times, states, layout, {"weights": weights}))
+    given = read_data(Source(data, ids, times, states, layout, {"weights": weights}, weighting))
     counts = given.evidence(whole=False)
     counts = estimation.with_prior(counts, read_prior(prior, counts, given.states))
     rng = stream(seed, counts, given.states.labels)
@@ -88,7 +90,7 @@ def _quantity(
         return hitting.passage_times, labels, labels
     if name == "absorb":
         # A resample may lose a rare exit, but its columns must stay those of the estimate.
-        classes, rows = transient_states(chain)
+        classes, rows = transient_states(chain, "data")
         ends = closed_classes(chain, classes).labels
         return lambda matrix: linear.class_chances(matrix, classes)[~classes.recurrent], rows, ends
     if power := re.fullmatch(r"power ?\((.*)\)", name):
@@ -118,16 +120,17 @@ def mc_bootstrap(
     states: Declared = None,
     layout: DataLayout = None,
     weights: Weights = None,
+    weighting: WeightKind = None,
     allowed: Allowed = None,
 ) -> Table:
     """Bootstrap intervals for what a fitted chain implies.
 
     With five ids or more, whole ids are resampled, which allows for members that differ.
     Otherwise the data are drawn again from the fitted chain. The limits allow for moves that are
-    possible but were not seen. By default all are, except out of a state that is entered and never
-    left; `allowed` says otherwise.
+    possible but were not seen. By default all are, except out of a state that was never left and
+    has a name such as dead, default or churned. `allowed` says otherwise.
     """
-    given = read_data(Source(data, ids, times, states, layout, {"weights": weights}))
+    given = read_data(Source(data, ids, times, states, layout, {"weights": weights}, weighting))
     counts, observed = given.evidence(1), given.observed
     chain = Chain(given.states, estimation.estimate(counts, unvisited), counts.histories)
     laws_after(chain, counts.histories, True, "data")
@@ -147,7 +150,9 @@ def mc_bootstrap(
     limits.require_work("replicates", replicates * 20 * design.work)
     possible = (read_allowed(allowed, given) > 0) & counts.table.any(axis=1, keepdims=True)
     if allowed is None:
-        possible &= ~estimation.absorbing(counts, observed.sequences if observed else None)[:, None]
+        never_left = ~(counts.table * ~estimation.staying(counts)).any(axis=1)
+        final = np.array([mentions(label, NEVER_LEFT) for label in given.states.labels])
+        possible[never_left & final] = False
     timed = word(quantity) == "passage"
     bootstrap = Bootstrap(function, timed, chain.matrix, counts.table, possible)
     errors, lower, upper = bootstrap.intervals(design, replicates, tail, seed)

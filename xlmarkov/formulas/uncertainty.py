@@ -16,7 +16,16 @@ from xlmarkov.core import inference
 from xlmarkov.core.chains import estimation, profiles
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
-from xlmarkov.formulas.arguments import Data, DataLayout, Declared, Ids, Level, Times, Weights
+from xlmarkov.formulas.arguments import (
+    Data,
+    DataLayout,
+    Declared,
+    Ids,
+    Level,
+    Times,
+    WeightKind,
+    Weights,
+)
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.estimation import CATEGORY
 
@@ -40,6 +49,7 @@ def mc_ci(
     states: Declared = None,
     layout: DataLayout = None,
     weights: Weights = None,
+    weighting: WeightKind = None,
 ) -> Table:
     """Each transition probability with its standard error and confidence interval.
 
@@ -47,12 +57,12 @@ def mc_ci(
     limits rest on an effective number of moves, which is never more than were seen.
     With two states, a row's two intervals mirror each other and count as one in `joint`.
     """
-    given = read_data(Source(data, ids, times, states, layout, {"weights": weights}))
+    given = read_data(Source(data, ids, times, states, layout, {"weights": weights}, weighting))
     counts = given.evidence()
     limits.require_listed("data", 7 * counts.table.size, "Merge some states, or use MC_MLE.")
     share, totals = estimation.estimate(counts), counts.table.sum(axis=1, keepdims=True)
     if given.weighted:
-        counts, totals = given.counts(), given.weighting().sample_sizes()
+        counts, totals = given.counts(), given.weight_sums().sample_sizes()
     intervals = np.count_nonzero(totals[:, 0]) * (counts.size if counts.size > 2 else 1)
     z = inference.critical_z(level, int(intervals) if joint == 1 else max(joint, 1))
     error = np.sqrt(share * (1 - share) / totals)
@@ -82,6 +92,7 @@ def mc_fit(
     states: Declared = None,
     layout: DataLayout = None,
     weights: Weights = None,
+    weighting: WeightKind = None,
 ) -> Table:
     """Fits a matrix whose entries are expressions in named parameters.
 
@@ -91,7 +102,7 @@ def mc_fit(
     The limits come from the profile likelihood, so they stay within the valid matrices.
     """
     given, counts, sheet = read_template_for(
-        template, Source(data, ids, times, states, layout, {"weights": weights})
+        template, Source(data, ids, times, states, layout, {"weights": weights}, weighting)
     )
     fit, names = fit_template(sheet, counts, given.states)
     if not names:

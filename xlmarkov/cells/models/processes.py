@@ -35,9 +35,11 @@ def laws_after(chain: Chain, histories: Ints, needed: Array | bool, name: str) -
     laws = process_of(chain).laws(histories)
     if (undefined := np.isnan(laws[:, 0]) & (needed > 0)).any():
         row = quoted(chain.states.paths(histories[[first(undefined)]])[0])
+        remedy = (
+            "Set `unvisited`" if name == "data" else "Fill in that row, or set MC_MLE's unvisited"
+        )
         raise InputError(
-            f"{name}: it has no chances for what follows {row}. Fill in that row, "
-            'or estimate it with unvisited set to "absorb" or "uniform" in MC_MLE.'
+            f'{name}: it has no chances for what follows {row}. {remedy} to "absorb" or "uniform".'
         )
     return laws
 

@@ -16,7 +16,11 @@ def from_and_to(headings: list[Cell] | None) -> tuple[int, int] | None:
         return origins[0], ends[0]
     if not headings or len(headings) > 3:
         return None
-    labels = [k for k, heading in enumerate(headings) if not words.mentions(heading, words.COUNTS)]
+    labels = [
+        k
+        for k, heading in enumerate(headings)
+        if not words.mentions(heading, words.COUNTS | words.AMOUNTS)
+    ]
     if len(labels) < 2:
         return None
     a, b = labels[:2]

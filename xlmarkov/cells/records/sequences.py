@@ -12,7 +12,8 @@ from xlmarkov.cells.records.pairs import from_and_to
 from xlmarkov.cells.records.rows import Records, read_records
 from xlmarkov.cells.records.spacing import FIXED_DATES
 from xlmarkov.cells.records.steps import Steps, as_steps
-from xlmarkov.cells.source import Layout, Source
+from xlmarkov.cells.source import Layout, Source, Weighting
+from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import Cell, Kind, quoted
 from xlmarkov.cells.values.labels import Coded, States, encode, read_states
 from xlmarkov.core.arrays import Array, Floats, Ints, first
@@ -42,17 +43,28 @@ class Observed:
         self._require_beside_data(block, np.isnan(weights[:, 0]))
         return self.steps.per_step(np.nan_to_num(weights[:, 0]), 0.0)
 
-    @property
-    def has_frequencies(self) -> bool:
-        """Whether the weights say how many there were of each different pair or path."""
-        weights = self.weights()
-        if weights is None or np.isin(weights, (0, 1)).all():
-            return True
-        if self.layout not in ("pairs", "paths") or (weights % 1).any():
-            return False
+    def evident_weighting(self) -> Weighting | None:
+        """Whether the weights are sizes, or how many rows each stands for; None if in doubt."""
+        block, weights = self.records.companions.get("weights"), self.weights()
+        if block is None or weights is None or np.isin(weights, (0, 1)).all():
+            return "frequency"
+        heading = block.top[0] if block.top else None
+        if (
+            (weights % 1).any()
+            or words.mentions(heading, words.AMOUNTS)
+            or self.layout == "records"
+        ):
+            return "size"
+        if words.mentions(heading, words.COUNTS):
+            return "frequency"
+        if self.layout != "pairs":
+            # A tally of paths has rare ones.
+            tally = self.layout == "paths" and weights[weights > 0].min() <= 5
+            return "frequency" if tally else None if self.layout == "paths" else "size"
         beside = self.records.companions.get("groups")
         rows = np.hstack([b.values.astype(object) for b in (self.records.data, beside) if b])
-        return len(set(map(tuple, rows.tolist()))) == len(rows)
+        repeats = len(rows) / len(set(map(tuple, rows.tolist())))
+        return "frequency" if repeats == 1 else "size" if repeats > 5 else None
 
     def groups(self) -> tuple[Ints, States] | None:
         """Each step's group. Groups with text names keep their order of appearance."""

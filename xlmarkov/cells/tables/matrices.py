@@ -93,7 +93,7 @@ def chain_of(sheet: Sheet, states: States | None = None, undefined_rows: bool = 
         row = int(np.flatnonzero(~empty)[first(wrong)])
         raise sheet.error(
             f"row {_row_name(sheet, row)} sums to {sums[row]:.10g}, not 1 (or 100 in every row). "
-            f"{_cause(known)}"
+            f"{'Mend the row.' if model else _cause(known)}"
         )
     if empty.any():
         entries = np.full(entries.shape, np.nan)

@@ -18,6 +18,10 @@ def explained_by_rounding(rows: Floats) -> Flags:
         rounded = (abs(scaled - np.rint(scaled)) < 1e-6).all(axis=1)
         slack = 0.5 * 10.0**-digits * rows.shape[1]
         explained[doubtful] |= rounded & (gaps[doubtful] <= slack + _NOISE)
+        # Or to as many significant digits: 0.9284 and 0.07163.
+        units = 10.0 ** (np.ceil(np.log10(np.maximum(rows[doubtful], 1e-300))) - digits)
+        rounded = (abs(rows[doubtful] / units - np.rint(rows[doubtful] / units)) < 1e-6).all(axis=1)
+        explained[doubtful] |= rounded & (gaps[doubtful] <= units.sum(axis=1) / 2 + _NOISE)
     return np.asarray(explained)
 
 

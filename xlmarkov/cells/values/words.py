@@ -4,6 +4,11 @@ import re
 
 from xlmarkov.cells.values.cell import Cell, tidy
 
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 MISSING = frozenset(["NA", "N/A", "NaN", "nan", "null", "NULL", "<NA>", "\\N"])
 """How programs write a missing value."""
 PERHAPS_MISSING = frozenset(["na", "n/a", "n.a.", "nan", "null", "-", "--", "?", "."])
@@ -13,91 +18,32 @@ _TOTAL = re.compile(
     r"(?: (?:result|général|general|generale|geral))?|(?:row|col|column)[ _]?sums?"
     r"|summe|gesamt(?:summe|ergebnis)?|insgesamt|somme|eindtotaal|итого|всего|合計|合计|总计|総計|σ"
 )
-PERHAPS_TOTALS = frozenset(["all", "sum", "n", "count", "margin", "overall", "mean", "average"])
+PERHAPS_TOTALS = _words("all sum n count margin overall mean average")
 
-IDS = frozenset(
-    [
-        "id",
-        "ids",
-        "pid",
-        "uid",
-        "key",
-        "name",
-        "subject",
-        "person",
-        "patient",
-        "customer",
-        "client",
-        "user",
-        "account",
-        "loan",
-        "firm",
-        "company",
-        "member",
-        "respondent",
-        "participant",
-        "obligor",
-        "site",
-        "station",
-    ]
+IDS = _words(
+    "id ids pid uid key name subject person patient customer client user account loan firm "
+    "company member respondent participant obligor site station"
 )
-CALENDAR = frozenset(
-    ["date", "dates", "datetime", "timestamp", "year", "quarter", "month", "week", "day"]
-)
-TIMES = CALENDAR | frozenset(
-    ["time", "t", "period", "wave", "step", "cycle", "term", "semester", "hour", "visit"]
-)
-STATES = frozenset(
-    ["state", "states", "status", "rating", "grade", "class", "stage", "path", "paths", "journey"]
-)
+CALENDAR = _words("date dates datetime timestamp year quarter month week day")
+TIMES = CALENDAR | _words("time t period wave step cycle term semester hour visit")
+STATES = _words("state states status rating grade class stage path paths journey")
 EARLIER = frozenset(["prev", "previous", "prior", "lag", "lagged", "yesterday"])
 LATER = frozenset(["next", "tomorrow", "following"])
-ORIGINS = EARLIER | frozenset(["from", "before", "origin", "source", "old", "start", "von", "de"])
-DESTINATIONS = LATER | frozenset(
-    ["to", "after", "destination", "dest", "target", "new", "end", "nach", "vers", "naar"]
-)
-COUNTS = frozenset(
-    [
-        "n",
-        "count",
-        "counts",
-        "freq",
-        "frequency",
-        "number",
-        "weight",
-        "moves",
-        "transitions",
-        "anzahl",
-    ]
-)
+ORIGINS = EARLIER | _words("from before origin source old start von de")
+DESTINATIONS = LATER | _words("to after destination dest target new end nach vers naar")
+COUNTS = _words("n count counts freq frequency number moves transitions anzahl")
+AMOUNTS = _words("balance balances amount exposure ead weight weights revenue notional")
 
 STARTS = frozenset(["start", "begin", "entry"])
-CONVERSIONS = frozenset(["conv", "conversion", "convert", "converted", "purchase", "sale"])
+CONVERSIONS = _words("conv conversion convert converted purchase sale")
 NULLS = frozenset(["null", "none", "no conversion", "non-conversion", "no_conv", "exit", "lost"])
 NEVER_ENTERED = STARTS | frozenset(["new", "trial", "prospect", "lead", "signup", "primary"])
 NEVER_LEFT = (
     CONVERSIONS
     | NULLS
-    | frozenset(
-        [
-            "dead",
-            "death",
-            "died",
-            "deceased",
-            "d",
-            "default",
-            "defaulted",
-            "nr",
-            "wr",
-            "withdrawn",
-            "churn",
-            "churned",
-            "cancelled",
-            "canceled",
-            "closed",
-            "prepaid",
-            "repaid",
-        ]
+    | _words(
+        "dead death died deceased d default defaulted nr wr withdrawn churn churned cancelled "
+        "canceled closed prepaid repaid"
     )
 )
 
@@ -113,6 +59,11 @@ def mentions(cell: Cell, words: frozenset[str]) -> bool:
         return False
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell)
     return not words.isdisjoint(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def names_amount(corner: Cell) -> bool:
+    """Whether a table's corner says that it adds up amounts: `Sum of balance`."""
+    return word(corner) in AMOUNTS or (word(corner)[:7] == "sum of " and mentions(corner, AMOUNTS))
 
 
 def says_total(cell: Cell) -> bool:

@@ -137,20 +137,28 @@ class Bootstrap:
         return floats(drawn)
 
     def _reach_of_one_move(self) -> tuple[Floats, Floats, Floats]:
-        """Each entry, and how far one more move could lower it and raise it."""
-        centre = self._bounded(self.quantity(self.matrix).ravel())
-        falls, rises = np.zeros((2, len(centre)))
-        share = 1 / (self.counts.sum(axis=1, keepdims=True) + 1)
-        for added in self._extra_moves():
-            progress.report(1.0)
-            matrix = self.matrix * (1 - share * added.any(axis=1, keepdims=True)) + share * added
-            change = self._bounded(self.quantity(matrix).ravel()) - centre
-            falls, rises = np.fmax(falls, -change), np.fmax(rises, change)
-        return centre, falls, rises
+        """Each entry, and how far one more move could lower it and raise it.
 
-    def _extra_moves(self) -> Iterator[Flags]:
-        """One move at a time; among many states, one from every row into the same state."""
+        Rows are independent, so their reaches add in squares.
+        """
+        centre = self._bounded(self.quantity(self.matrix).ravel())
+        share = 1 / (self.counts.sum(axis=1, keepdims=True) + 1)
+        squares = np.zeros((2, len(centre)))
+        for choices in self._extra_moves():
+            reach = np.zeros(squares.shape)
+            for added in choices:
+                progress.report(1.0)
+                kept = 1 - share * added.any(axis=1, keepdims=True)
+                change = self._bounded(self.quantity(self.matrix * kept + share * added).ravel())
+                reach = np.fmax(reach, [centre - change, change - centre])
+            squares += reach**2
+        return centre, np.sqrt(squares[0]), np.sqrt(squares[1])
+
+    def _extra_moves(self) -> Iterator[Iterator[Flags]]:
+        """For each row, its moves; among many states, one from every row into the same state."""
         codes = np.arange(len(self.matrix))
         if self.possible.sum() > _MOST_CELLS_TRIED:
-            return (self.possible & (codes == end) for end in codes)
-        return (np.outer(codes == row, codes == end) for row, end in np.argwhere(self.possible))
+            yield (self.possible & (codes == end) for end in codes)
+            return
+        for row, ends in enumerate(self.possible):
+            yield (np.outer(codes == row, codes == end) for end in np.flatnonzero(ends))

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, normalized
-from xlmarkov.core.chains.counting import Counts, Sequences, first_states
+from xlmarkov.core.chains.counting import Counts
 from xlmarkov.core.streams import steadied
 from xlmarkov.errors import InputError
 
@@ -28,16 +28,6 @@ def with_prior(counts: Counts, prior: Floats | float | None) -> Counts:
         leaves = np.bincount(newest, moves.any(axis=(0, 2)), counts.size) > 0
         prior = np.where(leaves[newest, None], prior, 0.0)
     return Counts(counts.histories, counts.table + prior)
-
-
-def absorbing(counts: Counts, sequences: Sequences | None) -> Flags:
-    """The states that are entered and never left, unless most sequences start in them."""
-    moves = counts.table * ~staying(counts)
-    trapping = moves.any(axis=0) & ~moves.any(axis=1)
-    if sequences is not None:
-        starts = np.bincount(first_states(sequences), minlength=counts.size)
-        trapping &= starts <= starts.sum() / 2
-    return np.asarray(trapping)
 
 
 def estimate(counts: Counts, unvisited: Unvisited | None = None) -> Floats:

@@ -42,6 +42,20 @@ def text_cells():
     return ours, {"pandas": crosstab, "PyDTMC": by_pydtmc}, 1e-12
 
 
+def shuffled_panel():
+    rng, months = np.random.default_rng(0), pd.date_range("2020-01-01", periods=20, freq="MS")
+    rows = rng.permutation(1_000_000)
+    status = rng.choice(["active", "late", "lost"], len(rows))
+    frame = pd.DataFrame({"id": rows // 20, "month": months[rows % 20], "status": status})
+
+    def by_pandas():
+        ordered = frame.sort_values(["id", "month"])
+        following = ordered.groupby("id").status.shift(-1)
+        return ordered.groupby(["status", following]).size().unstack()
+
+    return lambda: np.asarray(xlmarkov.mc_counts(frame, "id", "month")), {"pandas": by_pandas}, 0
+
+
 def simulation(size):
     matrix, steps = random_matrix(size), 5_000_000
 
@@ -87,6 +101,7 @@ CONTESTS = [
     *((f"HMM fit, {size} states", 10, partial(fit, size)) for size in (3, 8)),
     ("Counting 10 million integers", 5, counting),
     ("MC_MLE on a million text cells", 2, text_cells),
+    ("A shuffled frame of a million ids, months and states", 4, shuffled_panel),
     *((f"Simulation, {size} states", 3, partial(simulation, size)) for size in (8, 200)),
     ("Stationary law, 1,500 states", 5, stationary),
     ("1000 x 1000 grid with obstacles", 5, grid),

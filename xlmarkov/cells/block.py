@@ -167,13 +167,14 @@ class Block:
         return f"row {number}, {down}" if self.transposed else f"{down}, column {number}"
 
     def part(self, rows: Choice, columns: Choice = slice(None)) -> "Block":
-        frame, values = self.frame, self.values[rows][:, columns]
+        # A frame's own columns are quicker to take than the objects made from them.
+        fewer = self.frame is not None and len(np.arange(self.shape[1])[columns]) < self.shape[1]
+        frame, values = self.frame, self.values[rows][:, slice(0) if fewer else columns]
         if values.shape == self.shape and isinstance(rows, slice) and isinstance(columns, slice):
             return self
         if frame is not None:
             frame = frame.iloc[rows] if frame.ndim == 1 else frame.iloc[rows, columns]
-            if values.shape[1] < self.shape[1]:
-                values = frames.values_of(frame)  # Fewer columns may share a faster type.
+            values = frames.values_of(frame) if fewer else values
         return replace(
             self,
             values=values,

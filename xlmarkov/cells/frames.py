@@ -33,8 +33,8 @@ def column_values(column: Any) -> Array:
 
 
 def values_of(source: Any) -> Array:
-    if source.ndim == 1:
-        return column_values(source)[:, None]
+    if source.ndim == 1 or source.shape[1] == 1:
+        return column_values(source if source.ndim == 1 else source.iloc[:, 0])[:, None]
     kinds = set(source.dtypes)
     if len(kinds) == 1 and isinstance(kind := kinds.pop(), np.dtype) and kind.kind in "biuf":
         return np.asarray(source.to_numpy())
@@ -42,8 +42,16 @@ def values_of(source: Any) -> Array:
     numeric = all(column.dtype.kind in "biuf" for column in columns)
     values = np.empty(source.shape, float if numeric else object, "F")
     for k, column in enumerate(columns):
-        values[:, k] = column
+        values[:, k] = column if numeric else _boxed(column)
     return values
+
+
+def _boxed(column: Array) -> Array:
+    """Ids and dates repeat, so each distinct one is made into an object only once."""
+    if column.dtype.kind not in "iM":
+        return column
+    place, distinct = sys.modules["pandas"].factorize(column, use_na_sentinel=False)
+    return np.asarray(np.asarray(distinct).astype(object)[place])
 
 
 def is_default(index: Any) -> bool:

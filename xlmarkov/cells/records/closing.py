@@ -102,7 +102,9 @@ def without_repeats(blocks: list[Block]) -> Ints | None:
     columns = [column for block in blocks for column in block.values.T]
     if len(headings) < 2 or len(headings) != len(columns):
         return None
-    if not isinstance(headings[0], str) or columns[0].dtype != object:
+    if not isinstance(headings[0], str):
+        return None
+    if any(column.dtype != object for column in columns):
         return None
     try:
         rows = np.flatnonzero(columns[0] == headings[0]).tolist()

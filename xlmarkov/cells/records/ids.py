@@ -23,8 +23,8 @@ def read_members(ids: Block) -> Ints:
         ids = replace(ids, values=floats(ids.values))  # As a sheet passes numbers.
     cells, place = distinct_cells(ids)
     if ids.values.dtype != object:
-        starts = np.flatnonzero(np.diff(place, prepend=-1))
-        firsts = np.unique(place[starts], return_index=True)[1]
+        firsts = np.full(len(cells), len(place))
+        np.minimum.at(firsts, place, np.arange(len(place)))
         firsts[[cell is None for cell in cells]] = len(place)
         order = np.argsort(np.argsort(firsts))
         return recoded(place, [-1 if a is None else b for a, b in zip(cells, order.tolist())])

@@ -187,7 +187,11 @@ def _one_column(
     coded, steps = encode(data, states, most), as_steps(records)
     if inferred and states is None and coded.states.textual:
         _refuse_other_things(records, coded)
-    if inferred and steps.slots is not None and "times" in records.companions:
+    if (
+        inferred
+        and "times" in records.companions
+        and steps.bounds[-1] > np.count_nonzero(records.members >= 0)
+    ):
         _refuse_event_log(coded.codes, steps)
     return coded, steps
 
@@ -221,11 +225,10 @@ def _are_histories(coded: Coded) -> bool:
 
 def _refuse_event_log(codes: Ints, steps: Steps) -> None:
     """Between the rows of a log the state holds, so its gaps are not missing values."""
-    assert steps.slots is not None
     at_step = steps.arranged(np.arange(len(codes)), -1)
     at = np.flatnonzero(at_step >= 0)
     rows, gaps = at_step[at], np.diff(at)
-    pairs = np.diff(np.searchsorted(steps.bounds, at, "right")) == 0
+    pairs = steps.together(at)
     pairs &= (codes[rows[:-1]] >= 0) & (codes[rows[1:]] >= 0)
     if not (skips := pairs & (gaps > 1)).any():
         return

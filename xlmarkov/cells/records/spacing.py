@@ -155,8 +155,8 @@ def _clocks(times: Times, earlier: Ints, later: Ints) -> Iterator[tuple[Floats, 
         if gaps.min() >= 25:
             months, since, until = _month_places(days)
             same_day = min(np.ptp(since), np.ptp(until)) <= 4
-            uneven = same_day or (gaps % gaps.min()).any()
-            if uneven and _keeps_day_of_month(days, earlier, later).all():
+            uneven = not same_day and (gaps % gaps.min()).any()
+            if same_day or (uneven and _keeps_day_of_month(days, earlier, later).all()):
                 yield floats(months.astype(np.int64)), "month"
         dates: Array = np.datetime64(EPOCH, "D") + days.astype(np.int64)
         if times.weekdays and gaps.min() == 1 < gaps.max() and np.is_busday(dates).all():

@@ -39,6 +39,11 @@ class Steps:
         steps[self.slots[used]] = given[used]
         return steps
 
+    def together(self, steps: Ints) -> Flags:
+        """For rising steps, whether each is in the same sequence as the next."""
+        sequences = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+        return np.asarray(np.diff(sequences[steps]) == 0)
+
     def stepwise(self, series: Array, missing: Any) -> Array:
         """A result that stands beside the rows, back in the order of the steps."""
         kept = self.records.kept
@@ -77,12 +82,13 @@ class Steps:
         bounds, data = self.bounds, self.records.data
         sequences = len(bounds) - 1
         moves, lost = int(bounds[-1]) - sequences, 0
-        if seen is not None or self.slots is not None:
+        gapless = self.slots is None or (len(self.slots) == bounds[-1] and self.slots.min() >= 0)
+        if seen is not None or not gapless:
             rows = np.ones(bounds[-1], bool)
             if self.slots is not None:
                 rows = self.arranged(np.ones(len(self.slots), bool), False)
             at = np.flatnonzero(rows if seen is None else seen)
-            within = np.diff(np.searchsorted(bounds, at, "right")) == 0
+            within = self.together(at)
             moves = int(np.count_nonzero(within & (np.diff(at) == 1)))
             lost = int(np.diff(np.cumsum(rows)[at])[within].sum()) - moves
             sequences = int(np.count_nonzero(~within)) + (len(at) > 0)

@@ -16,6 +16,9 @@ SHUFFLED = FRAME.sample(frac=1, random_state=1)
 def test_series_are_matched_by_index():
     d = FRAME.sort_values("month", kind="stable").reset_index(drop=True)
     close(xm.mc_counts(d.sort_values("id", kind="stable").status, ids=d.id), MOVES)
+    numbered = d.assign(id=d.id.str[1:].astype(int))
+    close(xm.mc_counts(numbered.sort_values("id").status, ids=numbered.id), MOVES)
+    close(xm.mc_counts(SHUFFLED.sort_values(["id", "month"]).status, ids=SHUFFLED.id), MOVES)
     close(xm.mc_counts(SHUFFLED.status, FRAME.id, FRAME.month[::-1]), MOVES)
     early = d[d.month < d.month.max()]
     close(xm.mc_counts(early.status, d.id), xm.mc_counts(early.status, early.id))
@@ -120,7 +123,12 @@ def test_unnamed_indexes():
     joined = pd.concat({"x": pd.Series(list("aab")), "y": pd.Series(list("bba"))})
     for ids in (None, [1, 1, 1, 2, 2, 2]):
         close(xm.mc_counts(joined, ids), [[1, 1], [1, 1]])
-    close(xm.mc_counts(pd.Series(list("aabb"), range(1990, 1994))[::-1]), [[1, 1], [0, 1]])
+    years = pd.Series(list("aabb"), range(1990, 1994))[::-1]
+    refused("could be years", "MC_COUNTS", years)
+    close(xm.mc_counts(years.rename_axis("year")), [[1, 1], [0, 1]])
+    months = pd.Series(list("aaaaaabbbbbb" * 3), pd.date_range("2020", periods=36, freq="MS"))
+    grouped = months.groupby([months.index.year, months.index.month]).first()
+    close(xm.mc_counts(grouped), [[15, 3], [2, 15]])
     by_parts = pd.MultiIndex.from_tuples(
         [(2024, 1), (2023, 12), (2023, 11)], names=["year", "month"]
     )

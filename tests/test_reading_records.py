@@ -369,3 +369,16 @@ def test_more_ways_that_records_lie():
     short_heading = [["id", "s", None], ["1", 1, "a"], ["2", 1, "b"], ["3", 2, "b"]]
     refused("may be no steps", "MC_COUNTS", short_heading, "id")
     refused("one number or two codes", "MC_COUNTS", column(["250.1", "250.10", "250.1"]))
+
+
+def test_data_that_only_look_like_totals_headings_or_gaps():
+    rain = [0, 0, 2, 0, 0, 3, 0, 1, 0, 0] * 3 + [30]
+    assert len(xm.rain_states(rain)) == 31
+    assert xm.mc_counts([1, 2, 2, 1, 2, "N"], times=range(6))[2, "N"] == 1
+    assert "total or note left out" in repr(xm.mc_counts([*"abab" * 5, 20]))
+    first_pair = [["new", "trial"], ["paid", "paid"], ["paid", "lost"]]
+    refused("a heading or a state", "MC_COUNTS", first_pair, layout="pairs")
+    assert body("MC_MLE", labelled("USN", [[4, 0, 0], [2, 4, 0], [6, 4, 0]]))[2] == [0.6, 0.4, 0]
+    assert len(xm.mc_counts(list("++-+--"))) == len(xm.mc_counts(["K", "Na", "K"])) == 2
+    rising = [["stock", "y"], *([3000 + 100 * k, k % 3] for k in range(8))]
+    assert "mean:stock" in xm.hmm_fit(rising, 1, "normal").top

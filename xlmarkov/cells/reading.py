@@ -12,7 +12,7 @@ class Notes(dict[str, Any]):
     It is empty for a result that read no data. A fact that does not apply is NaN.
     """
 
-    guessed_heading = False
+    guessed_heading, closing = False, 0
 
     @property
     def warning(self) -> str:
@@ -22,6 +22,7 @@ class Notes(dict[str, Any]):
             f"{lost:,} move{'s' * (lost != 1)} lost at gaps" * (lost > 0),
             "rows put in order of time" * self.get("reordered", False),
             f'"{self.get("heading")}" taken for a heading' * self.guessed_heading,
+            "a closing total or note left out" * bool(self.closing),
         ]
         if not any(events):
             return ""
@@ -59,6 +60,7 @@ def note(
     moves: float,
     moves_lost: int = 0,
     reordered: bool = False,
+    closing: int = 0,
     guessed_heading: bool = False,
 ) -> None:
     """Record a reading. It replaces any earlier one by the same formula."""
@@ -74,4 +76,4 @@ def note(
         moves_lost=moves_lost,
         reordered=reordered,
     )
-    notes.guessed_heading = guessed_heading
+    notes.guessed_heading, notes.closing = guessed_heading, closing

@@ -24,13 +24,13 @@ def filled_length(block: Block) -> int:
     return 0
 
 
-def records_end(blocks: list[Block], known: States | None = None) -> int:
+def records_end(blocks: list[Block], known: States | None = None, measured: bool = False) -> int:
     """How many rows stand above any closing totals and notes."""
     end = blocks[0].shape[0]
     if all(block.values.dtype != object for block in blocks):
         return end
     for _ in range(_MOST_CLOSING_ROWS):
-        if end < 3 or not (_closes(blocks, end - 1, known) or _is_mean(blocks, end - 1)):
+        if end < 3 or not (_closes(blocks, end - 1, known, measured) or _is_mean(blocks, end - 1)):
             break
         end = max(filled_length(block.part(slice(end - 1))) for block in blocks)
     return end
@@ -43,10 +43,10 @@ def _is_mean(blocks: list[Block], row: int) -> bool:
     if data.shape[1] > 1 or any(kinds) or not 0 < 5 * mean <= total:
         return False
     near_count = abs(total / mean - round(total / mean)) < 1e-6
-    return near_count and row - 9 <= total / mean <= row and _adds_up(data, 0, row - 1, 5)
+    return near_count and row - 9 <= total / mean <= row and _adds_up(data, 0, row - 1, 5, False)
 
 
-def _closes(blocks: list[Block], row: int, known: States | None) -> bool:
+def _closes(blocks: list[Block], row: int, known: States | None, measured: bool) -> bool:
     labels, numbers, filled, width = [], [], 0, sum(block.shape[1] for block in blocks)
     for block in blocks:
         for k, cell in enumerate(block.values[row].tolist()):
@@ -64,11 +64,17 @@ def _closes(blocks: list[Block], row: int, known: States | None) -> bool:
         return note or (words.says_total(text) and (width > 1 or not text.islower()))
     if any(map(words.says_total, labels)) and not familiar:
         return True
-    if numbers and any(map(words.hints_total, labels)) and len(numbers) + len(labels) == filled:
+    if (
+        numbers
+        and {*map(words.word, labels)} & {"mean", "average"}
+        and len(numbers) + len(labels) == filled
+    ):
         return True
     # With no label to say so, a total must stand far out.
-    margin = 2 if labels else 5
-    return bool(labels or filled == 1) and any(_adds_up(*at, row, margin) for at in numbers)
+    margin, counted = 2 if labels else 5, bool(labels) or not measured
+    return bool(labels or filled == 1) and any(
+        _adds_up(*at, row, margin, counted) for at in numbers
+    )
 
 
 def _is_new(block: Block, row: int, column: int) -> bool:
@@ -81,8 +87,8 @@ def _is_new(block: Block, row: int, column: int) -> bool:
     return not any(type(other) is str and other == cell for other in block.values[:row, column])
 
 
-def _adds_up(block: Block, column: int, row: int, margin: float) -> bool:
-    """Whether a cell is the sum of those above it, or their number, and is not one of them."""
+def _adds_up(block: Block, column: int, row: int, margin: float, counted: bool) -> bool:
+    """Whether a cell stands out as the sum of those above it or, if `counted`, their number."""
     nearby = block.part(slice(max(row - _NEARBY, 0), row + 1)).column(column).loose_numbers[:, 0]
     if nearby[-1] % 1 or nearby[-1] > 5000:
         margin = 1.2  # So many digits cannot agree by accident.
@@ -93,7 +99,10 @@ def _adds_up(block: Block, column: int, row: int, margin: float) -> bool:
     if not len(numbers):
         return bool(total in (count, row))
     stands_out = np.count_nonzero(numbers) >= 4 and abs(total) > margin * abs(numbers).max()
-    return bool(stands_out and (total in (count, row) or np.isclose(total, numbers.sum(), 1e-6)))
+    return bool(
+        stands_out
+        and ((counted and total in (count, row)) or np.isclose(total, numbers.sum(), 1e-6))
+    )
 
 
 def without_repeats(blocks: list[Block]) -> Ints | None:

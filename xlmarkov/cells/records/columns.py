@@ -7,7 +7,7 @@ import numpy as np
 from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.records.closing import filled_length, records_end, without_repeats
 from xlmarkov.cells.values import words
-from xlmarkov.cells.values.cell import Cell, Kind, as_label, quoted, spelled
+from xlmarkov.cells.values.cell import Cell, Kind, as_label, could_head, quoted, spelled
 from xlmarkov.cells.values.dates import spells_date
 from xlmarkov.cells.values.words import word
 from xlmarkov.errors import InputError
@@ -126,7 +126,13 @@ def counting_column(block: Block) -> int | None:
         if len(numbers) >= 6 and (whole or serial or word(heading) in words.TIMES):
             # Weekends, and months of different lengths, still leave most gaps alike.
             usual = np.sort(gaps)[len(gaps) // 2]
-            if usual and (abs(gaps / usual - 1) < 0.11).mean() >= (0.7 if serial else 0.85):
+            timelike = abs(usual) == 1 or serial or not could_head(heading)
+            timelike |= words.mentions(heading, words.TIMES) or 1700 < numbers[0] < 2200
+            if (
+                usual
+                and timelike
+                and (abs(gaps / usual - 1) < 0.11).mean() >= (0.7 if serial else 0.85)
+            ):
                 return k
         if serial and whole and len(numbers) >= 12 and _fills_its_range(block.column(k)):
             return k

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from xlmarkov.cells.block import Block, factorize
+from xlmarkov.cells.records.pairs import from_and_to
 from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import Cell, Kind, Label, as_label, could_head, quoted, tidy
 from xlmarkov.cells.values.dates import spells_time
@@ -190,9 +191,10 @@ def _out_of_line(bare: Block, headed: Block, row: int) -> InputError:
 
 def _are_usual_headings(cells: list[Cell]) -> bool:
     """Two or more strangers side by side, numbered alike or with a name that headings have."""
-    usual = words.IDS | words.TIMES | words.STATES | words.ORIGINS | words.DESTINATIONS
+    usual = words.IDS | words.TIMES | words.STATES
+    named = bool(from_and_to(cells)) or any(words.mentions(cell, usual) for cell in cells)
     numbered = len(shapes := set(map(words.skeleton, cells))) == 1 and "0" in shapes.pop()
-    return len(cells) > 1 and (numbered or any(words.mentions(cell, usual) for cell in cells))
+    return len(cells) > 1 and (numbered or named)
 
 
 def _title_or_state(main: _Top) -> InputError:

@@ -1,5 +1,6 @@
 """What a pandas index says about records: which rows go together, their ids and their times."""
 
+import contextlib
 from dataclasses import replace
 from typing import Any
 
@@ -44,7 +45,20 @@ def aligned(data: Block, companions: dict[str, Block]) -> dict[str, Block]:
                 "frame; or, to pair them by position, pass .to_numpy() of each."
             )
         matched[block.name] = replace(block.part(rows), left=None)
+        if block.name == "ids" and "times" not in companions and _sorted_by(block.frame, ours):
+            turns = block.frame.groupby(block.values[:, 0], dropna=False).cumcount()
+            matched["times"] = as_block(turns.iloc[rows], "times")
     return matched
+
+
+def _sorted_by(ids: Any, index: Any) -> bool:
+    """Whether an index is just what pandas' default sort by id leaves. That sort scrambles each
+    id's rows, and so their order is the one that the ids still have."""
+    if ids.ndim > 1 or len(ids) != len(index) or index.dtype.kind != "i" or holds_times(index):
+        return False
+    with contextlib.suppress(TypeError):  # Ids of mixed types cannot have been sorted.
+        return any(ids.sort_values(ascending=up).index.equals(index) for up in (True, False))
+    return False
 
 
 def holds_times(level: Any) -> bool:
@@ -52,9 +66,20 @@ def holds_times(level: Any) -> bool:
         return True
     if words.mentions(level.name, words.TIMES):
         return True
-    if level.dtype.kind == "i" and level.name is None:
-        return bool(len(level) > 2 and level.min() >= 1700 and level.max() <= 2200)
     return level.dtype.kind == "O" and all(map(spells_date, [*level[:2], *level[-1:]]))
+
+
+def _refuse_doubtful_years(data: Block, index: Any) -> None:
+    if (np.diff(index) != 1).any():
+        raise data.error(
+            'its index could be years, or what is left of row numbers. Name it "year"; or set '
+            '`times` to "rows".'
+        )
+
+
+def _could_be_years(level: Any) -> bool:
+    unnamed = level.dtype.kind == "i" and level.name is None and len(level) > 2
+    return bool(unnamed and level.min() >= 1700 and level.max() <= 2200)
 
 
 def from_index(data: Block, given: set[str]) -> dict[str, Block]:
@@ -63,6 +88,10 @@ def from_index(data: Block, given: set[str]) -> dict[str, Block]:
         return {}
     levels = [index.get_level_values(k) for k in range(index.nlevels)]
     timed = [k for k, level in enumerate(levels) if holds_times(level)]
+    if len(levels) == 2 and _could_be_years(levels[0]) and not timed:
+        timed = [0, 1] if levels[1].dtype.kind == "i" and levels[1].isin(range(1, 54)).all() else []
+    if len(levels) == 1 and _could_be_years(index) and "times" not in given:
+        _refuse_doubtful_years(data, index)
     if len(levels) == 2 and not timed:
         timed = [int(levels[1].dtype.kind in "iuf" or levels[0].dtype.kind not in "iuf")]
         if words.mentions(levels[1].name, words.IDS):

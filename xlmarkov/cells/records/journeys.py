@@ -52,7 +52,10 @@ def read_journeys(source: Source) -> Journeys:
             '"null".'
         )
     elif (clash := (won & (counts[1] > 0)) | (lost & (counts[0] > 0))).any():
-        problem = "the path's last step contradicts the counts beside it. Mend one of them."
+        problem = (
+            "the path's last step contradicts the counts beside it. Mend one of them. If that step "
+            "is a channel, list the channels in `states`."
+        )
         raise data.error(problem, int(used[first(clash)]) * data.shape[1])
     if not counts[0].any():
         raise InputError("conversions: there are none to credit.")

@@ -31,6 +31,8 @@ class Records:
     preamble: Preamble = Preamble()  # noqa: RUF009
     kept: Ints | None = None
     """The rows below the heading that these are, if some among them were no records."""
+    closing: int = 0
+    """How many rows of totals and notes were left out at the end."""
 
     @property
     def headings(self) -> list[Label] | None:
@@ -96,12 +98,12 @@ def read_records(
     blocks = [block.below(preamble.rows) for block in blocks]
     if (kept := without_repeats(blocks)) is not None:
         blocks = [block.part(kept) for block in blocks]
-    if (end := records_end(blocks, known)) < blocks[0].shape[0]:
+    if (end := records_end(blocks, known, measured)) < (height := blocks[0].shape[0]):
         blocks, kept = [b.part(slice(end)) for b in blocks], None if kept is None else kept[:end]
     companions = dict(zip(companions, blocks[1:]))
     if as_they_stand:
         companions.pop("times", None)
-    return Records(_without_empty_columns(blocks[0]), companions, preamble, kept)
+    return Records(_without_empty_columns(blocks[0]), companions, preamble, kept, height - end)
 
 
 def _named(data: Block, given: dict[str, Block]) -> tuple[Block, dict[str, Block], int | None]:

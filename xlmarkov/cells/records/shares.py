@@ -134,7 +134,7 @@ def _counts_periods(body: Block, side: Block, k: int) -> bool:
         np.ptp(part.sum(axis=1)) for part in (numbers, np.delete(numbers, k, axis=1))
     )
     # A closed population keeps its size, but only with all its states and nothing else.
-    if side.kinds.any() or len(numbers) < 3 or with_it < without / 10:
+    if side.kinds.any() or len(numbers) < 3 or with_it < without / 2:
         return False
     try:
         steps: Steps | None = as_steps(Records(side, {"times": side}))

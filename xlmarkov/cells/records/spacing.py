@@ -20,7 +20,7 @@ _LONGER_UNITS: dict[str, dict[float, str]] = {
     "month": {12: "year", 6: "half-year", 3: "quarter"},
     "day": {7: "week", 1: "day", 1 / 24: "hour", 1 / 1440: "minute", 1 / 86_400: "second"},
 }
-FIXED_DATES = "A chain needs each id's state at fixed dates, such as every month's end."
+FIXED_DATES = "A chain needs each id's state at fixed dates."
 
 
 @dataclass(frozen=True)
@@ -192,12 +192,15 @@ def _odd_pair(times: Times, earlier: Ints, later: Ints) -> int:
 
 def _refusal(block: Block, fault: _Fault) -> InputError:
     time, other = shown_time(block, fault.later), block.row_name(fault.earlier)
-    other = "another row" if other == block.row_name(fault.later) else other
+    indexed = block.frame is not None and time.strip('"') in block.row_name(fault.later)
+    other = "another row" if indexed else other
     problem = (
         f"{time} is {fault.gap} after {other}, so the times are irregular. {FIXED_DATES} Visits "
         "at any date need a continuous-time model."
         if fault.gap
         else f"{time} is repeated within one sequence: {other} has it too. Mend one of them. "
         "If they belong to different sequences, tell them apart by `ids`."
+        + ' To ignore the index, set `times` to "rows".'
+        * indexed
     )
     return block.error(problem, int(fault.later) * block.shape[1])

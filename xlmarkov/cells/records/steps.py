@@ -102,6 +102,7 @@ class Steps:
             moves=moves,
             moves_lost=lost,
             reordered=self.reordered,
+            closing=self.records.closing,
             guessed_heading=self.records.preamble.guessed,
         )
 

@@ -331,7 +331,8 @@ def _joined(block: Block, members: Ints) -> list[Times]:
     if not found:
         raise block.error(
             f"its {len(columns)} columns do not all make dates. Give one column; or the year (in "
-            "four digits), a month from 1 to 12 and a day that it has."
+            "four digits), a month from 1 to 12 and a day that it has. Or, for the rows as they "
+            'stand, set `times` to "rows".'
         )
     return found
 

@@ -122,7 +122,8 @@ def _is_state(label: Cell, across: list[Cell], lines: Floats) -> bool:
     if not twins or len(across) < 2:
         return False
     totals = lines[:, twins[0]]
-    return bool((_misses(np.delete(lines, twins[0], axis=1).T, totals) & (totals != 0)).any())
+    misses = _misses(np.delete(lines, twins[0], axis=1).T, totals)
+    return bool((misses & (totals != 0)).any() or not totals.any())
 
 
 def _closes_percentages(parts: Floats, totals: Floats, across: list[Cell], is_row: bool) -> bool:
@@ -150,8 +151,6 @@ def _is_unnamed_total(
         return True
     if np.log1p(abs(totals)).sum() >= np.log(_NO_ACCIDENT):
         return True
-    if "\\" in str(sheet.corner) and as_label(label) in map(as_label, across):
-        return False
     raise sheet.error(
         f"{quoted(label)} could be a state, or the total of the others. Leave totals out, or "
         'label them "Total". Or list the states in `states`.'

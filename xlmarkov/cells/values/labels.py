@@ -251,6 +251,7 @@ def _without_missing_words(
     suspects = [
         text for text in texts if text in words.MISSING or word(text) in words.PERHAPS_MISSING
     ]
+    suspects = [text for text in suspects if text != "Na" and (text != "-" or "+" not in texts)]
     others = [text for text in texts if text not in suspects]
     if all(word(text) == "none" for text in others) and not all(
         isinstance(label, str | None) for label in labels

@@ -62,6 +62,7 @@ def hidden(job, size):
 def fit(size):
     """From the same guess to the same optimum."""
     x = xlmarkov.hmm_simulate(models(size)[0], 20_000)["value"].copy()
+    x[0] = -3  # A first state in doubt gives two optima, and hmmlearn may stop at the lower.
     guess = models(size, 0.6)[0]
 
     def by_hmmlearn():

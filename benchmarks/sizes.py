@@ -27,6 +27,10 @@ def arguments(formula, scale, variant="text"):
         given["amounts"] = xlmarkov.rain_simulate(samples.RAIN, rows).cells
     elif name.startswith(("HMM", "HSMM")) and "data" in given:
         given["data"] = column(xlmarkov.hmm_simulate(samples.REGIMES, rows)["value"])
+    elif name == "MC_READ":
+        steps = rng.permutation(rows).tolist()
+        given["data"] = [given["data"][0], *([k // 20, k % 20, "ab"[k % 3 > 0]] for k in steps)]
+        return given
     elif "data" in given:
         given |= _chain_data(given, rows, variant)
     elif "grid" in given:

@@ -55,6 +55,11 @@ def arguments(formula, scale, variant="text"):
         given["data"] = [[None] if k % 43 == 42 else row for k, row in enumerate(given["data"])]
     if "data" in given and variant == "short":
         given["ids"] = column(np.arange(len(given["data"])) // 40)
+    if name == "MC_GENERATOR":
+        # A random matrix seldom has an exact generator.
+        given["tolerance"] = 0.05
+    if name == "HMM_CI":
+        given["model"] = xlmarkov.hmm_fit(given["data"], 2, "poisson", ids=given.get("ids")).cells
     return given
 
 

@@ -95,6 +95,14 @@ def test_fit_finds_a_narrow_feasible_region():
     close(listing("MC_FIT", [[3, 1], [9, 1]], template)["estimate"], [1000.25, -np.log(9)])
 
 
+def test_a_factor_of_a_boundary_parameter_keeps_its_error():
+    found = listing("MC_FIT", [[70, 30], [0, 50]], [["1-p", "p"], ["p*k", "1-p*k"]])
+    close(found["se"], [np.sqrt(0.3 * 0.7 / 100), None])
+    assert found["note"] == ["", "on the boundary"]
+    vanishing = listing("MC_FIT", [[70, 0], [3, 5]], [["1-p^2", "p^2"], ["q", "1-q"]])
+    assert vanishing["note"] == ["on the boundary", ""]
+
+
 def test_boundary_and_unidentified_parameters():
     found = listing("MC_FIT", [[9, 0], [3, 7]], [["1-p", "p"], ["q", "1-q"]])
     close(found["estimate"], [0, 0.3])

@@ -72,13 +72,20 @@ class Fit:
         """Standard errors from the observed information, and which parameters have none."""
         template = self.template
         pinned = template.varying & (counts == 0) & (self.matrix * counts.sum() < _ON_BOUNDARY)
-        on_boundary = (template.jacobian(self.interior)[pinned.ravel()] != 0).any(axis=0)
+        on_boundary = self._pinning(pinned.ravel(), counts.ravel() > 0)
         weights = floats(np.where(pinned, _BARRIERS[-1], counts * template.varying).ravel())
         information = slope_and_information(template.program, weights, self.point)[1]
         scale = 1 / np.sqrt(abs(information.diagonal()))
         scaled = np.nan_to_num(information * scale * scale[:, None], posinf=0, neginf=0)
         errors = np.sqrt(np.linalg.pinv(scaled, 1e-15).diagonal()) * scale
         return np.where(on_boundary, np.nan, errors), on_boundary
+
+    def _pinning(self, pinned: Flags, seen: Flags) -> Flags:
+        """The parameters that hold a cell at 0. In `p*k` with k at 0, p moves only other cells."""
+        here, inside = (abs(self.template.jacobian(at)) for at in (self.point, self.interior))
+        kept = np.divide(here, inside, out=np.zeros_like(here), where=inside > 0)
+        on_pinned, on_seen = (kept[cells].max(axis=0, initial=0) for cells in (pinned, seen))
+        return np.asarray(inside[pinned].any(axis=0) & ~(on_pinned < 1e-3 * on_seen))
 
 
 def feasible_points(template: Template, counts: Floats) -> list[Floats]:

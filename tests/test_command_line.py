@@ -105,3 +105,9 @@ def test_bad_files(run, tmp_path):
         status, _, errors = run(*arguments)
         assert status == 1
         assert cause in errors
+
+
+def test_an_argument_written_as_a_flag_gets_the_right_form(run, capsys):
+    with pytest.raises(SystemExit):
+        run("run", "MC_MLE", "loans.csv", "--ids", "loan")
+    assert "name=value" in capsys.readouterr().err

@@ -27,7 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         and (options.handler is not _run or any(each.startswith("--") for each in extra))
         and options.handler is not _lab
     ):
-        parser.error(f"unrecognized arguments: {' '.join(extra)}")
+        advice = ". Write a formula's arguments as name=value." * (options.handler is _run)
+        parser.error(f"unrecognized arguments: {' '.join(extra)}{advice}")
     options.extra = extra
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -14,6 +14,11 @@ def critical_z(level: float, intervals: int = 1) -> float:
     return -NormalDist().inv_cdf((1 - level) / (2 * intervals))
 
 
+def critical_t(level: float, df: float) -> float:
+    """Student's quantile for a two-sided interval."""
+    return -float(scipy.special.stdtrit(df, (1 - level) / 2))
+
+
 def wilson(share: Floats, trials: Floats, z: float) -> tuple[Floats, Floats]:
     pull = z * z / trials
     reach = z * np.sqrt(share * (1 - share) / trials + pull / (4 * trials))

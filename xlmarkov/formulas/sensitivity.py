@@ -19,7 +19,7 @@ from xlmarkov.cells.values.scalars import Bounds, read_number
 from xlmarkov.cells.values.words import NEVER_LEFT, mentions, word
 from xlmarkov.core.arrays import Floats
 from xlmarkov.core.chains import estimation, evolution, graph, hitting, linear, roots
-from xlmarkov.core.chains.bootstrap import Bootstrap, Design, Members
+from xlmarkov.core.chains.bootstrap import MOST_CELLS_TRIED, Bootstrap, Design, Members
 from xlmarkov.core.chains.resampling import RowTotals, Stretches
 from xlmarkov.core.streams import stream
 from xlmarkov.errors import InputError
@@ -135,7 +135,8 @@ def mc_bootstrap(
     chain = Chain(given.states, estimation.estimate(counts, unvisited), counts.histories)
     laws_after(chain, counts.histories, True, "data")
     size = counts.size
-    limits.require_work("replicates", (replicates + min(size**2, 900 + size)) * (size**3 + 3e5))
+    extra_moves = min(size**2, MOST_CELLS_TRIED + size)
+    limits.require_work("replicates", (replicates + extra_moves) * (size**3 + 3e5))
     function, rows, columns = _quantity(quantity, chain)
     limits.require_cells("replicates", replicates * len(rows) * len(columns))
     design: Design = RowTotals(counts)

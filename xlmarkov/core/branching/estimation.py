@@ -10,6 +10,7 @@ from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, normalized
 from xlmarkov.core.ascent import Ascent, summit
 from xlmarkov.core.compiling import kernel, summing_kernel
+from xlmarkov.core.inference import critical_t
 
 
 def mean_and_variance(parents: Floats, children: Floats) -> tuple[float, float]:
@@ -27,7 +28,7 @@ def mean_limits(parents: Floats, children: Floats, level: float) -> tuple[float,
     df = len(parents) - 1
     # Small families often keep an exact ratio by chance: allow one Poisson generation's scatter.
     error = math.sqrt(max(variance, mean / df) / parents.sum())
-    reach = -float(scipy.special.stdtrit(df, (1 - level) / 2)) * error
+    reach = critical_t(level, df) * error
     share = reach / mean
     if children[-1] > 0:  # The variance is in proportion to the mean.
         upper = mean + reach * (share / 2 + math.hypot(1, share / 2))

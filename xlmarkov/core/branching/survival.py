@@ -8,10 +8,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from xlmarkov.core.branching.immigration import Moves
-from xlmarkov.core.inference import critical_z
+from xlmarkov.core.inference import critical_t, critical_z
 from xlmarkov.errors import InputError
 
 _MISFIT_LEVEL = 0.99
@@ -43,7 +42,7 @@ class Slope:
     df: float
 
     def reach(self, level: float) -> float:
-        return -float(scipy.special.stdtrit(self.df, (1 - level) / 2)) * self.error
+        return critical_t(level, self.df) * self.error
 
     def limits(self, level: float) -> tuple[float, float]:
         """The upper one allows for the slope's downward bias in a short series."""

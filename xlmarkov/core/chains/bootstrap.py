@@ -11,9 +11,10 @@ import scipy
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Flags, Floats, floats, normalized
 from xlmarkov.core.chains.counting import Counts, Sequences, single_states
+from xlmarkov.core.inference import critical_t
 from xlmarkov.core.parallel import shares, spread
 
-_MOST_CELLS_TRIED = 900
+MOST_CELLS_TRIED = 900
 _CHUNK = 2_000_000
 
 
@@ -71,8 +72,8 @@ class Members:
     def tail(self, level: float) -> float:
         """Percentiles of few members are too narrow: widen them as a t interval is."""
         count = max(self.effective_count, 2.0)
-        reach = scipy.special.stdtrit(count - 1, (1 - level) / 2) * (count / (count - 1)) ** 0.5
-        return float(scipy.special.ndtr(reach))
+        reach = critical_t(level, count - 1) * (count / (count - 1)) ** 0.5
+        return float(scipy.special.ndtr(-reach))
 
 
 class Intervals(NamedTuple):
@@ -157,7 +158,7 @@ class Bootstrap:
     def _extra_moves(self) -> Iterator[Iterator[Flags]]:
         """For each row, its moves; among many states, one from every row into the same state."""
         codes = np.arange(len(self.matrix))
-        if self.possible.sum() > _MOST_CELLS_TRIED:
+        if self.possible.sum() > MOST_CELLS_TRIED:
             yield (self.possible & (codes == end) for end in codes)
             return
         for row, ends in enumerate(self.possible):

@@ -81,8 +81,15 @@ def single_states(size: int) -> Ints:
 
 def pooled(table: Floats, group: Ints, groups: int) -> Floats:
     """The rows of `table` added up by group."""
+    return _pooled(floats(table), ints(group), int(groups))
+
+
+@kernel
+def _pooled(table: Floats, group: Ints, groups: int) -> Floats:
     sums = np.zeros((groups, table.shape[1]))
-    np.add.at(sums, group, table)
+    for i in range(len(table)):
+        for j in range(table.shape[1]):
+            sums[group[i], j] += table[i, j]
     return sums
 
 

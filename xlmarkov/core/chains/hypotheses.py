@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
-from xlmarkov.core.chains.counting import Counts, find_rows
+from xlmarkov.core.chains.counting import Counts, find_rows, pooled
 from xlmarkov.core.chains.parametric import Fit
 from xlmarkov.core.compiling import kernel, summing_kernel
 
@@ -44,13 +44,13 @@ class Pooled:
     def thinly_estimated(self, counts: Counts) -> bool:
         """Whether some probability that rows share rests on fewer than five moves."""
         pools = self.pools(counts)
-        columns = _pool_sums(counts.table, pools, int(pools.max()) + 1)
+        columns = pooled(counts.table, pools, int(pools.max()) + 1)
         return bool((columns[pools[self.informative(counts)]] < 5).any())
 
     def df(self, counts: Counts) -> int:
         pools = self.pools(counts)
         rows = np.bincount(pools, counts.table.any(axis=1))
-        columns = np.count_nonzero(_pool_sums(counts.table, pools, len(rows)), axis=1)
+        columns = np.count_nonzero(pooled(counts.table, pools, len(rows)), axis=1)
         return int(np.maximum(rows - 1, 0) @ np.maximum(columns - 1, 0))
 
 
@@ -195,15 +195,6 @@ def _thinness(expected: Floats) -> tuple[float, float]:
         if count > 0:
             least, reciprocals = min(least, count), reciprocals + 1 / count
     return least, reciprocals
-
-
-@kernel
-def _pool_sums(table: Floats, pools: Ints, count: int) -> Floats:
-    sums = np.zeros((count, table.shape[1]))
-    for i in range(len(table)):
-        for j in range(table.shape[1]):
-            sums[pools[i], j] += table[i, j]
-    return sums
 
 
 @kernel

@@ -74,10 +74,7 @@ class Fit:
         pinned = template.varying & (counts == 0) & (self.matrix * counts.sum() < _ON_BOUNDARY)
         on_boundary = self._pinning(pinned.ravel(), counts.ravel() > 0)
         weights = floats(np.where(pinned, _BARRIERS[-1], counts * template.varying).ravel())
-        information = slope_and_information(template.program, weights, self.point)[1]
-        scale = 1 / np.sqrt(abs(information.diagonal()))
-        scaled = np.nan_to_num(information * scale * scale[:, None], posinf=0, neginf=0)
-        errors = np.sqrt(np.linalg.pinv(scaled, 1e-15).diagonal()) * scale
+        errors = np.sqrt(covariance(template.program, weights, self.point).diagonal())
         return np.where(on_boundary, np.nan, errors), on_boundary
 
     def _pinning(self, pinned: Flags, seen: Flags) -> Flags:
@@ -86,6 +83,14 @@ class Fit:
         kept = np.divide(here, inside, out=np.zeros_like(here), where=inside > 0)
         on_pinned, on_seen = (kept[cells].max(axis=0, initial=0) for cells in (pinned, seen))
         return np.asarray(inside[pinned].any(axis=0) & ~(on_pinned < 1e-3 * on_seen))
+
+
+def covariance(program: Program, weights: Floats, point: Floats) -> Floats:
+    """The inverse of the observed information, scaled first as parameters differ in size."""
+    information = slope_and_information(program, weights, point)[1]
+    scale = 1 / np.sqrt(abs(information.diagonal()))
+    scaled = np.nan_to_num(information * scale * scale[:, None], posinf=0, neginf=0)
+    return np.asarray(np.linalg.pinv(scaled, 1e-15, hermitian=True) * scale * scale[:, None])
 
 
 def feasible_points(template: Template, counts: Floats) -> list[Floats]:

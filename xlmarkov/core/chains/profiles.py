@@ -6,7 +6,7 @@ import numpy as np
 
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Floats, floats
-from xlmarkov.core.chains.parametric import Fit, newton, score_at, slope_and_information
+from xlmarkov.core.chains.parametric import Fit, covariance, newton, score_at
 from xlmarkov.core.expressions import Program
 
 _BARRIER = 1e-9
@@ -47,10 +47,7 @@ def _limits(program: Program, weights: Floats, start: Floats, z: float) -> Float
 
 def _path(program: Program, weights: Floats, point: Floats, k: int) -> tuple[Floats, float]:
     """How the parameters best move as the kth rises by 1, and its standard error."""
-    information = slope_and_information(program, weights, point)[1]
-    scale = 1 / np.sqrt(abs(information.diagonal()))
-    scaled = np.nan_to_num(information * scale * scale[:, None], posinf=0, neginf=0)
-    column = np.linalg.pinv(scaled, 1e-15, hermitian=True)[k] * scale * scale[k]
+    column = covariance(program, weights, point)[k]
     if not 0 < column[k] < np.inf or not np.isfinite(column).all():
         return np.eye(len(point))[k], 1e-3 * abs(point[k]) + 1e-9
     return column / column[k], math.sqrt(column[k])

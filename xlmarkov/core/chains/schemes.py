@@ -120,10 +120,14 @@ def schemes_for(test: Comparison, stacked: bool, seed: int) -> list[Scheme]:
         groups = np.repeat(np.arange(len(tables)), np.diff(paths.bounds)) if stacked else None
         if paths.moves().any():
             scheme = _scheme(replace(test, sequences=paths, groups=groups), seed)
-            stretches = np.count_nonzero(np.diff(paths.moves(), prepend=False)) // 2
-            several = stretches > len(tables) and not test.within
+            several = _stretch_count(paths) > len(tables) and not test.within
             found.append(Raised(scheme, _hidden_paths_margin(test)) if several else scheme)
     return found
+
+
+def _stretch_count(sequences: Sequences) -> int:
+    """How many unbroken runs of moves there are."""
+    return int(np.count_nonzero(np.diff(sequences.moves(), prepend=False))) // 2
 
 
 def _hidden_paths_margin(test: Comparison) -> float:
@@ -185,8 +189,7 @@ def _walks(test: Comparison, null: Pooled, sequences: Sequences) -> Walks | None
         return Walks.of_groups(counts, sequences, test.groups)
     if counts.order == null.order + 1 and test.moves * counts.order <= MOST_MOVES / 4:
         # Walks of several paths would change the row totals, which dealing keeps.
-        breaks = np.count_nonzero(np.diff(sequences.moves(), prepend=False)) // 2 - 1
-        return None if breaks else Walks.of_one_path(counts, sequences)
+        return Walks.of_one_path(counts, sequences) if _stretch_count(sequences) == 1 else None
     return None
 
 

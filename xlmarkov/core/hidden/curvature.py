@@ -23,25 +23,15 @@ NO_MAXIMUM = (
 
 def covariance(model: HiddenModel, data: Observations, held: Sequence[Flags] | None) -> Floats:
     """Of the entries of each part in turn. Held entries and those on the boundary have 0."""
-    parts = model.parts
-    cuts = np.cumsum([part.values.size for part in parts])[:-1]
-    centre, moves = (
-        np.concatenate([part.values.ravel() for part in parts]),
-        _moves(model, data, held),
-    )
+    centre, moves = model.flat, _moves(model, data, held)
     count = len(moves)
     limits.require_work(
         "model", (count + 1.0) ** 2 * (len(data) * (model.size**2 + 20 * model.size) + 3e5)
     )
 
-    def split(flat: Floats) -> list[Floats]:
-        return [
-            piece.reshape(part.values.shape) for piece, part in zip(np.split(flat, cuts), parts)
-        ]
-
     def both_ways(move: Floats) -> float:
         return sum(
-            passes.loglik(model.having(split(centre + sign * move)), data) for sign in (1, -1)
+            passes.loglik(model.having(model.split(centre + sign * move)), data) for sign in (1, -1)
         )
 
     peak = both_ways(0 * centre)

@@ -19,6 +19,7 @@ from xlmarkov.core.hidden.families.law import Domain
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
 from xlmarkov.core.hidden.stays import LARGEST_SIZE
+from xlmarkov.core.inference import critical_t
 from xlmarkov.errors import InputError
 
 _SHORT_OF_PEAK = 1.0  # A model this far below the nearest maximum was not fitted to the data.
@@ -44,20 +45,10 @@ def limits_of(
         figures = _Surface.about(model, data, held, covariance).figures(level)
     loose = replace(model, stationary=False)
     errors, lower, upper = (
-        loose.having(_split(model, column)).in_unit(shift * offsets, scales).parts
+        loose.having(model.split(column)).in_unit(shift * offsets, scales).parts
         for column, shift in zip(figures.T, (0, 1, 1))
     )
     return [np.dstack([part.values for part in parts]) for parts in zip(errors, lower, upper)]
-
-
-def _split(model: HiddenModel, flat: Floats) -> list[Floats]:
-    parts = model.parts
-    cuts = np.cumsum([part.values.size for part in parts])[:-1]
-    return [piece.reshape(part.values.shape) for piece, part in zip(np.split(flat, cuts), parts)]
-
-
-def _flat(model: HiddenModel) -> Floats:
-    return np.concatenate([part.values.ravel() for part in model.parts])
 
 
 def _doubt(problem: Problem, peak: float) -> float:
@@ -193,8 +184,7 @@ class _Surface:
         It is Student's quantile on half the state's points, as it is uncertain which they are.
         """
         count = self.masses[entry.at[0]] if entry.part else self.masses.sum()
-        quantile = float(scipy.special.stdtrit(max(count, 3.0) / 2, (1 - level) / 2))
-        return -quantile * math.sqrt(1 + self.doubt)
+        return critical_t(level, max(count, 3.0) / 2) * math.sqrt(1 + self.doubt)
 
     def _limit(self, entry: _Entry, side: int, target: float) -> float:
         """Steps outwards until the profile has dropped enough, then closes in by secants."""
@@ -258,13 +248,13 @@ class _Surface:
         model, pull = self.problem.form, self.covariance[entry.index]
         if not pull[entry.index] > 0:
             return None
-        centre = _flat(model)
+        centre = model.flat
         moved = centre + pull * (value - centre[entry.index]) / pull[entry.index]
-        for part, old, new in zip(model.parts, _split(model, centre), _split(model, moved)):
+        for part, old, new in zip(model.parts, model.split(centre), model.split(moved)):
             low, high = np.array([domain.value[:2] for domain in part.domains]).T
             if not ((old == new) | ((low < new) & (new < high))).all():
                 return None
-        ridge = model.having(_split(model, moved))
+        ridge = model.having(model.split(moved))
         spreads = (law.spreads() for law in ridge.laws)
         return ridge if all(each is None or (each > 0).all() for each in spreads) else None
 

@@ -37,6 +37,17 @@ class HiddenModel:
         stays = [] if self.stays is None else [self.stays]
         return [Chances(self.initial[None]), Chances(self.transition), *self.laws, *stays]
 
+    @property
+    def flat(self) -> Floats:
+        """The entries of each part in turn."""
+        return np.concatenate([part.values.ravel() for part in self.parts])
+
+    def split(self, flat: Floats) -> list[Floats]:
+        """A vector like `flat`, as values for each part."""
+        parts = self.parts
+        pieces = np.split(flat, np.cumsum([part.values.size for part in parts])[:-1])
+        return [piece.reshape(part.values.shape) for piece, part in zip(pieces, parts)]
+
     def having(self, values: Sequence[Floats]) -> "HiddenModel":
         """The same kind of model, with new values for each of its `parts`."""
         initial, transition = floats(values[0][0]), floats(values[1])

@@ -5,7 +5,7 @@ import numpy as np
 from xlmarkov.cells.block import Block
 from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import Cell, Kind, interpret
-from xlmarkov.cells.values.labels import States
+from xlmarkov.cells.values.labels import ABSENT, States
 from xlmarkov.core.arrays import Ints
 
 _MOST_CLOSING_ROWS = 6
@@ -55,7 +55,7 @@ def _closes(blocks: list[Block], row: int, known: States | None, measured: bool)
                 labels += [cell] * _is_new(block, row, k)
             elif kind == Kind.NUMBER and not (known and known.find(cell) is not None):
                 numbers += [(block, k)] * _is_new(block, row, k)
-            filled += kind not in (Kind.BLANK, Kind.UNDEFINED)
+            filled += kind not in ABSENT
     # A full row with an id or a time that recurs is a record, whatever its state is called.
     familiar = filled == width and len(numbers) + len(labels) < filled
     if filled == 1 and labels:

@@ -102,8 +102,8 @@ def dated_column(block: Block) -> int | None:
     if block.numeric:
         return None
     sample = block.part(slice(_SAMPLE_ROWS))
-    for k, (cells, kinds) in enumerate(zip(sample.values.T, sample.kinds.T)):
-        cells = cells[(kinds != Kind.BLANK) & (kinds != Kind.UNDEFINED)][-8:]
+    for k, (cells, absent) in enumerate(zip(sample.values.T, sample.absent.T)):
+        cells = cells[~absent][-8:]
         if len(cells) > 1 and sum(map(spells_date, cells)) > 0.6 * len(cells):
             return k
     return None

@@ -41,9 +41,10 @@ def _spelling(cell: Cell) -> str:
 
 def _refuse_slips(ids: Block, names: list[str]) -> None:
     """`Ann` and `ann` may be one person. In codes such as `001A6Vm9r`, case counts."""
+    known = set(names)
     for name in names:
         member, _, last = name.rpartition(" ")
-        if member and (hints_total(last) or last == "Result") and member in set(names):
+        if member and (hints_total(last) or last == "Result") and member in known:
             raise ids.error(f"{quoted(name)} marks a subtotal. Remove the subtotals.")
     seen: dict[str, str] = {}
     twins = [(one, name) for name in names if (one := seen.setdefault(name.lower(), name)) != name]

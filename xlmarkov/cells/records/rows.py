@@ -43,8 +43,8 @@ class Records:
     @property
     def heading_note(self) -> str:
         """Names a heading that was a judgement, so that the user can see it."""
-        named = self.preamble.guessed and self.headings
-        return f"heading: {spelled(self.headings[0])}" if named and self.headings else ""
+        headings = self.preamble.guessed and self.headings
+        return f"heading: {spelled(headings[0])}" if headings else ""
 
     @cached_property
     def members(self) -> Ints:

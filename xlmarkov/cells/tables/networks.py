@@ -42,9 +42,8 @@ def _edge_list(block: Block, unit: str) -> tuple[Network, States]:
     if block.shape[0] == 0:
         raise block.error("there are no edges below the heading.")
     block = block.part(slice(records_end([block.part(slice(filled_length(block) or 1))])))
-    blank = block.kinds == Kind.BLANK
-    used = ~np.all(blank, axis=1)
-    if (holes := (blank | (block.kinds == Kind.UNDEFINED)) & used[:, None]).any():
+    used = ~np.all(block.kinds == Kind.BLANK, axis=1)
+    if (holes := block.absent & used[:, None]).any():
         raise block.error("it is missing. Give each edge two nodes and a value.", first(holes))
     codes, nodes, _ = encode(block.part(slice(None), slice(2)), most=limits.NODES, names=True)
     column = block.part(slice(None), slice(2, 3))

@@ -21,26 +21,39 @@ def chromium():
 
 class Lab:
     def __init__(self, page, url, folder):
-        self.page, self.url, self.folder = page, url, folder
+        self.page, self.url, self.folder, self.notebook = page, url, folder, None
 
-    def open(self, *sources, theme="Light", height=900):
+    def open(self, *sources, theme="Light", width=1280, height=900, minor=5):
         """Runs a new notebook of code cells."""
         code = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
         notebook = {
-            "cells": [code | {"source": source} for source in ("%load_ext xlmarkov", *sources)],
+            "cells": [
+                code | {"source": source} | ({"id": secrets.token_hex(8)} if minor > 4 else {})
+                for source in ("%load_ext xlmarkov", *sources)
+            ],
             "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
             "nbformat": 4,
-            "nbformat_minor": 4,
+            "nbformat_minor": minor,
         }
         name = f"{secrets.token_hex(4)}.ipynb"
         (self.folder / name).write_text(json.dumps(notebook))
-        self.page.set_viewport_size({"width": 1280, "height": height})
+        self.page.set_viewport_size({"width": width, "height": height})
+        self.run(name, theme)
+
+    def run(self, name, theme="Light"):
+        """Opens a notebook in a new kernel, and runs it."""
+        if self.notebook:
+            self.shut_down()
+        self.notebook = name
         self.page.goto(f"{self.url}/doc/tree/{name}")
         idle = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
         self.page.wait_for_function(f"{idle} === 'idle'")
         self.command("apputils:change-theme", theme=f"JupyterLab {theme}")
         self.page.evaluate("jupyterapp.shell.collapseLeft()")
         self.command("notebook:run-all-cells")
+
+    def shut_down(self):
+        self.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
 
     def command(self, name, **arguments):
         self.page.evaluate(

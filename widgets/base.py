@@ -21,5 +21,7 @@ else:
     from ipywidgets import VBox as VBox
 
 
-def static(name: str) -> str:
-    return (resources.files("xlmarkov.widgets") / "static" / name).read_text("utf-8")
+def static(*names: str) -> str:
+    """Files joined, because a widget's script cannot import another."""
+    folder = resources.files("xlmarkov.widgets") / "static"
+    return "\n".join((folder / name).read_text("utf-8") for name in names)

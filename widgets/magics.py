@@ -1,8 +1,9 @@
 """The kernel extension: `%markov`, `%%markov` and `%markov_panel`."""
 
 import contextlib
+import inspect
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,34 @@ def _without_traceback() -> Iterator[None]:
         yield
     except InputError as error:
         raise UsageError(str(error)) from None
+    except Exception as fault:
+        raise UsageError(f"a fault in xlmarkov: {fault!r}") from None
+
+
+def _panel(line: str, variables: Mapping[str, Any]) -> Any:
+    panels = {
+        name.removesuffix("Panel").lower(): name for name in widgets.__all__ if name != "Panel"
+    }
+    name, rest = _first_word(line)
+    if name.lower() not in panels:
+        raise InputError(f'there is no panel "{name}". Use {", ".join(panels)}.')
+    panel, formula = getattr(widgets, panels[name.lower()]), ""
+    if panel is widgets.FormulaPanel:
+        formula, rest = _first_word(rest)
+    ordered, named = notation.arguments(rest, variables)
+    ordered = [formula.strip("\"'")] * bool(formula) + ordered
+    signature = inspect.signature(panel.__init__)
+    try:
+        signature.bind(None, *ordered, **named)
+    except TypeError as error:
+        known = ", ".join(list(signature.parameters)[1:])
+        raise InputError(f"{name}: {error}. Its arguments are {known}.") from None
+    return panel(*ordered, **named)
+
+
+def _first_word(line: str) -> tuple[str, str]:
+    word, rest = [*line.split(maxsplit=1), "", ""][:2]
+    return word.rstrip(","), rest
 
 
 def register(shell: Any) -> None:
@@ -39,17 +68,9 @@ def register(shell: Any) -> None:
         return Table(np.array([result])) if isinstance(result, float) else result
 
     def markov_panel(line: str) -> Any:
-        """Open a panel, on its example or on variables: `%markov_panel chain days`."""
-        panels = {
-            name.removesuffix("Panel").lower(): name for name in widgets.__all__ if name != "Panel"
-        }
-        name, *variables = line.split() or [""]
+        """Open a panel, on its example or on variables: `%markov_panel chain log ids=customer`."""
         with _without_traceback():
-            if name.lower() not in panels:
-                raise InputError(f'there is no panel "{name}". Use {", ".join(panels)}.')
-            formula = variables[:1] if name.lower() == "formula" else []
-            data = [notation.calculate(each, shell.user_ns) for each in variables[len(formula) :]]
-            return getattr(widgets, panels[name.lower()])(*formula, *data)
+            return _panel(line, shell.user_ns)
 
     shell.register_magic_function(no_var_expand(markov), "line_cell")
     shell.register_magic_function(no_var_expand(markov_panel))

@@ -1,249 +1,335 @@
-"""What all panels share: inputs on the left, results on the right, computed off the main thread."""
+"""What all panels share: the answer on top, inputs on the left and results on the right."""
 
-import contextlib
-import threading
-from concurrent.futures import Future, ThreadPoolExecutor
-from html import escape
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import ipywidgets
 import numpy as np
+import traitlets
 
+from xlmarkov.cells.block import Range
 from xlmarkov.cells.table import Table
 from xlmarkov.core import progress
 from xlmarkov.errors import InputError
-from xlmarkov.hosts.calls import Input
+from xlmarkov.hosts.calls import Call, Input
+from xlmarkov.hosts.files import read_bytes
 from xlmarkov.hosts.output import write_file
+from xlmarkov.widgets import advice, export
 from xlmarkov.widgets.base import AnyWidget, VBox, static
-from xlmarkov.widgets.cards import Card, View
-from xlmarkov.widgets.grid import Grid
-from xlmarkov.widgets.roles import Roles
-from xlmarkov.workbooks.page import Page
-from xlmarkov.workbooks.writer import workbook
+from xlmarkov.widgets.edits import Edits
+from xlmarkov.widgets.inputs.control import Control, State
+from xlmarkov.widgets.inputs.grid import Grid
+from xlmarkov.widgets.jobs import Jobs, Superseded
+from xlmarkov.widgets.outputs.cards import Card
+from xlmarkov.widgets.outputs.views import Answer, View
 
-_PATIENCE = 0.25  # Seconds before old results are greyed and the progress bar appears.
-
-
-class _Superseded(Exception):
-    """The inputs changed again, or the user cancelled."""
+Views = Iterator[View | Answer]
 
 
-class _Download(AnyWidget):
-    _esm = static("download.js")
+class _Header(AnyWidget):
+    _esm = static("elements.js", "header.js")
     _css = static("panel.css")
+    state = traitlets.Dict().tag(sync=True)
 
 
 class Panel(VBox):
     """`panel["name"]` reads or sets an input, and `panel.results` holds the answers."""
 
     title = question = ""
+    speaks_of_formulas: ClassVar = False
 
-    def __init__(self, **inputs: Any) -> None:
-        self.inputs = inputs
+    def __init__(self, *controls: Control) -> None:
+        self.inputs = {control.name: control for control in controls}
+        self._jobs = Jobs(self._show_busy, self._show_share)
         self._cards: dict[str, Card] = {}
         self._results: dict[str, Table | float] = {}
         self._errors: dict[str, str] = {}
-        self._lock, self._worker = threading.RLock(), ThreadPoolExecutor(1)
-        self._job: Future[None] | None = None
-        self._ticket = object()
-        self._bar = ipywidgets.FloatProgress(max=1, layout={"width": "140px"})
-        cancel, download = (
-            ipywidgets.Button(description="Cancel", layout={"width": "80px"}),
-            _Download(),
-        )
-        cancel.on_click(lambda _: self.cancel())
-        download.on_msg(self._download)
-        self._busy = ipywidgets.HBox([self._bar, cancel], layout={"display": "none"})
-        self._heading = ipywidgets.HTML()
-        self._roles = Roles(self.refresh)
+        self._calls: dict[object, Any] = {}
+        self._used: dict[object, Any] = {}
+        self._exporting = False
+        self._header = _Header()
+        self._header.on_msg(lambda _, request, __: self._receive(request["action"]))
         self._shelf = ipywidgets.Box().add_class("xm-cards")
         self._side = ipywidgets.VBox().add_class("xm-inputs")
-        header = ipywidgets.HBox([self._heading, self._busy, download]).add_class("xm-header")
-        super().__init__([header, ipywidgets.HBox([self._side, self._shelf]).add_class("xm-body")])
+        body = ipywidgets.HBox([self._side, self._shelf]).add_class("xm-body")
+        super().__init__([self._header, body])
         self.add_class("xm-panel")
         self.arrange()
-
-    def views(self) -> list[View]:
-        raise NotImplementedError
-
-    def actions(self) -> list[Any]:
-        """Buttons to show below the inputs."""
-        return []
-
-    def arrange(self) -> None:
-        """Show `inputs`, and compute."""
-        self._announce(self.question)
-        shown_inputs = [*self._roles.lists.values()]
-        for name, widget in self.inputs.items():
-            if isinstance(widget, Grid):
-                widget.changed = self.refresh
-                shown_inputs += [ipywidgets.HTML(f"<h4>{escape(name)}</h4>"), widget]
-            else:
-                widget.description = name.replace("_", " ")
-                widget.observe(lambda _: self.refresh(), "value")
-                shown_inputs.append(widget)
-        self._side.children = [*shown_inputs, *self.actions()]
+        self.follow(None)
+        self.edits = Edits(self.title.lower(), self.states, self.restore, self.show_header)
         self.refresh()
 
-    def _announce(self, text: str, style: str = "") -> None:
-        self._heading.value = (
-            f'<h3>{escape(self.title)}</h3><p><span class="{style}">{escape(text)}</span></p>'
-        )
+    # What each panel says for itself.
+
+    def views(self) -> Views:
+        """Runs off the main thread, and may look at results. It must not raise their errors."""
+        raise NotImplementedError
+
+    def follow(self, changed: Control | None) -> None:
+        """Bring other inputs into line with one that changed, or with all. It must be quick."""
+
+    def side(self) -> list[Any]:
+        return [control.widget for control in self.inputs.values()]
+
+    def finish(self, views: list[View | Answer]) -> None:
+        """Called when all the results are shown."""
+
+    def exported_views(self) -> list[View | Answer]:
+        return list(self.views())
+
+    # For programs.
 
     def __getitem__(self, name: str) -> Any:
-        widget = self.inputs[name]
-        return widget.cells if isinstance(widget, Grid) else widget.value
+        return self._control(name).value
 
-    def __setitem__(self, name: str, value: Any) -> None:
-        widget = self.inputs[name]
-        setattr(widget, "cells" if isinstance(widget, Grid) else "value", value)
+    def __setitem__(self, name: str, value: Range) -> None:
+        control = self._control(name)
+        control.set(value)
+        self.follow(control)
+        self.edits.passed(self.state_name(control), isinstance(control, Grid))
+        self.refresh()
 
-    def given(self, name: str) -> Input:
-        grid: Grid = self.inputs[name]
-        return grid.input
-
-    def records(self, name: str) -> tuple[Any, dict[str, Any]]:
-        """An input that may hold records: its data, and their `ids` and `times`."""
-        return self._roles.arguments(self.given(name))
+    def _control(self, name: str) -> Control:
+        if name not in self.inputs:
+            raise InputError(f'this panel has no input "{name}". Use {", ".join(self.inputs)}.')
+        return self.inputs[name]
 
     @property
     def results(self) -> dict[str, Table | float]:
         """Each card's first result, by title. Waits for any calculation that is under way."""
-        self._wait()
+        self._jobs.wait()
         return dict(self._results)
 
     @property
     def errors(self) -> dict[str, str]:
-        self._wait()
+        self._jobs.wait()
         return dict(self._errors)
 
-    def _wait(self) -> None:
-        finished = None
-        while (job := self._job) is not finished and job:
-            job.result()
-            finished = job
-
-    def refresh(self) -> None:
-        with self._lock:
-            views = self.views()
-            self._cards = {view.title: self._cards.get(view.title) or Card(view) for view in views}
-            self._shelf.children = tuple(self._cards.values())
-            due = [v for v in views if self._cards[v.title].shown_for != (v.formulas(), v.inputs())]
-            current = {view.title for view in views} - {view.title for view in due}
-            for view in due:
-                self._cards[view.title].shown_for = None
-            self._results = {title: self._results[title] for title in current}
-            self._errors = {}
-            self.start(lambda: self._compute(due))
-
-    def start(self, work: Any) -> None:
-        """Run `work` off the main thread, in place of whatever is running."""
-        with self._lock:
-            ticket = self._ticket = object()
-            self._job = self._worker.submit(self._run, work, ticket)
-
-    def cancel(self) -> None:
-        with self._lock:
-            self._ticket = object()
-            self._grey_pending("Cancelled. Change an input to calculate again.")
-
-    def _grey_pending(self, message: str = "") -> None:
-        for title, card in self._cards.items():
-            if title not in self._results and title not in self._errors:
-                card.grey(message)
-
-    def _run(self, work: Any, ticket: object) -> None:
-        self._running = ticket
-
-        def watch(share: float) -> None:
-            if ticket is not self._ticket:
-                raise _Superseded
-            if self._busy.layout.display is None and abs(share - self._bar.value) > 0.02:
-                self._bar.value = share
-
-        def show_busy() -> None:
-            with self._lock:
-                if ticket is self._ticket and not timer.finished.is_set():
-                    self._busy.layout.display = None
-                    self._grey_pending()
-
-        (timer := threading.Timer(_PATIENCE, show_busy)).start()
-        try:
-            with contextlib.suppress(_Superseded), progress.watched(watch):
-                watch(0.0)
-                work()
-        except InputError as error:
-            self._announce(str(error), "xm-message")
-        except Exception as fault:
-            # A thread's traceback is shown nowhere, and old results would pass for current.
-            self._announce(f"A fault in xlmarkov: {fault!r}", "xm-message")
-            self._grey_pending()
-            raise
-        finally:
-            with self._lock:
-                timer.cancel()
-                self._busy.layout.display = "none"
-
-    @contextlib.contextmanager
-    def if_current(self) -> Any:
-        """Guards what a job shows: a stale result must never replace a newer one."""
-        with self._lock:
-            if self._running is not self._ticket:
-                raise _Superseded
-            yield
-
-    def _compute(self, views: list[View]) -> None:
-        faults: dict[Input, tuple[str, tuple[int, int] | None]] = {}
-        for view in views:
-            try:
-                values = [call.value for call in view.calls]
-                with np.errstate(all="ignore"):
-                    picture = view.picture(*values)
-            except InputError as error:
-                message, blamed = str(error), view.blame(str(error))
-                with self.if_current():
-                    repeated = message in self._errors.values() or (blamed and blamed[1])
-                    self._errors[view.title] = message
-                    self._cards[view.title].grey("" if repeated else message)
-                if blamed and (blamed[1] or not self._results):
-                    faults.setdefault(blamed[0], (message, blamed[1]))
-                continue
-            with self.if_current():
-                self._results[view.title] = values[0]
-                self._cards[view.title].show(view, picture)
-        with self.if_current():
-            self._announce(self.question)
-            for grid in (each for each in self.inputs.values() if isinstance(each, Grid)):
-                grid.mark(*faults.get(grid.input, ()))
+    @property
+    def answer(self) -> str:
+        self._jobs.wait()
+        return "" if self._header.state.get("stale") else str(self._header.state["answer"])
 
     def export(self, path: str | PathLike[str], replace: bool = False) -> None:
-        """Write a workbook with the edited data and live formulas."""
+        """Write a workbook with the edited data, live formulas and charts."""
+        if not self.answer:
+            self.refresh()
+        self._jobs.wait()
         write_file(Path(path), self._workbook(), replace)
 
-    def _workbook(self) -> bytes:
-        done = self.results
-        views = [view for view in self.views() if view.title in done]
-        page = Page(self.title, self.title, self.question)
-        grids = [each.input for each in self.inputs.values() if isinstance(each, Grid)]
-        for given in dict.fromkeys([*grids, *(each for view in views for each in view.inputs())]):
-            page.add(given.name, given)
-            page.next_lane()
-        placed = set()
-        for view in views:
-            for call in (call for call in view.calls if call not in placed):
-                placed.add(call)
-                page.add(f"{view.title}: {call.formula.name}", call)
-                page.next_lane()
-        return workbook([page])
+    def load(self, path: str | PathLike[str]) -> None:
+        """Take all the inputs from a workbook that such a panel exported."""
+        if not self._load(read_bytes(str(path)), str(path)):
+            raise InputError(f"{path}: it is no export of a {self.title} panel.")
 
-    def _download(self, button: Any, *_: Any) -> None:
+    # Inputs.
+
+    def arrange(self) -> None:
+        for control in self.inputs.values():
+            control.changed = lambda control=control: self._changed(control)  # type: ignore[misc]
+            if isinstance(control, Grid):
+                control.loads = self._load
+        self._side.children = self.side()
+        self.show_header(title=self.title, question=self.question)
+
+    def _changed(self, control: Control | None) -> None:
+        self.follow(control)
+        self.refresh()
+        self.edits.made()
+
+    def states(self) -> dict[str, State]:
+        return {name: control.state for name, control in self.inputs.items()}
+
+    def state_name(self, control: Control) -> str:
+        return control.name
+
+    def restore(self, states: dict[str, State], complete: bool = False) -> None:
+        """If the states are `complete`, nothing else that the user entered is kept."""
+        for name, state in states.items():
+            if name in self.inputs:
+                self.inputs[name].restore(state)
+        self.follow(None)
+
+    def _load(self, content: bytes, name: str) -> bool:
+        if states := export.imported(self.title, content, name):
+            self.restore(states, True)
+            self._changed(None)
+        return bool(states)
+
+    def _receive(self, action: str) -> None:
+        with self._jobs.lock:
+            if action == "cancel":
+                self.cancel()
+            elif action == "reset":
+                self.edits.reset()
+                self.refresh()
+            elif action == "export":
+                # A job under way, such as a fit, goes on, and exports when it is done.
+                self._exporting = True
+                if not self._jobs.busy:
+                    self.refresh()
+
+    # Calculation.
+
+    def call(self, name: str, /, *ordered: Any, **named: Any) -> Call:
+        """A formula on controls or other values. One that is unchanged keeps its result."""
+        given = Call(name, *ordered, **named)
+        arguments = {}
+        for argument, value in zip(given.formula.arguments, given.arguments):
+            value = value.input if isinstance(value, Control) else value
+            blank = isinstance(value, Input) and value.cells == [[None]]
+            arguments[argument.name] = None if blank and not argument.required else value
+        call: Call = self._remembered((name, *arguments.values()), Call(name, **arguments))
+        return call
+
+    def derived(self, name: str, rows: list[list[Any]]) -> Input:
+        """Cells that the panel supplies, such as the points of an axis."""
+        given: Input = self._remembered((name, *map(tuple, rows)), Input(name, rows))
+        return given
+
+    def _remembered(self, key: object, new: Any) -> Any:
+        self._used[key] = self._calls.setdefault(key, new)
+        return self._used[key]
+
+    def refresh(self) -> None:
+        with self._jobs.lock:
+            self._results, self._errors = {}, {}
+            self._jobs.start(self._work)
+
+    def cancel(self) -> None:
+        with self._jobs.lock:
+            self._jobs.stop()
+            self._exporting = False
+            self._grey_pending()
+            self.show_header(busy=False, problem="Cancelled. Change an input to calculate again.")
+
+    def _work(self) -> None:
+        progress.listener.set(lambda news: self.show_header(news=news.capitalize()))
         try:
-            button.send({"name": f"{self.title.lower()}.xlsx"}, [self._workbook()])
+            with np.errstate(all="ignore"):
+                self._compute()
+            self._end("")
         except InputError as error:
-            self._announce(str(error), "xm-message")
+            self._end(str(error))
+        except Superseded:
+            raise
+        except Exception as fault:
+            # A thread's traceback is shown nowhere, and old results would pass for current.
+            self._grey_pending()
+            self._end(f"A fault in xlmarkov: {fault!r}")
+            raise
 
+    def _end(self, problem: str) -> None:
+        while True:
+            with self._jobs.if_current():
+                if problem or not self._exporting:
+                    self._jobs.stop()
+                    self._exporting = False
+                    return self.show_header(busy=False, news="", problem=problem)
+            content = self._workbook()
+            with self._jobs.if_current():
+                self._exporting = False
+                self._header.send({"name": f"{self.title.lower()}.xlsx"}, [content])
 
-def slider(value: int, low: int, high: int) -> Any:
-    return ipywidgets.IntSlider(value, min=low, max=max(high, value))
+    def _compute(self) -> None:
+        self._used, views, sentences = {}, list[View | Answer](), list[str]()
+        failed: list[tuple[View | Answer, advice.Complaint]] = []
+        for view in self.views():
+            views.append(view)
+            failure = next(filter(None, (call.failure for call in view.calls)), None)
+            with self._jobs.if_current():
+                if failure:
+                    found = advice.complaint(
+                        failure, view.calls, self.inputs, self.speaks_of_formulas
+                    )
+                    failed.append((view, found))
+                elif isinstance(view, Answer):
+                    sentences.append(view.words(*(call.value for call in view.calls)))
+                else:
+                    self._card(view).show(view)
+                    self._results[view.title] = view.calls[0].value
+        with self._jobs.if_current():
+            self._calls = self._used
+            self._complain(failed)
+            self._shelve([view.title for view in views if isinstance(view, View)])
+            self.show_header(
+                answer=" ".join(filter(None, sentences)), examples=self._examples(), stale=False
+            )
+            self.finish(views)
+
+    def _workbook(self) -> bytes:
+        controls = list(self.inputs.values())
+        return export.exported(
+            self.title, self._header.state["answer"], controls, self.exported_views()
+        )
+
+    # Display.
+
+    def _card(self, view: View) -> Card:
+        if view.title not in self._cards:
+            self._cards[view.title] = Card(view)
+            self._shelf.children = tuple(self._cards.values())
+        return self._cards[view.title]
+
+    def _shelve(self, titles: list[str]) -> None:
+        gone = [card for title, card in self._cards.items() if title not in titles]
+        self._cards = {title: self._cards[title] for title in titles}
+        self._shelf.children = tuple(self._cards.values())
+        for card in gone:
+            card.close()
+
+    def _complain(self, failed: list[tuple[View | Answer, advice.Complaint]]) -> None:
+        """Each message shows once: at its input if that is where to act, or else on one card."""
+        owners = {control.input: control for control in self.inputs.values()}
+        placed: dict[Control, advice.Complaint] = {}
+        said = set()
+        for view, found in sorted(failed, key=lambda pair: isinstance(pair[0], Answer)):
+            control = owners.get(found.about) if found.about else None
+            if control and (found.place or not self._results or not isinstance(control, Grid)):
+                said.add(found.message)
+                placed.setdefault(control, found)
+            if isinstance(view, View):
+                self._errors[view.title] = found.message
+                self._card(view).grey("" if found.message in said else found.message)
+                said.add(found.message)
+        for control in self.inputs.values():
+            message, _, place = placed.get(control, advice.Complaint(""))
+            control.complain(message, place)
+
+    def _examples(self) -> str:
+        used = {
+            source
+            for call in self._calls.values()
+            if isinstance(call, Call)
+            for source in call.sources()
+        }
+        grids = [c for c in self.inputs.values() if isinstance(c, Grid) and c.input in used]
+        names = [grid.label for grid in grids if grid.is_example]
+        return (
+            ""
+            if not names
+            else "Example"
+            if len(names) == len(grids)
+            else f"With example {' and '.join(names)}"
+        )
+
+    def _grey_pending(self) -> None:
+        for title, card in self._cards.items():
+            if title not in self._results and title not in self._errors:
+                card.grey()
+        self.show_header(stale=True)
+
+    def _show_busy(self) -> None:
+        if not self._exporting or not self._results:
+            self._grey_pending()
+        self.show_header(busy=True, share=0, problem="")
+
+    def _show_share(self, share: float) -> None:
+        if abs(share - self._header.state.get("share", 0)) > 0.03:
+            self.show_header(share=share)
+
+    def show_header(self, **changes: Any) -> None:
+        with self._jobs.lock:
+            self._header.state = {"answer": ""} | self._header.state | changes

@@ -1,7 +1,7 @@
 """A sheet's content, laid out in lanes so that no two things can overlap."""
 
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from dataclasses import dataclass
+from typing import TypeAlias
 
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.hosts.calls import Call, Input, Part
@@ -23,22 +23,18 @@ class Plain:
 
 
 @dataclass(frozen=True)
-class Chart:
-    """Plots columns of a result that has a heading row, against its first column or `x`."""
+class Drawing:
+    """The declared charts of some results, on one pair of axes. The titles may be changed."""
 
-    kind: Literal["line", "column", "scatter"]
-    source: Input | Call
-    columns: tuple[int, ...]
-    x_title: str
-    y_title: str
-    x: int = 0
-    rows: slice = field(default_factory=lambda: slice(1, None))
+    calls: tuple[Call, ...]
+    x_title: str = ""
+    y_title: str = ""
 
 
 @dataclass(frozen=True)
 class Item:
     caption: str
-    content: Input | Call | Plain | Chart
+    content: Input | Call | Plain | Drawing
     row: int
     column: int
     number_format: str = "General"
@@ -51,18 +47,20 @@ class Page:
     def __init__(self, name: str, title: str, *lines: str) -> None:
         self.name, self.title, self.lines = name, title, lines
         self.items: list[Item] = []
+        self.names: dict[str, Input] = {}
+        """Ranges to give names to."""
         self._top = len(lines) + 2
         self._row, self._column, self._width = self._top, 0, 0
 
     def add(
         self,
         caption: str,
-        content: Input | Call | Plain | Chart,
+        content: Input | Call | Plain | Drawing,
         number_format: str = "General",
         heat: bool = False,
     ) -> None:
         self.items.append(Item(caption, content, self._row + 1, self._column, number_format, heat))
-        if isinstance(content, Chart):
+        if isinstance(content, Drawing):
             height, width = CHART_ROWS, 1
         else:
             height, width = len(content.cells), len(content.cells[0])
@@ -78,6 +76,9 @@ class Page:
     ) -> Call:
         self.add(caption, call, number_format, heat)
         return call
+
+    def chart(self, caption: str, *calls: Call, x_title: str = "", y_title: str = "") -> None:
+        self.add(caption, Drawing(calls, x_title, y_title))
 
     def next_lane(self) -> None:
         self._row, self._column, self._width = self._top, self._column + self._width + 1, 0

@@ -11,13 +11,16 @@ from typing import Any
 import xlsxwriter
 from xlsxwriter.utility import quote_sheetname, xl_range_abs, xl_rowcol_to_cell
 
-from xlmarkov.cells.table import shown
+from xlmarkov.cells.table import Table, shown
 from xlmarkov.cells.values.cell import NOT_AVAILABLE, Cell
+from xlmarkov.charts.plots import HEAT, HeatMap
+from xlmarkov.core import progress
+from xlmarkov.errors import InputError
 from xlmarkov.hosts.calc import recalculate
 from xlmarkov.hosts.calls import Call, Input, Part
-from xlmarkov.hosts.sheets import INFINITE
-from xlmarkov.workbooks.charts import CHART_WIDTH, draw_chart
-from xlmarkov.workbooks.page import Chart, Item, Page, Plain, Source
+from xlmarkov.hosts.sheets import INFINITE, SHEET_COLUMNS, SHEET_ROWS
+from xlmarkov.workbooks.charts import CHART_WIDTH, ChartWriter
+from xlmarkov.workbooks.page import Drawing, Item, Page, Plain, Source
 
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 16, "font_color": "#1F3864"},
@@ -32,7 +35,8 @@ _STYLES: dict[str, dict[str, Any]] = {
     "result": {"border": 1, "border_color": "#D9D9D9"},
     "heading": {"bold": True, "bg_color": "#E7ECF4", "border": 1, "border_color": "#D9D9D9"},
 }
-_HEAT = {"type": "2_color_scale", "min_color": "#FFFFFF", "max_color": "#7FB2E5"}
+_HEAT = {"type": "2_color_scale", "min_color": HEAT[0], "max_color": HEAT[1]}
+_MEASURED_ROWS = 2000
 _NEIGHBOURS = {"north": (-1, 0), "east": (0, 1), "south": (1, 0), "west": (0, -1)}
 
 
@@ -55,10 +59,13 @@ class _Writer:
         self.book.set_properties({"created": datetime.datetime(2027, 1, 1)})
         self.places = {id(item.content): (page, item) for page in pages for item in page.items}
         self.formats: dict[tuple[str, str, bool], Any] = {}
+        self.charts = ChartWriter(self.book, lambda part: self._reference(part, None))
 
     def write(self) -> bytes:
-        for page in self.pages:
-            self._write_page(page, self.book.add_worksheet(page.name))
+        for page, sheet in [(page, self.book.add_worksheet(page.name)) for page in self.pages]:
+            self._write_page(page, sheet)
+            for name, given in page.names.items():
+                self.book.define_name(name, f"={self._reference(given, None)}")
         self.book.close()
         return self.output.getvalue()
 
@@ -90,7 +97,9 @@ class _Writer:
         sheet.set_landscape()
         sheet.fit_to_pages(
             1,
-            int(all(isinstance(i.content, Chart) or len(i.content.cells) < 40 for i in page.items)),
+            int(
+                all(isinstance(i.content, Drawing) or len(i.content.cells) < 40 for i in page.items)
+            ),
         )
         sheet.write_string(0, 0, page.title, self._format("title"))
         for row, line in enumerate(page.lines, 1):
@@ -98,10 +107,8 @@ class _Writer:
         widths: dict[int, float] = defaultdict(float)
         for item in page.items:
             sheet.write_string(item.row - 1, item.column, item.caption, self._format("caption"))
-            if isinstance(item.content, Chart):
-                chart = draw_chart(
-                    self.book, item.content, lambda part: self._reference(part, None)
-                )
+            if isinstance(item.content, Drawing):
+                chart = self.charts.draw(item.content)
                 sheet.insert_chart(item.row, item.column, chart, {"description": item.caption})
             else:
                 self._write_cells(page, sheet, item, widths)
@@ -110,25 +117,26 @@ class _Writer:
 
     def _write_cells(self, page: Page, sheet: Any, item: Item, widths: dict[int, float]) -> None:
         content = item.content
-        assert not isinstance(content, Chart)
+        assert not isinstance(content, Drawing)
         cells = content.cells
         bottom, right = item.row + len(cells) - 1, item.column + len(cells[0]) - 1
-        headed = len(cells) > 1 and bool(
-            getattr(content.value, "top", None)
-            if isinstance(content, Call)
-            else _has_heading(cells)
-        )
+        if bottom >= SHEET_ROWS or right >= SHEET_COLUMNS:
+            raise InputError(f"{item.caption}: it is larger than a sheet. Use less data.")
+        result = content.table if isinstance(content, Call) and not content.failure else None
+        if result is None:
+            headed = int(len(cells) > 1 and _has_heading(cells))
+        else:
+            headed = result.heading_rows * (result.top is not None and not result.across)
         whole = [all(_is_whole(cell) for cell in column[headed:]) for column in zip(*cells)]
-        is_report = (
-            isinstance(content, Call) and content.table.values.dtype == object and not headed
-        )
+        is_report = result is not None and result.values.dtype == object and not headed
         numeric = [
             not is_report and not all(map(_is_word, column[headed:])) for column in zip(*cells)
         ]
         for i, row in enumerate(cells):
+            progress.report(i / len(cells))
             for j, cell in enumerate(row):
                 at = (item.row + i, item.column + j)
-                heading = headed and i == 0
+                heading = i < headed
                 style = (
                     "heading" if heading else "input" if isinstance(content, Input) else "result"
                 )
@@ -151,14 +159,10 @@ class _Writer:
                     )
                 else:
                     _write_value(sheet, at, _stored(cell), style_of_cell)
-                widths[at[1]] = max(widths[at[1]], _width(cell, number_format))
-        if item.heat:
-            labelled = (
-                isinstance(content, Call) and getattr(content.value, "left", None) is not None
-            )
-            sheet.conditional_format(
-                item.row + headed, item.column + labelled, bottom, right, _HEAT
-            )
+                if i < _MEASURED_ROWS and (result is not None or not isinstance(content, Call)):
+                    widths[at[1]] = max(widths[at[1]], _width(cell, number_format))
+        if item.heat and result is not None:
+            _shade(sheet, item, result)
 
     def _plain_formula(self, text: str, content: Plain, page: Page, at: tuple[int, int]) -> str:
         ranges = (self._reference(source, page) for source in content.sources)
@@ -169,12 +173,25 @@ class _Writer:
         return text.format(*ranges, **around)
 
 
+def _shade(sheet: Any, item: Item, result: Table) -> None:
+    """A heat map is a colour scale on the result's own cells."""
+    chart, cells = result.chart, result.cells
+    body = (
+        slice(int(result.top is not None), len(cells)),
+        slice(int(result.left is not None), len(cells[0])),
+    )
+    for rows, columns in chart.places if isinstance(chart, HeatMap) else [body]:
+        first = item.row + rows.start, item.column + columns.start
+        last = item.row + rows.stop - 1, item.column + columns.stop - 1
+        sheet.conditional_format(*first, *last, _HEAT)
+
+
 def _gaps(page: Page, widths: dict[int, float]) -> dict[int, float]:
     """The width of the empty column after each lane, which makes room for captions and charts."""
     gaps = {}
     for start, following in pairwise(sorted({item.column for item in page.items})):
         needed = max(
-            CHART_WIDTH if isinstance(item.content, Chart) else len(item.caption)
+            CHART_WIDTH if isinstance(item.content, Drawing) else len(item.caption)
             for item in page.items
             if item.column == start
         )

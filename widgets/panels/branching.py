@@ -1,115 +1,71 @@
-from functools import partial
-
-import contourpy
-import ipywidgets
-import numpy as np
-
+from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values.cell import Rows
-from xlmarkov.hosts.calls import Call, Input
-from xlmarkov.widgets import pictures
-from xlmarkov.widgets.cards import View
-from xlmarkov.widgets.grid import Grid
-from xlmarkov.widgets.panel import Panel, slider
-from xlmarkov.widgets.plots import Plot, Trace
+from xlmarkov.widgets.inputs.fields import Field, Share
+from xlmarkov.widgets.inputs.grid import Grid
+from xlmarkov.widgets.outputs.figures import counted, figure, percent
+from xlmarkov.widgets.outputs.views import Answer, View
+from xlmarkov.widgets.panel import Panel, Views
 from xlmarkov.workbooks import records
 
-_DROPS = {"50%": 0.69, "90%": 2.30, "95%": 3.00, "99%": 4.61}  # Half of chi-square on 2 df.
+_LAWS = "Such as poisson(1.8) or negbin(2, 0.5); or the chances of 0, 1, 2, ... children."
 
 
 class BranchingPanel(Panel):
     """Extinction under an offspring law, and estimates from generation sizes."""
 
     title = "Branching"
-    question = "Type a law, or the chances of 0, 1, 2, ... children. Will the line die out?"
+    question = "Will the line die out? Type an offspring law, or paste the size of each generation."
 
-    def __init__(self, offspring: Range = None, sizes: Range = None) -> None:
+    def __init__(
+        self,
+        offspring: Range = None,
+        sizes: Range = None,
+        *,
+        ancestors: int = 1,
+        generations: int = 6,
+        vaccinated: float = 0.2,
+    ) -> None:
+        self._law = Grid("offspring", offspring, "poisson(1.8)", _LAWS)
+        self._sizes = Grid("sizes", sizes, records.SMALLPOX)
         super().__init__(
-            offspring=Grid("offspring", "poisson(1.8)" if offspring is None else offspring),
-            generations=slider(6, 1, 30),
-            vaccinated=ipywidgets.FloatSlider(0.2, min=0, max=1, step=0.01),
-            sizes=Grid("sizes", records.SMALLPOX if sizes is None else sizes),
+            self._law,
+            Field("ancestors", ancestors, "in generation 0"),
+            Field("generations", generations),
+            Share("vaccinated", vaccinated, "pass nothing on"),
+            self._sizes,
         )
 
-    def views(self) -> list[View]:
-        law, generations = self.given("offspring"), self["generations"]
-        moments, one_step = Call("BRANCH_MOMENTS", law, generations), Call("BRANCH_LAW", law, 1)
-        ends = (
-            Call("BRANCH_EXTINCTION", law),
-            Call("BRANCH_EXTINCTION", law, vaccinated=self["vaccinated"]),
+    def views(self) -> Views:
+        law, (ancestors, generations, share) = self._law, list(self.inputs.values())[1:4]
+        curves = self.call("BRANCH_PGF", law), self.call("BRANCH_PGF", law, generations)
+        yield View("Generating function", curves)
+        paths = self.call("BRANCH_SIMULATE", law, generations, ancestors, paths=20)
+        yield View("Simulated paths", (paths,))
+        ends = tuple(self.call("BRANCH_EXTINCTION", law, None, ancestors, v) for v in (None, share))
+        yield View("Extinction", ends, "shaded", excerpt=_extinction)
+        fit = self.call("BRANCH_FIT", self._sizes)
+        yield View("Estimates from the sizes", (fit,), "table")
+        # Beside the user's own data, the other example's answer would mislead.
+        if self._sizes.is_example or not law.is_example:
+            yield Answer(ends, self._dies_out)
+        if law.is_example or not self._sizes.is_example:
+            yield Answer((fit,), _mean_offspring)
+
+    def _dies_out(self, plain: float, vaccinated: float) -> str:
+        share = self["vaccinated"]
+        other = f"; with {percent(share)} vaccinated, {percent(vaccinated)}" if share else ""
+        ancestors = counted(1 if self["ancestors"] is None else self["ancestors"], "ancestor")
+        return (
+            f"Under the law, the line of {ancestors} dies out with chance {percent(plain)}{other}."
         )
-        return [
-            View("Generating function", (moments, one_step), _cobweb),
-            View("Simulated paths", (Call("BRANCH_SIMULATE", law, generations, paths=20),), _paths),
-            View("Extinction", ends, _extinction),
-            View("Estimates from the sizes", (Call("BRANCH_FIT", self.given("sizes")),)),
-        ]
 
 
-def _cobweb(moments: Table, law: Table) -> Plot:
-    s, corners = np.linspace(0, 1, 60), np.repeat(moments["extinct"], 2)
-    curve = np.polynomial.polynomial.polyval(s, law["probability"])
-    traces = [
-        Trace("g(s)", s, curve),
-        Trace("extinct by each generation", corners[:-1], corners[1:]),
-        Trace("", [0, 1], [0, 1], "faint", 7),
-    ]
-    return Plot("s", "g(s)", traces, (0, 1))
+def _extinction(plain: Table, vaccinated: Table) -> Table:
+    return results.report(**{"with no vaccination": plain[0], "with vaccination": vaccinated[0]})
 
 
-def _paths(sizes: Table) -> Plot:
-    return Plot("generation", "size", [Trace("", np.arange(len(sizes)), sizes.body.T, "faint")])
-
-
-def _extinction(plain: float, vaccinated: float) -> str:
-    chances = Table(np.array([plain, vaccinated]), left=["with no vaccination", "with vaccination"])
-    return pictures.table(chances, heat=True)
-
-
-class ImmigrationPanel(Panel):
-    """Counts in which individuals stay or leave, and others arrive."""
-
-    title = "Immigration"
-    question = "How often did each count follow each? Edit the table, or paste a series of counts."
-
-    def __init__(self, data: Range = None) -> None:
-        super().__init__(data=Grid("data", records.PEDESTRIANS if data is None else data))
-        self.add_class("xm-wide").inputs["data"].add_class("xm-compact")
-
-    def views(self) -> list[View]:
-        data, beside = self.records("data")
-        fit = Call("IMMIGRATION_FIT", data, **beside)
-        means, survivals = (
-            Input(name, partial(_around, fit, name)) for name in ("means", "survivals")
-        )
-        surface = Call("IMMIGRATION_LOGLIK", data, means, survivals, **beside)
-        return [View("Fit", (fit,)), View("Likelihood contours", (surface, fit), _contours)]
-
-
-def _around(fit: Call, axis: str) -> Rows:
-    found = fit.table
-    reach = max(found["upper"] - found["lower"], 0.01)
-    ends = max(found["survival"] - reach, 0), min(found["survival"] + reach, 0.999)
-    if axis == "means":
-        centre, factor = (
-            min(found["mean"], 1e6) or 1,
-            1 + min(3.5 * reach / (1 - ends[0]) ** 0.5, 3),
-        )
-        ends = centre / factor, centre * factor
-    return [[float(f"{x:.5g}")] for x in np.linspace(*ends, 25)]
-
-
-def _contours(surface: Table, fit: Table) -> Plot | str:
-    if fit["method"] != "maximum likelihood":
-        return "These arrivals are not Poisson, so the Poisson likelihood would mislead."
-    drops = np.minimum(fit["loglik"] - surface.body, 1e3)
-    contours = contourpy.contour_generator(
-        np.array(surface.top), np.array(surface.left), drops, line_type="ChunkCombinedNan"
-    )
-    traces = []
-    for name, drop in _DROPS.items():
-        [[points]] = contours.lines(drop)  # type: ignore[misc]
-        traces.append(Trace(name, *np.reshape([] if points is None else points, (-1, 2)).T))
-    best = Trace("", [fit["survival"]], [min(fit["mean"], 1e6)], "dots", 7)
-    return Plot("survival", "mean", [*traces, best])
+def _mean_offspring(fit: Table) -> str:
+    limits = f" (95% limits {figure(fit['lower'], 3)} to {figure(fit['upper'], 3)})"
+    known = fit["lower"] == fit["lower"]
+    return f"The sizes give a mean of {figure(fit['mean'], 3)} children{limits * known}."

@@ -1,106 +1,136 @@
-from functools import partial
+from typing import Any, get_args
 
-import ipywidgets
 import numpy as np
 
+from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.table import Table
-from xlmarkov.cells.values.cell import Label
-from xlmarkov.hosts.calls import Call, Input
-from xlmarkov.widgets import pictures
-from xlmarkov.widgets.cards import View
-from xlmarkov.widgets.grid import Grid
-from xlmarkov.widgets.panel import Panel, slider
-from xlmarkov.widgets.plots import Plot, Trace, columns
+from xlmarkov.cells.source import Source, Weighting
+from xlmarkov.cells.table import Stacked, Table, shown
+from xlmarkov.core.chains.estimation import Unvisited
+from xlmarkov.hosts.calls import Call
+from xlmarkov.widgets.inputs.control import Control
+from xlmarkov.widgets.inputs.fields import Choice, Field, OpenChoice
+from xlmarkov.widgets.inputs.records import RecordsGrid
+from xlmarkov.widgets.outputs.diagrams import chain_diagram
+from xlmarkov.widgets.outputs.figures import p_value, percent
+from xlmarkov.widgets.outputs.views import Answer, View
+from xlmarkov.widgets.panel import Views
+from xlmarkov.widgets.panels.observed import ObservedPanel, state_controls
 from xlmarkov.workbooks import records
 
+_LEVEL = 0.05
 
-class ChainPanel(Panel):
-    """Estimates, tests and forecasts from a count table or a sequence of states."""
+
+class ChainPanel(ObservedPanel):
+    """Estimates, tests and forecasts from a count table or from observed states."""
 
     title = "Chain"
-    question = "Edit the counts, or paste a sequence of states, and see where the chain goes."
+    question = "Paste or upload counts, a column of states, or records with ids and times."
 
-    def __init__(self, data: Range = None) -> None:
-        if data is None:
-            data = Call("MC_COUNTS", records.seattle_classes()[1:], states=records.CLASSES).value
+    def __init__(
+        self,
+        data: Range = None,
+        ids: Range = None,
+        times: Range = None,
+        *,
+        weights: Range = None,
+        groups: Range = None,
+        states: Range = None,
+        layout: str | None = None,
+        weighting: str | None = None,
+        unvisited: str | None = None,
+        start: Range = None,
+        steps: int = 8,
+    ) -> None:
+        source = Source(data, ids, times, beside={"weights": weights, "groups": groups})
+        example = Call("MC_COUNTS", records.seattle_classes()[1:], states=records.CLASSES)
+        self._start = Field("start", start, "state")
+        self._group = OpenChoice("group", [], blank="all together")
+        self._weighting = Choice("weighting", get_args(Weighting), weighting, "as the cells show")
         super().__init__(
-            data=Grid("data", data),
-            start=ipywidgets.Text(placeholder="the first state"),
-            steps=slider(8, 1, 60),
-            unvisited=ipywidgets.Dropdown(
-                options=[("leave undefined", ""), ("absorb", "absorb"), ("uniform", "uniform")]
+            RecordsGrid(
+                source, example.value if data is None else None, extra=("weights", "groups")
             ),
+            self._group,
+            self._weighting,
+            self._start,
+            Field("steps", steps, "ahead"),
+            Choice("unvisited", get_args(Unvisited), unvisited, "leave undefined"),
+            *state_controls(data, states, layout),
         )
 
-    def views(self) -> list[View]:
-        data, beside = self.records("data")
-        matrix = Call("MC_MLE", data, **beside, unvisited=self["unvisited"] or None)
-        start = self["start"] or Input("start", lambda: [[_first_state(matrix)]])
-        tests = partial(pictures.table, rows=("p", "G2", "df", "n", "note"))
-        return [
-            View("Transition matrix", (matrix,), partial(pictures.table, heat=True)),
-            View(
-                "Long run",
-                (Call("MC_STATIONARY", matrix, self["start"] or None),),
-                partial(pictures.table, heat=True),
-            ),
-            View("State diagram", (matrix,), _diagram),
-            View("Forecast", (Call("MC_FORECAST", matrix, start, self["steps"]),), _forecast),
-            View("95% intervals", (Call("MC_CI", data, **beside),)),
-            View("Is there any memory?", (Call("MC_TEST_INDEPENDENCE", data, **beside),), tests),
-        ]
+    def follow(self, changed: Control | None) -> None:
+        self._group.reveal("groups" in self.data.roles)
+        self._weighting.reveal("weights" in self.data.roles)
+
+    def views(self) -> Views:
+        data, beside = self.records()
+        if groups := beside.pop("groups", None):
+            plain = {name: value for name, value in beside.items() if name != "weights"}
+            differing = self.call("MC_TEST_HOMOGENEITY", data, groups, **plain)
+            data, beside = self._of_group(data, beside, groups)
+        weighted = beside | ({"weighting": self._weighting} if "weights" in beside else {})
+        matrix = self.call("MC_MLE", data, **beside, unvisited=self.inputs["unvisited"])
+        yield View("Transition matrix", (matrix,), "shaded")
+        long_run = self.call("MC_STATIONARY", matrix, self._start)
+        yield View("Long run", (long_run,), "shaded")
+        yield View("State diagram", (matrix,), picture=chain_diagram)
+        first = 1 if matrix.failure or not matrix.table.top else matrix.table.top[0]
+        self._start.hint(first)
+        start = self.derived("first_state", [[first]]) if self._start.blank else self._start
+        forecast = self.call("MC_FORECAST", matrix, start, self.inputs["steps"])
+        yield View("Forecast", (forecast,), y_title="probability")
+        yield View("95% intervals", (self.call("MC_CI", data, **weighted),), "table")
+        memory = self._memory(data, weighted)
+        yield View("Is there any memory?", (memory,), "table", excerpt=_verdict)
+        yield Answer((memory,), _has_memory)
+        yield Answer((long_run,), _largest_share)
+        if groups:
+            yield View("Do the groups differ?", (differing,), "table", excerpt=_verdict)
+            yield Answer((differing,), self._groups_differ)
+
+    def _of_group(
+        self, data: Any, beside: dict[str, Any], groups: Any
+    ) -> tuple[Any, dict[str, Any]]:
+        weighting = self._weighting if "weights" in beside else None
+        counts = self.call("MC_COUNTS", data, **beside, groups=groups, weighting=weighting)
+        if not counts.failure and isinstance(counts.value, Stacked):
+            self._group.offer(list(map(shown, counts.value.groups or ())), "all together")
+        return (
+            (data, beside) if self._group.blank else (self.call("MC_AT", counts, self._group), {})
+        )
+
+    def _memory(self, data: Any, beside: dict[str, Any]) -> Call:
+        """A test counts moves: tallies say how many there were, but sizes do not."""
+        if "weights" in beside:
+            counts = self.call("MC_COUNTS", data, **beside)
+            if counts.failure or not results.is_weighted(counts.table.corner):
+                return self.call("MC_TEST_INDEPENDENCE", counts)
+        plain = {name: value for name, value in beside.items() if not name.startswith("weight")}
+        return self.call("MC_TEST_INDEPENDENCE", data, **plain)
+
+    def _groups_differ(self, test: Table) -> str:
+        verdict = "differ" if test["p"] < _LEVEL else "are not shown to differ"
+        which = "all together" if self._group.blank else f"for {shown(self._group.value)}"
+        return f"The groups {verdict} ({p_value(test['p'])}); these results are {which}."
 
 
-def _first_state(matrix: Call) -> Label:
-    return matrix.table.top[0] if matrix.table.top else 1
+def _verdict(test: Table) -> Table:
+    rows = [name for name in ("p", "G2", "df", "n", "null", "note") if test[name] != ""]
+    return results.report(**{name: test[name] for name in rows})
 
 
-def _diagram(matrix: Table) -> str:
-    chances = matrix.body
-    if chances.shape[0] != chances.shape[1] or chances.dtype == object:
-        return "Only a first-order chain can be drawn."
-    arrows = [(int(a), int(b), chances[a, b]) for a, b in np.argwhere(chances >= 0.005)]
-    return pictures.diagram(matrix.top or range(1, len(chances) + 1), arrows)
+def _has_memory(test: Table) -> str:
+    if test["p"] < _LEVEL:
+        return f"There is memory: the next state depends on the present one ({p_value(test['p'])})."
+    return f"These data show no memory ({p_value(test['p'])})."
 
 
-def _forecast(forecast: Table) -> Plot:
-    return Plot("step", "probability", columns(forecast, "step")[:12], (0, 1))
-
-
-class OrderPanel(Panel):
-    """How far back a sequence remembers."""
-
-    title = "Order"
-    question = "How many past states matter? The model with the least BIC is best."
-
-    def __init__(self, data: Range = None) -> None:
-        sequence = records.seattle_classes() if data is None else data
-        super().__init__(data=Grid("data", sequence), max_order=slider(3, 1, 8))
-
-    def views(self) -> list[View]:
-        data, beside = self.records("data")
-        models = Call("MC_ORDER", data, self["max_order"], **beside)
-        return [
-            View("BIC by order", (models,), _scores),
-            View("Lag weights", (Call("MTD_FIT", data, self["max_order"], **beside),), _lags),
-            View("Models", (models,), wide=True),
-        ]
-
-
-def _scores(models: Table) -> Plot:
-    order, bic, mixture = models["order"], models["BIC"], models["model"] == "mtd"
-    shared = mixture | (order == 1)
-    return Plot(
-        "order",
-        "BIC",
-        [
-            Trace("full chain", order[~mixture], bic[~mixture]),
-            Trace("MTD", order[shared], bic[shared]),
-        ],
+def _largest_share(shares: Table) -> str:
+    values, names = np.asarray(shares), shares.left or list(range(1, len(shares) + 1))
+    tied = np.flatnonzero(values >= values.max() * (1 - 1e-9))
+    leaders = (
+        " and ".join(shown(names[k]) for k in tied) if len(tied) < 4 else f"{len(tied)} states"
     )
-
-
-def _lags(model: Table) -> Plot:
-    weights = model.body[0, len(model) :]
-    return Plot("lag", "weight", [Trace("", 1 + np.arange(len(weights)), weights, "bars")], (0, 1))
+    verb = "takes the largest share" if len(tied) == 1 else "each take"
+    return f"In the long run, {leaders} {verb}: {percent(values.max())}."

@@ -1,52 +1,148 @@
-import ipywidgets
+import contextlib
 
-from xlmarkov.cells.block import Range
-from xlmarkov.cells.table import Table
+from xlmarkov.cells.block import Range, as_block
+from xlmarkov.cells.table import Table, shown
+from xlmarkov.cells.tables.matrices import read_stack
+from xlmarkov.cells.tables.rewards import read_rates, read_rewards
+from xlmarkov.cells.tables.vectors import read_amounts
+from xlmarkov.cells.values.cell import Cell, Rows
+from xlmarkov.cells.values.labels import STEP, States
+from xlmarkov.cells.values.scalars import is_single
+from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
-from xlmarkov.hosts.calls import Call
-from xlmarkov.widgets import pictures
-from xlmarkov.widgets.cards import View
-from xlmarkov.widgets.grid import Grid
-from xlmarkov.widgets.panel import Panel, slider
-from xlmarkov.widgets.plots import Plot, columns
+from xlmarkov.widgets.inputs.control import Control
+from xlmarkov.widgets.inputs.fields import Choice, Field, Share
+from xlmarkov.widgets.inputs.grid import Grid
+from xlmarkov.widgets.inputs.sheet import EXAMPLE
+from xlmarkov.widgets.outputs.figures import counted, figure
+from xlmarkov.widgets.outputs.views import Answer, View
+from xlmarkov.widgets.panel import Panel, Views
 
 
 class CohortPanel(Panel):
-    """A cohort's trace and its discounted totals."""
+    """A cohort's trace and its discounted totals. `discount` may give each reward its own."""
 
     title = "Cohort"
     question = (
         "Edit the chain, the cohort and its rewards. What will it cost, and what will it gain?"
     )
 
-    def __init__(self, matrix: Range = None, start: Range = None, rewards: Range = None) -> None:
-        example = matrix is None
+    def __init__(
+        self,
+        matrix: Range = None,
+        start: Range = None,
+        rewards: Range = None,
+        *,
+        cycles: int = 20,
+        discount: Range = 0.035,
+        timing: str = "half",
+    ) -> None:
+        self._matrix = Grid("matrix", matrix, samples.HEALTH)
+        self._start = Grid("start", start, [["well", 1000]])
+        self._rewards = Grid("rewards", rewards, samples.HEALTH_REWARDS)
+        self._rewards.buttons["Add reward"] = _with_reward
+        self._states: list[Cell] = []
+        self._names: list[Cell] = []
+        common = discount is None or is_single(as_block(discount))
+        self._rates = Grid("own_rates", note="A reward with no rate here has the discount above.")
+        if not common:
+            names = read_rewards(
+                self._rewards.input.block, read_stack(self._matrix.input.block)[0]
+            )[1]
+            rates = read_rates(as_block(discount, "discount"), names)
+            self._rates.set([*map(list, zip(names, rates.tolist()))])
         super().__init__(
-            matrix=Grid("matrix", samples.HEALTH if example else matrix),
-            start=Grid("start", [["well", 1000]] if example and start is None else start),
-            rewards=Grid(
-                "rewards", samples.HEALTH_REWARDS if example and rewards is None else rewards
-            ),
-            cycles=slider(20, 1, 100),
-            discount=ipywidgets.FloatSlider(
-                0.035, min=0, max=0.15, step=0.005, readout_format=".1%"
-            ),
-            timing=ipywidgets.Dropdown(options=["half", "start", "end"]),
+            self._matrix,
+            self._start,
+            self._rewards,
+            Field("cycles", cycles),
+            Choice("timing", ("half", "start", "end"), timing),
+            Share("discount", discount if common else 0, "a cycle", "such as 3.5%"),
+            self._rates,
         )
 
-    def views(self) -> list[View]:
-        cohort = self.given("matrix"), self.given("start"), self["cycles"]
-        earned = Call("MC_COHORT", *cohort, self.given("rewards"), self["discount"], self["timing"])
-        return [
-            View("Trace", (Call("MC_FORECAST", *cohort),), _trace, wide=True),
-            View("Discounted totals", (earned,), _totals),
-            View("By cycle", (earned,)),
-        ]
+    def follow(self, changed: Control | None) -> None:
+        with contextlib.suppress(InputError):  # The results will say what is wrong.
+            states = read_stack(self._matrix.input.block)[0]
+            if changed is self._matrix:
+                self._rename(states.labels)
+            self._states = states.labels
+            self._suit_examples(states)
+            self._list_rates(read_rewards(self._rewards.input.block, states)[1])
+
+    def _rename(self, states: list[Cell]) -> None:
+        pairs = [(old, new) for old, new in zip(self._states, states) if old != new]
+        if len(states) != len(self._states) or len(pairs) != 1 or not self._matrix.was_typed_in:
+            return
+        for grid in (self._start, self._rewards):
+            rows = [[_renamed(row[0], *pairs[0]), *row[1:]] for row in grid.version.rows]
+            grid.become(grid.version.having(rows))
+
+    def _suit_examples(self, states: States) -> None:
+        """An untouched example gives way to a form to fill in, once the states are other ones."""
+        health = {"well", "ill"} <= set(states.labels) and self._matrix.is_example
+        blanks = [["state", "cost"], *([state, 0] for state in states.labels)]
+        for grid, read, rows in (
+            (self._start, read_amounts, [[states.labels[0], 1000]]),
+            (self._rewards, read_rewards, samples.HEALTH_REWARDS if health else blanks),
+        ):
+            if grid.is_example and not grid.version.typed:
+                try:
+                    read(grid.input.block, states)
+                except InputError:
+                    grid.set(rows, EXAMPLE)
+
+    def _list_rates(self, names: list[Cell]) -> None:
+        """A row for each reward. One that is renamed keeps its rate."""
+        rows = [[*row, None][:2] for row in self._rates.version.rows]
+        if names != self._names or self._rates.blank:
+            listed = dict(map(tuple, rows))
+            renamed = len(rows) == len(names) and not self._rates.blank
+            rates = [listed.get(n, rows[k][1] if renamed else None) for k, n in enumerate(names)]
+            self._rates.become(self._rates.version.having([*map(list, zip(names, rates))]))
+        self._names = names
+
+    def views(self) -> Views:
+        cohort = self._matrix, self._start, self.inputs["cycles"]
+        rates, common = self._rates.version.rows, self["discount"] or 0
+        discount: object = self.inputs["discount"]
+        if any(cell is not None for row in rates for cell in row[1:]):
+            filled = [[name, common if rate is None else rate] for name, rate, *_ in rates]
+            complete = all(row[1] is not None for row in rates)
+            discount = self._rates if complete else self.derived("rates_used", filled)
+        earned = self.call("MC_COHORT", *cohort, self._rewards, discount, self.inputs["timing"])
+        trace = self.call("MC_FORECAST", *cohort)
+        yield View("Trace", (trace,), x_title="cycle", y_title="head count", wide=True)
+        yield View("Discounted totals", (earned,), "table", excerpt=_totals)
+        yield View("By cycle", (earned,), "table")
+        yield Answer((earned,), _in_all)
 
 
-def _trace(trace: Table) -> Plot:
-    return Plot("cycle", "head count", columns(trace, "step")[:12], (0, None))
+def _renamed(label: Cell, old: Cell, new: Cell) -> Cell:
+    """A state, or either end of a move."""
+    if label == old or not isinstance(label, str) or STEP not in label:
+        return new if label == old else label
+    steps = [step.strip() for step in label.split(STEP)]
+    return " > ".join(shown(new) if step == shown(old) else step for step in steps)
 
 
-def _totals(earned: Table) -> str:
-    return pictures.table(Table(earned.body[-1, 1:], left=(earned.top or [])[1:]))
+def _with_reward(rows: Rows) -> Rows:
+    """A list of states and values first gets the headings that a table needs."""
+    if len(rows[0]) == 1:
+        raise InputError("Give the states in the first column, and a reward in the second.")
+    head = next((k for k, row in enumerate(rows) if row[1] is not None), 0)
+    if not isinstance(rows[head][1], str):
+        rows = [*rows[:head], ["state", "reward", *[None] * (len(rows[0]) - 2)], *rows[head:]]
+    name = next(
+        f"reward {k}" for k in range(len(rows[0]), 10**6) if f"reward {k}" not in rows[head]
+    )
+    return [[*row, name if k == head else None] for k, row in enumerate(rows)]
+
+
+def _totals(earned: Table) -> Table:
+    return Table(earned.body[-1, 1:], left=(earned.top or [])[1:])
+
+
+def _in_all(earned: Table) -> str:
+    totals = "; ".join(f"{shown(name)} {figure(total, 6)}" for name, total in _totals(earned).cells)
+    return f"Over {counted(len(earned) - 1, 'cycle')}, the discounted totals are: {totals}."

@@ -1,165 +1,198 @@
-from functools import partial
+import datetime
+from dataclasses import replace
+from typing import Any
 
 import ipywidgets
-import numpy as np
 
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.models.hidden import Naming, read_hidden_model
-from xlmarkov.cells.records.series import read_series
-from xlmarkov.cells.records.steps import Steps
-from xlmarkov.cells.table import Table
-from xlmarkov.core.arrays import Floats
+from xlmarkov.cells.records.series import likely_family
+from xlmarkov.cells.sheet_form import sheet_form
+from xlmarkov.cells.source import Source
+from xlmarkov.cells.table import Table, shown
 from xlmarkov.core.hidden.families import FAMILIES
-from xlmarkov.core.hidden.model import HiddenModel
-from xlmarkov.core.hidden.stays import NegativeBinomialStays
-from xlmarkov.hosts.calls import Call, Input
-from xlmarkov.widgets.cards import View
-from xlmarkov.widgets.grid import Grid
-from xlmarkov.widgets.panel import Panel, slider
-from xlmarkov.widgets.plots import Plot, Trace
+from xlmarkov.errors import InputError
+from xlmarkov.hosts.calls import Call
+from xlmarkov.widgets.inputs.control import Control
+from xlmarkov.widgets.inputs.fields import Choice, Field
+from xlmarkov.widgets.inputs.grid import Grid
+from xlmarkov.widgets.inputs.records import RecordsGrid
+from xlmarkov.widgets.inputs.sheet import fresh
+from xlmarkov.widgets.outputs.figures import counted, figure
+from xlmarkov.widgets.outputs.views import Answer, View
+from xlmarkov.widgets.panel import Views
+from xlmarkov.widgets.panels.observed import ObservedPanel
 from xlmarkov.workbooks import records
 
-_STAYS = [("Markov", ""), ("Poisson", "poisson"), ("negative binomial", "negbin")]
+# The model's marks. One that the user passed or typed has none, and only Fit replaces it.
+_FITTED, _DUE, _OUTDATED = "fitted", "waiting for a fit", "fitted before the last edit"
 
 
-class HiddenPanel(Panel):
-    """Decodes a series with a hidden model, which you can edit or fit."""
+class HiddenPanel(ObservedPanel):
+    """Decodes a series with a hidden model, which is fitted unless you give one."""
 
     title = "Hidden"
-    question = "Edit the series or the model, or press Fit. Which regime was each row in?"
+    question = "Paste or upload a series. Which regime was each row in?"
 
-    def __init__(self, data: Range = None, model: Range = None, family: str | None = None) -> None:
-        self._comparing = False
-        example = data is None and model is None
+    def __init__(
+        self,
+        data: Range = None,
+        model: Range = None,
+        family: str | None = None,
+        ids: Range = None,
+        times: Range = None,
+        *,
+        states: int = 2,
+        stays: str | None = None,
+    ) -> None:
+        grid = RecordsGrid(
+            Source(data, ids, times), _wet_weeks() if data is None else None, "series"
+        )
+        self._model = Grid("model", model, records.WET_WEEKS_MODEL if data is None else None)
+        self._family = Choice("family", list(FAMILIES), family, "to suit the data")
+        self._comparing, self._mark_before_fit = False, ""
+        self._series, self._suited = (grid.version.lineage, grid.roles), (None, "normal")
         super().__init__(
-            model=Grid("model", records.WET_WEEKS_MODEL if example else model),
-            family=ipywidgets.Dropdown(
-                options=list(FAMILIES), value=family or ("poisson" if example else "normal")
-            ),
-            states=slider(2, 1, 8),
-            stays=ipywidgets.Dropdown(options=_STAYS),
-            data=Grid("data", records.seattle_wet_weeks() if data is None else data),
+            grid,
+            self._family,
+            Field("states", states, "hidden"),
+            Choice("stays", ("poisson", "negbin"), stays, "geometric (Markov)"),
+            self._model,
         )
-        if model is None and not example:
-            self.fit()
 
-    def actions(self) -> list[object]:
-        fit, compare = (
-            ipywidgets.Button(description="Fit"),
-            ipywidgets.Button(description="Compare states"),
-        )
-        fit.on_click(lambda _: self.fit())
+    def side(self) -> list[Any]:
+        fit, compare = (ipywidgets.Button(description=name) for name in ("Fit", "Compare states"))
+        fit.on_click(lambda _: (self.fit(), self.edits.made()))
         compare.on_click(lambda _: self.compare())
-        return [ipywidgets.HBox([fit, compare])]
+        *above, model = super().side()
+        return [*above, ipywidgets.HBox([fit, compare]), model]
 
     def fit(self) -> None:
         """Fit the chosen family, and put the result in the model grid, where Undo still works."""
-        data, beside = self.records("data")
-        arguments = data, self["states"], self["family"]
-        call = (
-            Call("HSMM_FIT", *arguments, self["stays"], **beside)
-            if self["stays"]
-            else Call("HMM_FIT", *arguments, **beside)
-        )
-
-        def work() -> None:
-            fitted = call.value
-            with self.if_current():
-                self["model"] = fitted
-                self.refresh()
-
-        with self._lock:
-            self._results = {}
-            for card in self._cards.values():
-                card.shown_for = None
-            self.start(work)
+        self._mark(_DUE)
+        self.refresh()
 
     def compare(self) -> None:
         """Add a card that scores each number of states."""
         self._comparing = True
         self.refresh()
 
-    def views(self) -> list[View]:
-        (data, beside), model = self.records("data"), self.given("model")
-        shares = Call("MC_STATIONARY", model)
-        path = Call("HMM_VITERBI", data, model, **beside)
-        views = [
-            View("Series by state", (path,), partial(_decoded, path), wide=True),
-            View(
-                "Chance of each state",
-                (Call("HMM_POSTERIOR", data, model, **beside),),
-                partial(_posterior, path),
-            ),
-            View(
-                "Fitted laws",
-                (shares, Call("HMM_LOGLIK", data, model, **beside)),
-                partial(_laws, path),
-            ),
-            View("Stays, and shares of time", (shares,), partial(_stays, model)),
-            View("Summary", (Call("HMM_SUMMARY", data, model, **beside),)),
-        ]
+    def cancel(self) -> None:
+        self._comparing = False
+        if self._model.version.mark == _DUE and not self._model.blank:
+            self._model.mark(self._mark_before_fit)
+        super().cancel()
+
+    def _mark(self, mark: str) -> None:
+        if (old := self._model.version.mark) != _DUE:
+            self._mark_before_fit = _OUTDATED if old == _FITTED else old
+        self._model.mark(mark)
+
+    def follow(self, changed: Control | None) -> None:
+        """A new series or a new choice is fitted at once; one edited cell is only decoded."""
+        series, self._series = self._series, (self.data.version.lineage, self.data.roles)
+        mark = self._model.version.mark
+        if changed is self._model and not self._model.blank:
+            if self._model.before.mark == _DUE != mark:
+                self._model.tell("The fit was stopped, because you changed the model.")
+        elif self._model.blank or (
+            mark and changed and (changed is not self.data or series != self._series)
+        ):
+            self._mark(_DUE)
+        elif changed and mark == _FITTED:
+            self._mark(_OUTDATED)
+
+    def _family_for(self, data: Any, beside: dict[str, Any]) -> Any:
+        key = (data, *beside.values())
+        if self._family.blank and key != self._suited[0]:
+            try:
+                named = {"data": data} | beside
+                blocks = {k: replace(each.block, name=k) for k, each in named.items() if each}
+                self._suited = (key, likely_family(**{"data": None} | blocks))
+            except InputError:  # The fit will say what is wrong.
+                self._suited = (key, "normal")
+            self._family.offer(list(FAMILIES), f"to suit the data: {self._suited[1]}")
+        return self._suited[1] if self._family.blank else self._family
+
+    def _fit(self, data: Any, beside: dict[str, Any]) -> Call:
+        given = data, self.inputs["states"], self._family_for(data, beside)
+        if self["stays"]:
+            return self.call("HSMM_FIT", *given, self.inputs["stays"], **beside)
+        return self.call("HMM_FIT", *given, **beside)
+
+    def _fitted_model(self, fit: Call) -> Any:
+        if self._model.version.mark != _DUE:
+            return self._model
+        self.show_header(news="Fitting")
+        if fit.failure:
+            return fit
+        with self._jobs.if_current():
+            self._model.mark(self._mark_before_fit)
+            self._model.become(fresh(sheet_form(fit.value, "model"), _FITTED))
+            self.edits.worked_out()
+        return self._model
+
+    def views(self) -> Views:
+        data, beside = self.records()
+        model = self._fitted_model(self._fit(data, beside))
+
+        def on_data(formula: str, **more: Any) -> Call:
+            return self.call(formula, data, model, **beside, **more)
+
+        several = [h for h, role in zip(self.data.headings, self.data.roles) if role == "data"]
+        for k, heading in enumerate(several if len(several) > 1 else [None]):
+            which, name = {"series": k + 1} if k else {}, f": {shown(heading or k + 1)}"
+            name *= len(several) > 1
+            calls = on_data("HMM_VITERBI"), on_data("HMM_SPLIT", **which)
+            yield View(
+                f"Series by state{name * bool(k)}",
+                calls,
+                y_title=shown(several[k] if several else None),
+                first_drawn=1,
+                wide=True,
+            )
+            yield View(f"Fitted laws{name * bool(k)}", (on_data("HMM_HISTOGRAM", **which),))
+        yield View("Chance of each state", (on_data("HMM_POSTERIOR"),))
+        yield View("Spells", (spells := on_data("HMM_SPELLS"),), "table")
+        yield View("Stays", (self.call("HMM_STAYS", model),))
+        yield View("Shares of time", (self.call("MC_STATIONARY", model),), "shaded")
+        yield View("Summary", (on_data("HMM_SUMMARY"),), "table")
+        yield Answer((spells,), self._latest_spell)
         if self._comparing:
-            choice = Call("HMM_SELECT", data, max(self["states"] + 1, 3), self["family"], **beside)
-            views.append(View("Number of states", (choice,)))
-        return views
+            most = max(self["states"] + 1, 4) if isinstance(self["states"], int) else 4
+            choice = self.call("HMM_SELECT", data, most, self._family_for(data, beside), **beside)
+            yield View("Number of states", (choice,), "table")
+            yield Answer((choice,), _best_size)
+
+    def exported_views(self) -> list[View | Answer]:
+        fit = [View("Fit", (self._fit(*self.records()),), "table")]
+        return [*self.views(), *fit * (self._model.version.mark == _FITTED)]
+
+    def _latest_spell(self, spells: Table) -> str:
+        last = dict(zip(spells.top or (), spells.body[-1].tolist()))
+        since = shown(last["first"], 15)
+        if "times" not in self.data.roles and spells.notes["step"] == "row":
+            since = f"step {since}"
+        whose = f"Id {shown(last['id'], 15)}" if "id" in last else "The series"
+        ending = f"{shown(last['state'])} since {since} ({counted(last['length'], 'step')})"
+        kind = shown(self._model.version.rows[0][0]).partition(" (")[0]
+        stale = " Press Fit to bring the model up to date." * (
+            self._model.version.mark == _OUTDATED
+        )
+        found = f"The {kind} model finds {counted(len(spells), 'spell')} in all."
+        return f"{whose} has been in {ending}. {found}{stale}"
 
 
-def _read(decoding: Call) -> tuple[HiddenModel, Naming, Steps, Floats]:
-    """A decoding's model, its steps, and the first series in their order."""
-    data, model, ids, times = [*decoding.values, None, None][:4]
-    hidden, naming = read_hidden_model(model)
-    series = read_series(data, ids, times, naming.family, naming)
-    seen = series.observations
-    return hidden, naming, series.steps, np.asarray(seen.values[0, seen.columns])
-
-
-def _decoded(decoding: Call, path: Table) -> Plot:
-    _, naming, steps, x = _read(decoding)
-    rows, states = 1 + np.arange(len(x)), naming.states.labels
-    labels = steps.stepwise(np.asarray(path, object), None)
-    dots = [Trace(s, rows[labels == s], x[labels == s], "dots", k) for k, s in enumerate(states)]
-    return Plot("step", "value", [Trace("", rows, x, "faint", 7), *dots])
-
-
-def _posterior(decoding: Call, chances: Table) -> Plot:
-    by_step = _read(decoding)[2].stepwise(chances.body, np.nan)
-    rows = 1 + np.arange(len(by_step))
-    return Plot(
-        "step",
-        "probability",
-        [Trace(s, rows, y) for s, y in zip(chances.top or (), by_step.T)],
-        (0, 1),
+def _best_size(scores: Table) -> str:
+    best = scores["best"].argmax()
+    return (
+        f"BIC prefers {counted(scores['states'][best], 'state')} ({figure(scores['BIC'][best])})."
     )
 
 
-def _laws(decoding: Call, shares: Table, _loglik: float) -> Plot:
-    hidden, _, _, x = _read(decoding)
-    law = hidden.marginals[0]
-    x = x[~np.isnan(x)]
-    edges = np.linspace(x.min(), x.max() + 1e-9, 21)
-    points = np.linspace(x.min(), x.max(), 120)
-    if law.discrete:
-        width = np.ceil((np.ptp(x) + 1) / 30)
-        edges, points = np.arange(x.min() - 0.5, x.max() + width, width), np.unique(points.round())
-    curves = np.asarray(shares)[:, None] * np.exp(law.log_density(points))
-    bars = Trace(
-        "data", (edges[1:] + edges[:-1]) / 2, np.histogram(x, edges, density=True)[0], "bars", 7
-    )
-    traces = [
-        Trace(s, points, y, colour=k) for k, (s, y) in enumerate(zip(shares.left or (), curves))
+def _wet_weeks() -> list[list[Any]]:
+    heading, *counts = records.seattle_wet_weeks()
+    start = records.seattle_rain()[0][0]
+    return [
+        ["week", *heading],
+        *([start + datetime.timedelta(weeks=k), *n] for k, n in enumerate(counts)),
     ]
-    return Plot("value", "density", [bars, *traces], (0, None))
-
-
-def _stays(model: Input, shares: Table) -> Plot:
-    hidden = read_hidden_model(model.cells)[0]
-    repeat = hidden.transition.diagonal()[:, None]
-    stays = hidden.stays or NegativeBinomialStays(
-        np.hstack([1 / (1 - repeat), np.ones(repeat.shape)])
-    )
-    chances = np.exp(stays.tables(int(min(3 * stays.means().max() + 2, 300))).exactly)
-    lengths = 1 + np.arange(chances.shape[1])
-    names = [f"{state}: {share:.0%}" for state, share in shares.cells]
-    return Plot(
-        "length", "probability", [Trace(s, lengths, y) for s, y in zip(names, chances)], (0, None)
-    )

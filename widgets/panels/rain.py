@@ -1,88 +1,123 @@
-from dataclasses import replace
-from functools import partial
+from typing import Any
 
 import numpy as np
 
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values.cell import Rows
-from xlmarkov.cells.values.words import word
-from xlmarkov.hosts.calls import Call, Input
-from xlmarkov.widgets.cards import View
-from xlmarkov.widgets.grid import Grid
-from xlmarkov.widgets.panel import Panel, slider
-from xlmarkov.widgets.plots import Plot, Trace, columns
+from xlmarkov.cells.values import words
+from xlmarkov.hosts.calls import Call
+from xlmarkov.widgets.inputs.fields import Field
+from xlmarkov.widgets.inputs.records import RecordsGrid
+from xlmarkov.widgets.outputs.figures import counted, figure, percent
+from xlmarkov.widgets.outputs.views import Answer, View
+from xlmarkov.widgets.panel import Views
+from xlmarkov.widgets.panels.observed import ObservedPanel
 from xlmarkov.workbooks import records
 
+_UNIT, _TAIL = "in the data's unit", "more than"
 
-class RainPanel(Panel):
+
+class RainPanel(ObservedPanel):
     """Wet days, totals, maxima and dry spells, from daily amounts or from a rain model block."""
 
     title = "Rain"
-    question = "Edit daily amounts, or paste a model block. How wet can a month get?"
+    question = "Paste or upload daily amounts, or a model block. How wet can a month get?"
 
-    def __init__(self, data: Range = None) -> None:
-        if data is None:
-            data = [["mm"], *([amount] for _, amount in records.seattle_rain())]
-        super().__init__(data=Grid("data", data), days=slider(30, 2, 365))
-
-    def views(self) -> list[View]:
-        (data, beside), days = self.records("data"), self["days"]
-        is_model = word(data.cells[0][0]) == "rain" and len(data.cells[0]) > 1
-        model = data if is_model else Call("RAIN_FIT", data, **beside)
-        moments, states = Call("RAIN_MOMENTS", model, days), Call("RAIN_STATES", data, **beside)
-        windows = () if is_model else (Call("RAIN_WINDOWS", data, days, **beside),)
-        weeks = () if is_model else (Call("MC_WINDOWS", states, "wet", 7, **beside),)
-        totals = Input(
-            "totals", lambda: _axis(moments.table["total_mean"], moments.table["total_variance"], 4)
+    def __init__(
+        self,
+        data: Range = None,
+        ids: Range = None,
+        times: Range = None,
+        *,
+        days: int = 30,
+        total: float | None = None,
+        wettest_day: float | None = None,
+        threshold: float = 0,
+    ) -> None:
+        example = [["date", "mm"], *map(list, records.seattle_rain())] if data is None else None
+        self._total = Field("total", total, _UNIT)
+        self._peak = Field("wettest_day", wettest_day, _UNIT)
+        self._threshold = Field("threshold", threshold, _UNIT, note="A day is wet above this.")
+        super().__init__(
+            RecordsGrid(Source(data, ids, times), example, "amount", usual=words.RAINFALL),
+            Field("days", days),
+            self._total,
+            self._peak,
+            self._threshold,
         )
-        peaks = Input("peaks", lambda: _axis(moments.table["mean"], moments.table["variance"], 11))
-        views = [
-            View("Wet days in a week", (Call("MC_VISITS", model, "wet", 7), *weeks), _wet_days),
-            View(
-                "Total", (Call("RAIN_TOTAL", model, days, totals), *windows), partial(_law, "total")
-            ),
-            View(
-                "Wettest day",
-                (Call("RAIN_MAX", model, days, peaks), *windows),
-                partial(_law, "maximum"),
-            ),
-        ]
-        if isinstance(model, Call):
-            views.insert(0, View("Model", (model,)))
-            views.append(
-                View(
-                    "Dry spells",
-                    (Call("MC_SPELLS", states, "dry", model=model, **beside),),
-                    _spells,
+
+    @property
+    def _has_record(self) -> bool:
+        return not self.data.holds_model
+
+    def views(self) -> Views:
+        data, beside = self.records()
+        beside["threshold"], days = self._threshold, self.inputs["days"]
+        self._threshold.reveal(self._has_record)
+        model = self.call("RAIN_FIT", data, **beside) if self._has_record else data
+        moments = self.call("RAIN_MOMENTS", model, days)
+        total = self._points(moments, "total_", 1, 4, self._total)
+        peak = self._points(moments, "", 5, 11, self._peak)
+        for title, formula, quantity, (level, axis) in (
+            ("Total", "RAIN_TOTAL", "total", total),
+            ("Wettest day", "RAIN_MAX", "maximum", peak),
+        ):
+            curves, figures = (
+                (
+                    self.call(formula, model, days, x, _TAIL),
+                    self.call(
+                        "RAIN_RECORD", data, days, x, **beside, quantity=quantity, tail=_TAIL
+                    ),
                 )
+                for x in (axis, level)
             )
-        return [*views, View("Moments", (moments,))]
+            # A record may be too short, or too broken, to hold one whole window.
+            count = 1 + (self._has_record and not curves[1].failure)
+            yield View(title, curves[:count], y_title="chance of more")
+            yield Answer(figures[:count], self._total_words if quantity == "total" else _peak_words)
+        yield from self._days(model, data, beside)
+        yield View("Moments", (moments,), "table")
+
+    def _points(
+        self, moments: Call, of: str, usual: int, far: int, field: Field
+    ) -> tuple[Any, Any]:
+        """The amount asked about, and an axis. Both are so many deviations above the mean."""
+        found = {f"{of}mean": 1.0, f"{of}variance": 1.0} if moments.failure else moments.table
+        mean, spread = found[f"{of}mean"], found[f"{of}variance"] ** 0.5
+        field.hint(figure(default := float(f"{mean + usual * spread:.2g}")))
+        axis = [[float(f"{x:.3g}")] for x in np.linspace(0, mean + far * spread, 30)]
+        level = self.derived(f"usual_{field.name}", [[default]]) if field.blank else field
+        return level, self.derived(f"{field.name}_axis", axis)
+
+    def _days(self, model: Any, data: Any, beside: dict[str, Any]) -> Views:
+        week: tuple[Call, ...] = (self.call("MC_VISITS", model, "wet", 7),)
+        states = self.call("RAIN_STATES", data, **beside)
+        order = {name: value for name, value in beside.items() if name != "threshold"}
+        if self._has_record:
+            week += (self.call("MC_WINDOWS", states, "wet", 7, **order, shares=True),)
+        yield View("Wet days in a week", week, x_title="wet days", y_title="share of weeks")
+        if self._has_record:
+            spells = self.call("MC_SPELLS", states, "dry", model=model, **order)
+            yield View("Dry spells", (spells,), x_title="days")
+            yield View("Model", (model,), "table")
+
+    def _total_words(self, law: Table, record: Table | None = None) -> str:
+        light = self._has_record and self._threshold.value
+        counting = f", counting only days above {figure(light)}" * bool(light)
+        chance = f"the chance of more than {figure(law['x'][0], 6)} is {percent(law['exact'][0])}"
+        return f"In {counted(self['days'], 'day')}{counting}, {chance}{_seen(record)}."
 
 
-def _axis(mean: float, variance: float, reach: float) -> Rows:
-    return [[float(f"{x:.3g}")] for x in np.linspace(0, mean + reach * variance**0.5, 30)]
-
-
-def _wet_days(law: Table, observed: Table | None = None) -> Plot:
-    traces = [Trace("model", law["visits"], law["probability"])]
-    if observed is not None:
-        shares = observed["frequency"] / observed["frequency"].sum()
-        traces.append(Trace("record", observed["visits"], shares, "bars", 7))
-    return Plot("wet days", "share of weeks", traces, (0, None))
-
-
-def _law(quantity: str, law: Table, windows: Table | None = None) -> Plot:
-    exact, approximate = columns(law, "x")
-    traces = [exact, replace(approximate, style="dashed")]
-    if windows is not None:
-        ranks = np.arange(1, len(windows) + 1) / len(windows)
-        traces.append(Trace("record", np.sort(windows[quantity]), ranks, "steps", 7))
-    return Plot(quantity, "chance of at most", traces, (0, 1))
-
-
-def _spells(spells: Table) -> Plot:
-    record = Trace("record", spells["length"], spells["longer_than"], "dots", 7)
-    return Plot(
-        "days", "chance of longer", [*columns(spells, "length", "model"), record], (0, None)
+def _peak_words(law: Table, record: Table | None = None) -> str:
+    chance = percent(law["exact"][0])
+    return (
+        f"The chance of a day with more than {figure(law['x'][0], 6)} is {chance}{_seen(record)}."
     )
+
+
+def _seen(record: Table | None) -> str:
+    if record is None:
+        return ""
+    periods = counted(record["out_of"][0], "such period")
+    return f" (in the record, {record['windows'][0]:,.0f} of {periods})"

@@ -4,7 +4,7 @@ from xlmarkov.cells.results import CORNER
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.formulas import evaluate, samples
 from xlmarkov.hosts.calls import Call
-from xlmarkov.workbooks.page import Chart, Page
+from xlmarkov.workbooks.page import Page
 from xlmarkov.workbooks.records import BOOK_CREDIT
 
 _P_VALUES = "[<0.00005]0.0E+00;0.0000"
@@ -84,9 +84,7 @@ def _wind() -> Page:
     latest = page.input("The last three hours", [["fresh > fresh > light"]])
     page.next_lane()
     law = page.result("The next hour: MC_PREDICT", Call("MC_PREDICT", model, latest))
-    page.add(
-        "Chance of each class", Chart("column", law, (1,), "", "probability", rows=slice(None))
-    )
+    page.chart("Chance of each class", law)
     return page
 
 
@@ -111,5 +109,5 @@ def rock_facies() -> list[Page]:
     shares = page.result(
         "Share of beds: MC_STATIONARY", Call("MC_STATIONARY", Call("MC_MLE", counts))
     )
-    page.add("Share of beds", Chart("column", shares, (1,), "", "share", rows=slice(None)))
+    page.chart("Share of beds", shares, y_title="share")
     return [page]

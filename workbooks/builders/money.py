@@ -4,7 +4,7 @@ from xlmarkov.cells.results import CORNER
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.formulas import evaluate, samples
 from xlmarkov.hosts.calls import Call, Part, column_of
-from xlmarkov.workbooks.page import Chart, Page, Plain
+from xlmarkov.workbooks.page import Page, Plain
 
 _RATINGS: Rows = [
     [CORNER, "A", "BBB", "BB", "B", "D", "NR"],
@@ -45,7 +45,7 @@ def credit() -> list[Page]:
     page.next_lane()
     names = page.input("Portfolio", [["A", 120], ["BBB", 260], ["BB", 90], ["B", 30]])
     trace = page.result("By year: MC_FORECAST", Call("MC_FORECAST", matrix, names, 10), "0.0")
-    page.add("Names in each rating", Chart("line", trace, (1, 2, 3, 4, 5), "year", "names"))
+    page.chart("Names in each rating", trace, x_title="year", y_title="names")
     return [page]
 
 
@@ -84,7 +84,7 @@ def health() -> list[Page]:
     ]
     page.add("The answer", Plain(answer, tuple(totals)), "#,##0")
     trace = Call("MC_FORECAST", arms[1][0], start, 20)
-    page.add("The treated cohort", Chart("line", trace, (1, 2, 3), "year", "people"))
+    page.chart("The treated cohort", trace, x_title="year", y_title="people")
     page.result("Its trace: MC_FORECAST", trace, "#,##0")
     return [page]
 
@@ -119,7 +119,7 @@ def marketing() -> list[Page]:
     )
     page.result("Months until lost: MC_HIT", Call("MC_HIT", matrix, "lost"), "0.0")
     page.next_lane()
-    page.add("Lifetime value", Chart("column", value, (1,), "", "value", rows=slice(None)))
+    page.chart("Lifetime value", value)
     channels = Page(
         "Attribution",
         "Which channels earn the conversions?",
@@ -133,5 +133,5 @@ def marketing() -> list[Page]:
         "0.00",
     )
     channels.next_lane()
-    channels.add("Conversions credited", Chart("column", credited, (2,), "", "conversions"))
+    channels.chart("Conversions credited", credited)
     return [page, channels]

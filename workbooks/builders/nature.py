@@ -3,7 +3,7 @@
 from xlmarkov.formulas import evaluate, samples
 from xlmarkov.hosts.calls import Call, column_of
 from xlmarkov.workbooks import records
-from xlmarkov.workbooks.page import Chart, Page
+from xlmarkov.workbooks.page import Page
 
 
 def rainfall() -> list[Page]:
@@ -24,7 +24,7 @@ def rainfall() -> list[Page]:
     peaks = page.input("Wettest day, mm", [list(range(20, 61, 10))])
     page.result("Chance of at most: RAIN_MAX", Call("RAIN_MAX", model, length, peaks))
     page.next_lane()
-    page.add("The month's total", Chart("scatter", total, (1, 2), "mm", "chance of at most"))
+    page.chart("The month's total", total, x_title="mm", y_title="chance of at most")
     page.result("Moments: RAIN_MOMENTS", Call("RAIN_MOMENTS", model, length), "#,##0.0")
     weeks = Page(
         "Weeks",
@@ -40,7 +40,7 @@ def rainfall() -> list[Page]:
     law = weeks.result("Law: MC_VISITS", Call("MC_VISITS", matrix, "wet", 7))
     weeks.next_lane()
     weeks.result("Test: MC_TEST_VISITS", Call("MC_TEST_VISITS", matrix, "wet", 7, seen, 2, 999))
-    weeks.add("Wet days in a week", Chart("column", law, (1,), "wet days", "probability"))
+    weeks.chart("Wet days in a week", law, x_title="wet days")
     return [page, weeks]
 
 
@@ -64,9 +64,7 @@ def populations() -> list[Page]:
     moments = outbreak.result(
         "With none: BRANCH_MOMENTS", Call("BRANCH_MOMENTS", law, 6), "#,##0.00"
     )
-    outbreak.add(
-        "Extinct by each generation", Chart("line", moments, (3,), "generation", "probability")
-    )
+    outbreak.chart("Extinct by each generation", moments)
     street = Page(
         "Pedestrians",
         "How long do people stay on a stretch of pavement?",
@@ -108,5 +106,8 @@ def hidden_regimes() -> list[Page]:
     page.result("Model: HMM_FIT", model)
     page.result("How many states? HMM_SELECT", Call("HMM_SELECT", counts, 3, "poisson"), "0.0")
     page.result("What comes next? HMM_FORECAST", Call("HMM_FORECAST", counts, model, 3), "0.00")
-    page.add("Counts", Chart("scatter", record, (1,), "period", "count"))
+    split = Call("HMM_SPLIT", counts, model)
+    page.chart("Counts by regime", split, x_title="period", y_title="count")
+    page.next_lane()
+    page.result("By regime: HMM_SPLIT", split)
     return [page]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from xlmarkov import limits
 from xlmarkov.cells.block import Block, Stack, as_range
 from xlmarkov.cells.records.columns import counting_column, dated_column, headings_of
 from xlmarkov.cells.records.pairs import from_and_to
@@ -12,7 +13,7 @@ from xlmarkov.cells.tables.finding import read_sheets
 from xlmarkov.cells.tables.lists import lists_moves
 from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.values import words
-from xlmarkov.cells.values.cell import Cell, Kind, could_head, interpret
+from xlmarkov.cells.values.cell import Kind, could_head, interpret
 from xlmarkov.cells.values.labels import STEP
 from xlmarkov.errors import InputError
 
@@ -48,21 +49,29 @@ def _are_records(block: Block) -> bool:
     return block.shape[0] > 3 and (dated_column(block), counting_column(block)) != (None, None)
 
 
-def record_headings(block: Block) -> list[Cell]:
-    """What heads each of several columns of records; nothing for one column, or for a table."""
-    if min(block.shape) < 2:
-        return []
+def table_in(block: Block) -> Sheet | None:
+    """The table that the cells hold, even with a bad entry; None for records, or for a list."""
+    if min(block.shape) < 2 or block.shape[0] > limits.STATES + _SAMPLE_ROWS:
+        return None
     try:
         sheet = read_sheets(block)[0]
         match_edges(sheet)
-        sheet.numbers(undefined=True)
     except InputError:
-        try:
-            refuse_records(block)
-        except InputError:
-            return headings_of(block)
-        return headings_of(block) if _are_records(block) else []
-    return []
+        return None
+    if sheet.listed or (sheet.pick(block.kinds) == Kind.TEXT).mean() > 0.5:
+        return None
+    return sheet
+
+
+def has_columns(block: Block) -> bool:
+    """Whether the cells are several columns of records or of moves, and not a table."""
+    if min(block.shape) < 2 or table_in(block):
+        return False
+    try:
+        refuse_records(block)
+    except InputError:
+        return True
+    return _are_records(block) or bool(from_and_to(headings_of(block)) and lists_moves(block))
 
 
 def refuse_records(block: Block) -> None:

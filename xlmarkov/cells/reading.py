@@ -15,8 +15,8 @@ class Notes(dict[str, Any]):
     guessed_heading, closing = False, 0
 
     @property
-    def warning(self) -> str:
-        """A sentence if the data were not simply taken as they stood; otherwise nothing."""
+    def events(self) -> list[str]:
+        """The ways in which the data were not simply taken as they stood."""
         lost = self.get("moves_lost", 0)
         events = [
             f"{lost:,} move{'s' * (lost != 1)} lost at gaps" * (lost > 0),
@@ -24,10 +24,14 @@ class Notes(dict[str, Any]):
             f'"{self.get("heading")}" taken for a heading' * self.guessed_heading,
             "a closing total or note left out" * bool(self.closing),
         ]
-        if not any(events):
+        return list(filter(None, events))
+
+    @property
+    def warning(self) -> str:
+        """A sentence if there are any `events`; otherwise nothing."""
+        if not self.events:
             return ""
-        read = f"Read {self['rows']:,} rows and {self['moves']:,} moves"
-        return f"{read}; {'; '.join(filter(None, events))}."
+        return f"Read {self['rows']:,} rows and {self['moves']:,} moves; {'; '.join(self.events)}."
 
 
 _HEARD: ContextVar[Notes | None] = ContextVar("notes", default=None)

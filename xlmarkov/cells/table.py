@@ -1,31 +1,37 @@
 """The result of a formula: an array with the labels along its edges."""
 
 import html
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells.frames import GROUP_LEVEL, STEP_LEVEL
+from xlmarkov.cells.habits import PandasHabits
 from xlmarkov.cells.reading import Notes
 from xlmarkov.cells.values.cell import Cell, Label, Rows, as_label, spelled
+from xlmarkov.charts.declared import Charted, Charts, Timeline, resolved
+from xlmarkov.charts.plots import HeatMap, Plot
 from xlmarkov.core.arrays import Array, Flags
+from xlmarkov.errors import InputError
 
 if TYPE_CHECKING:
     import pandas
+    from matplotlib.axes import Axes
 
 _SHOWN_ROWS, _SHOWN_COLUMNS = 60, 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Table:
+class Table(PandasHabits):
     """A formula's result.
 
     `table.cells` is what a sheet shows, `np.asarray(table)` is the body without its labels, and
     `table.to_pandas()` keeps the labels. `table["G2"]` picks a row or column by its label, and
-    `table["dry", "wet"]` one entry. A table is valid input to the next formula.
+    `table["dry", "wet"]` one entry. A table is valid input to the next formula, and `plot` draws
+    it. `loc`, `iloc`, `round`, `T`, arithmetic and `@` give pandas objects.
     """
 
     values: Array
@@ -43,6 +49,9 @@ class Table:
     """The pandas index of the data that a series stands beside."""
     notes: Notes = field(default_factory=Notes)
     """How the data were read: the rows of MC_READ."""
+    charts: Charts = ()
+    timeline: Callable[[], Timeline] | None = None
+    """For a series that stands beside the data, when its rows fall."""
 
     @property
     def body(self) -> Array:
@@ -80,6 +89,21 @@ class Table:
             return pandas.Series(self.values, index, name=self.top[0] if self.top else None)
         return pandas.DataFrame(self.values, index, self.top).infer_objects()
 
+    @property
+    def chart(self) -> Plot | HeatMap | None:
+        """What the formula's chart shows; None for a report."""
+        blank = np.zeros(self.values.shape, bool) if self.blank is None else self.blank
+        top, left = (None if e is None else list(map(spelled, e)) for e in (self.top, self.left))
+        origin = (0 if top is None else self.heading_rows, int(left is not None))
+        body = (self.body, top, left, blank.reshape(self.body.shape), self.corner)
+        return resolved(self.charts, Charted(*body, origin, self.timeline, self.across))
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the result's chart with matplotlib, on `ax` or on a new figure."""
+        from xlmarkov.charts import figures
+
+        return figures.draw(chart_of(self), ax)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.values, dtype, copy=copy)
 
@@ -100,10 +124,6 @@ class Table:
         if column.dtype == object and not any(isinstance(cell, str) for cell in column):
             return np.array(column.tolist())
         return column
-
-    def preview(self, rows: int) -> Rows:
-        """The top left corner of `cells`."""
-        return self._rows(rows, _SHOWN_COLUMNS)[self.top is not None and not self.heading_rows :]
 
     def _preview(self) -> tuple[list[list[str]], str]:
         height, width = self.body.shape
@@ -147,11 +167,33 @@ class Stacked(Table):
         names = [GROUP_LEVEL if self.groups else STEP_LEVEL, "from"]
         return pandas.concat(tables, keys=self.groups or range(1, len(tables) + 1), names=names)
 
+    @property
+    def chart(self) -> HeatMap | None:
+        """The layers' heat maps, one above another."""
+        maps = [replace(layer, charts=self.charts).chart for layer in self.layers]
+        heat = [each for each in maps if isinstance(each, HeatMap)]
+        if not heat:
+            return None
+        left, places, start = [], [], 0
+        for name, each in zip(self.groups or range(1, len(heat) + 1), heat):
+            left += [f"{spelled(name)}: {state}" for state in each.left]
+            rows, columns = each.places[0]
+            places.append((slice(start + rows.start, start := start + rows.stop), columns))
+        values = np.vstack([each.values for each in heat])
+        walls = np.zeros(values.shape, bool)
+        return replace(heat[0], values=values, walls=walls, left=left, places=places)
+
 
 class Number(float):
     """A result that is one number."""
 
     notes: Notes
+
+
+def chart_of(result: Table | float) -> Plot | HeatMap:
+    if (chart := result.chart if isinstance(result, Table) else None) is None:
+        raise InputError("plot: this result is a few separate figures, so it has no chart.")
+    return chart
 
 
 def _place(labels: list[Label] | None, key: Any) -> Any:

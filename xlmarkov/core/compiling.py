@@ -1,7 +1,6 @@
 """How kernels are compiled: cached on disk, with the GIL released."""
 
 import hashlib
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +8,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+
+from xlmarkov.core import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _SOURCE_STAMP = hashlib.sha256(
@@ -38,11 +39,7 @@ def _announce(compilation: Any) -> None:
     """Say once why a first call is slow. A kernel loaded from the cache raises no event."""
     if compilation.data["dispatcher"].py_func.__module__.startswith("xlmarkov") and not _announced:
         _announced.append(True)
-        if sys.stderr is not None:
-            print(
-                "xlmarkov: compiling a formula for this machine; later runs skip this.",
-                file=sys.stderr,
-            )
+        progress.say("compiling a formula for this machine; later runs skip this.")
 
 
 _announced: list[bool] = []

@@ -9,6 +9,8 @@ from typing import Any
 
 _QUIET_SECONDS = 1.0
 _watcher: ContextVar[Callable[[float], None] | None] = ContextVar("watcher", default=None)
+listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+"""Set it to be told what `say` would print."""
 
 
 @contextlib.contextmanager
@@ -24,6 +26,15 @@ def watched(callback: Callable[[float], None]) -> Iterator[None]:
 def report(share: float) -> None:
     if callback := _watcher.get():
         callback(share)
+
+
+def say(news: str) -> None:
+    """Explain a wait. A notebook would show the error stream in red."""
+    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
+    if hear := listener.get():
+        hear(news)
+    elif stream is not None:
+        print(f"xlmarkov: {news}", file=stream)
 
 
 @contextlib.contextmanager

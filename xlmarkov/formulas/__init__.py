@@ -21,6 +21,7 @@ from xlmarkov.formulas.branching import *
 from xlmarkov.formulas.immigration import *
 from xlmarkov.formulas.hidden import *
 from xlmarkov.formulas.hidden_fits import *
+from xlmarkov.formulas.hidden_checks import *
 from xlmarkov.formulas.decisions import *
 from xlmarkov.formulas.preparation import *
 from xlmarkov.formulas.cycles import *

@@ -13,6 +13,7 @@ from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.vectors import read_numbers
 from xlmarkov.cells.values.cell import Kind
 from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
+from xlmarkov.charts.declared import MATRIX, Chart
 from xlmarkov.core.arrays import ints
 from xlmarkov.core.branching import estimation, process
 from xlmarkov.core.branching.offspring import Offspring, Poisson
@@ -31,6 +32,7 @@ Law = Annotated[
 ]
 Generations = Annotated[int, "How many generations after the ancestors.", _GENERATIONS]
 Ancestors = Annotated[int, "How many individuals there are in generation 0.", Bounds(0, 1e12)]
+Vaccinated = Annotated[float, "The share of individuals who pass nothing on.", SHARE]
 Sizes = Annotated[Range, "The size of each generation, from the ancestors on."]
 Copies = Annotated[int, "How many copies of the mutation there are now.", Bounds(1, 1e15)]
 Ratio = Annotated[float, "The h of the modified geometric offspring law.", POSITIVE]
@@ -42,7 +44,7 @@ def branch_extinction(
     offspring: Law,
     generations: Annotated[int | None, "By this generation. Default: ever.", _GENERATIONS] = None,
     ancestors: Ancestors = 1,
-    vaccinated: Annotated[float, "The share of individuals who pass nothing on.", SHARE] = 0,
+    vaccinated: Vaccinated = 0,
 ) -> float:
     """The chance that the line dies out.
 
@@ -54,7 +56,12 @@ def branch_extinction(
     return float(process.extinct_by(law, generations, vaccinated)[-1] ** ancestors)
 
 
-@formula(CATEGORY, offspring=samples.column(0.25, 0.25, 0.5), generations=4)
+@formula(
+    CATEGORY,
+    chart=Chart("line", "chance of extinction", "generation", "extinct"),
+    offspring=samples.column(0.25, 0.25, 0.5),
+    generations=4,
+)
 def branch_moments(offspring: Law, generations: Generations, ancestors: Ancestors = 1) -> Table:
     """The mean and variance of each generation's size, and the chance of extinction by then."""
     law = read_offspring(offspring)
@@ -67,7 +74,12 @@ def branch_moments(offspring: Law, generations: Generations, ancestors: Ancestor
     )
 
 
-@formula(CATEGORY, offspring=samples.column(0.25, 0.25, 0.5), generation=2)
+@formula(
+    CATEGORY,
+    chart=Chart("bars", "probability", "size"),
+    offspring=samples.column(0.25, 0.25, 0.5),
+    generation=2,
+)
 def branch_law(offspring: Law, generation: Generations, ancestors: Ancestors = 1) -> Table:
     """The law of one generation's size.
 
@@ -75,6 +87,34 @@ def branch_law(offspring: Law, generation: Generations, ancestors: Ancestors = 1
     """
     law = process.size_law(read_offspring(offspring), generation * bool(ancestors), ancestors)
     return results.listing(size=np.arange(len(law)), probability=law)
+
+
+@formula(
+    CATEGORY,
+    chart=(
+        Chart("line", "g(s)", "s", ("g(s)", "s"), styles={"s": "faint"}),
+        Chart("dashed", "g(s)", "s", "cobweb"),
+    ),
+    offspring="poisson(1.8)",
+)
+def branch_pgf(
+    offspring: Law,
+    cobweb: Annotated[
+        int | None, "Lists the cobweb of this many generations instead.", _GENERATIONS
+    ] = None,
+    vaccinated: Vaccinated = 0,
+) -> Table:
+    """The generating function g(s) of the offspring law, for s = 0, 0.02, ..., 1.
+
+    It first meets the diagonal at the chance of extinction. The cobweb's corners climb there
+    through the chance of extinction by each generation.
+    """
+    law = read_offspring(offspring)
+    if cobweb is not None:
+        corners = np.repeat(process.extinct_by(law, cobweb, vaccinated), 2)
+        return results.listing(s=corners[:-1], cobweb=corners[1:])
+    s = np.arange(51) / 50
+    return results.listing(("s", s), ("g(s)", vaccinated + (1 - vaccinated) * law.pgf(s)))
 
 
 @formula(CATEGORY, sizes=_SMALLPOX)
@@ -97,7 +137,7 @@ def branch_fit(sizes: Sizes, level: Level = 0.95) -> Table:
     )
 
 
-@formula(CATEGORY, sizes=samples.column(1, 3, 4, 7))
+@formula(CATEGORY, chart=Chart("bars", "probability", "children"), sizes=samples.column(1, 3, 4, 7))
 def branch_offspring(
     sizes: Sizes,
     restarts: Annotated[
@@ -117,7 +157,7 @@ def branch_offspring(
     return results.listing(children=np.arange(len(law)), probability=law)
 
 
-@formula(CATEGORY, sizes=_SMALLPOX)
+@formula(CATEGORY, chart=Chart("bars", "residual", "generation", "residual"), sizes=_SMALLPOX)
 def branch_residuals(
     sizes: Sizes,
     variance: Annotated[
@@ -155,7 +195,12 @@ def branch_age(
 
 
 @formula(
-    CATEGORY, copies=875, means=samples.column(1, 1.02), ages=samples.column(100, 200, 1300), h=1.5
+    CATEGORY,
+    chart=MATRIX,
+    copies=875,
+    means=samples.column(1, 1.02),
+    ages=samples.column(100, 200, 1300),
+    h=1.5,
 )
 def branch_age_loglik(
     copies: Copies,
@@ -174,7 +219,13 @@ def branch_age_loglik(
     )
 
 
-@formula(CATEGORY, offspring="poisson(1.4)", generations=5, paths=4)
+@formula(
+    CATEGORY,
+    chart=Chart("line", "size", x_title="generation", first_row=0),
+    offspring="poisson(1.4)",
+    generations=5,
+    paths=4,
+)
 def branch_simulate(
     offspring: Law,
     generations: Generations,

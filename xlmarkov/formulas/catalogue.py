@@ -25,6 +25,7 @@ from xlmarkov.cells.values import scalars
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.cells.values.naming import split_named
 from xlmarkov.cells.values.scalars import Bounds
+from xlmarkov.charts.declared import Charts
 from xlmarkov.core import progress
 from xlmarkov.errors import InputError
 
@@ -77,6 +78,7 @@ class Formula:
     example: dict[str, Any]
     body: Callable[..., Table | float]
     pure: bool
+    charts: Charts
 
     @property
     def signature(self) -> str:
@@ -97,7 +99,7 @@ class Formula:
 
     def __call__(self, /, *args: Range, **kwargs: Range) -> Table | float:
         try:
-            given = self._bind(args, kwargs)
+            given = self.bind(args, kwargs)
             # NaN and infinity are answers here: undefined and infinite.
             with np.errstate(all="ignore"), progress.shown(self.name), noting() as notes:
                 result = self.body(*(each.read(given.get(each.name)) for each in self.arguments))
@@ -112,7 +114,7 @@ class Formula:
             FAILURES.append((self.name, str(InputError(message))))
             raise InputError(f"{self.name}: {message}") from None
         if isinstance(result, Table):
-            return replace(result, notes=notes)
+            return replace(result, notes=notes, charts=self.charts)
         number = Number(result)
         number.notes = notes
         return number
@@ -124,7 +126,7 @@ class Formula:
         kept = [each for each in advice if names.issuperset(re.findall(r"`(\w+)`", each))]
         return " ".join([problem, *kept])
 
-    def _bind(self, args: tuple[Range, ...], kwargs: dict[str, Range]) -> dict[str, Range]:
+    def bind(self, args: tuple[Range, ...], kwargs: dict[str, Range]) -> dict[str, Range]:
         names = [argument.name for argument in self.arguments]
         ordered, named = split_named(args, names)
         if len(ordered) > len(names):
@@ -145,16 +147,16 @@ FAILURES: collections.deque[tuple[str, str]] = collections.deque(maxlen=50)
 
 
 def formula(
-    category: str, /, *, pure: bool = True, **example: Any
+    category: str, /, *, pure: bool = True, chart: Charts = (), **example: Any
 ) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
-    """Declare a formula. The keywords are the arguments of its worked example."""
+    """Declare a formula. The other keywords are the arguments of its worked example."""
 
     def declare(body: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         signature = inspect.signature(body)
         summary, _, details = inspect.cleandoc(body.__doc__ or "").partition("\n\n")
         arguments = tuple(map(_argument, signature.parameters.values()))
         name, summary = body.__name__.upper(), " ".join(summary.split())
-        declared = Formula(name, category, summary, details, arguments, example, body, pure)
+        declared = Formula(name, category, summary, details, arguments, example, body, pure, chart)
         CATALOGUE[name] = declared
 
         @functools.wraps(body)

@@ -23,6 +23,7 @@ from xlmarkov.cells.tables.matrices import chain_of
 from xlmarkov.cells.values.cell import quoted, spelled
 from xlmarkov.cells.values.labels import States, label_cells, read_state_codes
 from xlmarkov.cells.values.scalars import Bounds, is_single, keyword, read_number
+from xlmarkov.charts.declared import MATRIX
 from xlmarkov.core.arrays import Floats, Ints, first, ints
 from xlmarkov.core.chains import counting, hypotheses
 from xlmarkov.core.chains.counting import Counts, Sequences
@@ -48,7 +49,7 @@ def _sequences(given: ChainData) -> Sequences | None:
     return given.observed.sequences if given.observed else None
 
 
-@formula(CATEGORY, data=samples.SNOQUALMIE)
+@formula(CATEGORY, chart=MATRIX, data=samples.SNOQUALMIE)
 def mc_test_independence(
     data: Data,
     ids: Ids = None,
@@ -86,7 +87,7 @@ def mc_test_independence(
     return test.report(replicates, seed) if show == "report" else test.table(show)
 
 
-@formula(CATEGORY, data=samples.ONEGIN, model=samples.SYMMETRIC)
+@formula(CATEGORY, chart=MATRIX, data=samples.ONEGIN, model=samples.SYMMETRIC)
 def mc_test_fit(
     data: Data,
     model: Annotated[Range, "A transition matrix, or a template as in MC_FIT."],
@@ -132,7 +133,13 @@ def mc_test_fit(
     return test.report(replicates, seed) if show == "report" else test.table(show)
 
 
-@formula(CATEGORY, data=samples.STOCKS, rows=[["low > low"], ["high > high"]], greater="high")
+@formula(
+    CATEGORY,
+    chart=MATRIX,
+    data=samples.STOCKS,
+    rows=[["low > low"], ["high > high"]],
+    greater="high",
+)
 def mc_test_rows(
     data: Data,
     rows: Annotated[Range, "Two or more states, or histories such as dry > wet."],
@@ -177,7 +184,7 @@ def mc_test_rows(
     return test.report(replicates, seed) if show == "report" else test.table(show)
 
 
-@formula(CATEGORY, data=samples.DAYS, groups=2)
+@formula(CATEGORY, chart=MATRIX, data=samples.DAYS, groups=2)
 def mc_test_homogeneity(
     data: Data,
     groups: Annotated[
@@ -239,7 +246,7 @@ def _by_group(given: ChainData, groups: Range) -> tuple[Floats, States, Ints | N
     return counting.count(sequences, groups=per_step).table, names, per_step
 
 
-@formula(CATEGORY, data=samples.STOCKS)
+@formula(CATEGORY, chart=MATRIX, data=samples.STOCKS)
 def mc_test_order(
     data: Data,
     ids: Ids = None,

@@ -13,6 +13,7 @@ from xlmarkov.cells.tables.edges import match_single_states
 from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import Chain, read_chain
 from xlmarkov.cells.values.scalars import Bounds
+from xlmarkov.charts.declared import MATRIX
 from xlmarkov.core.arrays import first
 from xlmarkov.core.chains import generators, roots, round_trip
 from xlmarkov.core.chains.round_trip import Fit
@@ -44,7 +45,7 @@ def _checked(chain: Chain, fit: Fit, tolerance: float, subject: str, remedy: str
     return results.matrix(fit.answer, chain.states, chain.bare)
 
 
-@formula(structure.CATEGORY, matrix=samples.WEATHER, n=0.5)
+@formula(structure.CATEGORY, chart=MATRIX, matrix=samples.WEATHER, n=0.5)
 def mc_power(
     matrix: Matrix,
     n: Annotated[float, "How many steps; 1/12 turns years into months.", Bounds(0, 1e18)],
@@ -62,7 +63,7 @@ def mc_power(
     return _checked(chain, fit, tolerance, "matrix: the nearest valid power found")
 
 
-@formula(decisions.CATEGORY, matrix=samples.HEALTH)
+@formula(decisions.CATEGORY, chart=MATRIX, matrix=samples.HEALTH)
 def mc_generator(
     matrix: Matrix,
     method: Annotated[
@@ -86,7 +87,7 @@ def mc_generator(
     return _checked(chain, fit, tolerance, "matrix: the nearest valid generator found")
 
 
-@formula(decisions.CATEGORY, generator=[[-0.2, 0.2], [0.1, -0.1]], time=0.25)
+@formula(decisions.CATEGORY, chart=MATRIX, generator=[[-0.2, 0.2], [0.1, -0.1]], time=0.25)
 def mc_from_generator(
     generator: Annotated[Range, "A table of rates whose rows sum to 0. The diagonal may be blank."],
     time: Annotated[float, "How long.", Bounds(0, 1e15)],

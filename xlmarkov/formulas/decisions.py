@@ -14,6 +14,7 @@ from xlmarkov.cells.tables.matrices import read_chain, read_stack
 from xlmarkov.cells.tables.rewards import read_rate, read_rates, read_rewards
 from xlmarkov.cells.tables.vectors import read_amounts
 from xlmarkov.cells.values.scalars import Bounds
+from xlmarkov.charts.declared import Chart
 from xlmarkov.core.chains import attribution
 from xlmarkov.core.chains.rewards import Timing, earnings, lifetime_value
 from xlmarkov.errors import InputError
@@ -27,6 +28,7 @@ CATEGORY = "Decisions"
 
 @formula(
     CATEGORY,
+    chart=Chart("line", "discounted", "cycle", only_first=True, last="total"),
     matrix=samples.HEALTH,
     start=[["well", 1000]],
     cycles=3,
@@ -64,7 +66,13 @@ def mc_cohort(
     return results.listing(("cycle", [*range(1, cycles + 1), "total"]), *zip(names, columns))
 
 
-@formula(CATEGORY, matrix=samples.HEALTH, rewards=[["well", 200], ["ill", 3000]], discount=0.035)
+@formula(
+    CATEGORY,
+    chart=Chart("bars", "lifetime value", x_title="state"),
+    matrix=samples.HEALTH,
+    rewards=[["well", 200], ["ill", 3000]],
+    discount=0.035,
+)
 def mc_value(
     matrix: Matrix,
     rewards: Annotated[Range, "Labels and values: each state's reward a step, or a move's."],
@@ -86,6 +94,7 @@ def mc_value(
 
 @formula(
     CATEGORY,
+    chart=Chart("bars", "conversions", "channel", "conversions"),
     paths=samples.column("ad > mail", "ad", "mail"),
     conversions=samples.column(1, 1, 1),
     nulls=samples.column(1, 3, 3),

@@ -14,6 +14,7 @@ from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.stacks import read_choices
 from xlmarkov.cells.values.cell import Rows, as_label, quoted, spelled
 from xlmarkov.cells.values.labels import States
+from xlmarkov.charts.declared import MATRIX, SHARES
 from xlmarkov.core.arrays import Floats, normalized
 from xlmarkov.core.chains import counting, estimation
 from xlmarkov.core.chains.counting import Counts
@@ -70,7 +71,7 @@ def mc_read(
     return results.report(**reading.current())
 
 
-@formula(CATEGORY, data=samples.DAYS)
+@formula(CATEGORY, chart=MATRIX, data=samples.DAYS)
 def mc_counts(
     data: Data,
     ids: Ids = None,
@@ -97,7 +98,7 @@ def mc_counts(
     return _matrices(counts.table, counts, given, names, results.WEIGHTED * given.weighted)
 
 
-@formula(CATEGORY, data=samples.ONEGIN)
+@formula(CATEGORY, chart=MATRIX, data=samples.ONEGIN)
 def mc_mle(
     data: Data,
     ids: Ids = None,
@@ -140,7 +141,7 @@ def _matrices(
     )
 
 
-@formula(CATEGORY, model=_SEASONS, values="winter")
+@formula(CATEGORY, chart=MATRIX, model=_SEASONS, values="winter")
 def mc_at(
     model: Annotated[Range, "A matrix for each group, stacked, as MC_MLE gives with `groups`."],
     values: Annotated[Range, "One group; or a column with the group of each step."],
@@ -154,7 +155,9 @@ def mc_at(
     return tables[chosen[0]] if len(chosen) == 1 else results.stacked([tables[k] for k in chosen])
 
 
-@formula(CATEGORY, data=samples.column(*"abbaab"), ids=samples.column(1, 1, 2, 2, 3, 3))
+@formula(
+    CATEGORY, chart=SHARES, data=samples.column(*"abbaab"), ids=samples.column(1, 1, 2, 2, 3, 3)
+)
 def mc_initial(
     data: Sequence,
     ids: Ids = None,

@@ -23,6 +23,7 @@ from xlmarkov.cells.tables.matrices import (
 from xlmarkov.cells.tables.vectors import read_amounts, read_law
 from xlmarkov.cells.values.labels import States, read_state_set, split_path
 from xlmarkov.cells.values.scalars import is_single
+from xlmarkov.charts.declared import Chart
 from xlmarkov.core.arrays import Floats, Ints, ints, normalized
 from xlmarkov.core.chains import evolution, simulation
 from xlmarkov.core.chains.memory import HigherOrder, Mixture
@@ -45,7 +46,13 @@ def forecast(stack: Floats, start: Floats, steps: int, inflow: Floats | None = N
     return evolution.forecast(stack, start, steps, inflow)
 
 
-@formula(CATEGORY, matrix=samples.CUSTOMERS, start=[["trial", 1000]], steps=4)
+@formula(
+    CATEGORY,
+    chart=Chart("line", "share or head count", "step"),
+    matrix=samples.CUSTOMERS,
+    start=[["trial", 1000]],
+    steps=4,
+)
 def mc_forecast(
     matrix: Varying,
     start: Annotated[Range, "Step 0: one state, or labels with shares or head counts."],
@@ -66,7 +73,14 @@ def mc_forecast(
     return results.listing(("step", np.arange(steps + 1)), *results.by_state(amounts, states))
 
 
-@formula(CATEGORY, matrix=samples.CUSTOMERS, start="trial", targets="lost", steps=4)
+@formula(
+    CATEGORY,
+    chart=Chart("line", "probability", "step", styles={"probability": "bars"}),
+    matrix=samples.CUSTOMERS,
+    start="trial",
+    targets="lost",
+    steps=4,
+)
 def mc_hit_times(
     matrix: Varying,
     start: Annotated[Range, "The law at step 0: one state, or labels and values."],
@@ -81,7 +95,14 @@ def mc_hit_times(
     return results.listing(step=np.arange(steps + 1), probability=arrivals, cumulative=cumulative)
 
 
-@formula(CATEGORY, matrix=samples.WEATHER, n=5, start="dry", paths=3)
+@formula(
+    CATEGORY,
+    chart=Chart("steps", "state", x_title="step", first_row=0, labels=True),
+    matrix=samples.WEATHER,
+    n=5,
+    start="dry",
+    paths=3,
+)
 def mc_simulate(
     matrix: Annotated[Range, "A chain of any order, stacked matrices, or a model block."],
     n: Annotated[int, "How many rows.", COUNT],

@@ -2,10 +2,14 @@
 
 from typing import Annotated
 
+import numpy as np
+
+from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.grids import grid_table, read_lattice, read_start
 from xlmarkov.cells.values.scalars import Bounds
+from xlmarkov.charts.declared import LATTICE, Chart
 from xlmarkov.core.grids import dissection, iterative
 from xlmarkov.core.streams import stream
 from xlmarkov.formulas import samples
@@ -23,9 +27,11 @@ Drift = Annotated[Range, "A grid of favoured directions, such as E or NE, or one
 Bias = Annotated[
     float, "The weight of a favoured direction, against 1 for each other.", Bounds(1e-9, 1e9)
 ]
+Sweeps = Annotated[int, "How many sweeps.", COUNT_OR_ZERO]
+FirstValues = Annotated[Range, "The unknown cells' first value: a number, or a grid. Default: 0."]
 
 
-@formula(CATEGORY, grid=samples.LATTICE)
+@formula(CATEGORY, chart=LATTICE, grid=samples.LATTICE)
 def dirichlet_solve(grid: Grid, drift: Drift = None, bias: Bias = 5) -> Table:
     """Fills each unknown cell with the mean of its neighbours: the harmonic function.
 
@@ -36,22 +42,20 @@ def dirichlet_solve(grid: Grid, drift: Drift = None, bias: Bias = 5) -> Table:
     return grid_table(lattice, dissection.solve(lattice))
 
 
-@formula(CATEGORY, grid=samples.LATTICE)
+@formula(CATEGORY, chart=LATTICE, grid=samples.LATTICE)
 def dirichlet_time(grid: Grid, drift: Drift = None, bias: Bias = 5) -> Table:
     """The expected number of steps from each cell to the boundary. A step into a wall counts."""
     lattice = read_lattice(grid, drift, bias)
     return grid_table(lattice, dissection.exit_times(lattice))
 
 
-@formula(CATEGORY, grid=samples.LATTICE, sweeps=2)
+@formula(CATEGORY, chart=LATTICE, grid=samples.LATTICE, sweeps=2)
 def dirichlet_relax(
     grid: Grid,
-    sweeps: Annotated[int, "How many sweeps.", COUNT_OR_ZERO],
+    sweeps: Sweeps,
     drift: Drift = None,
     bias: Bias = 5,
-    start: Annotated[
-        Range, "The unknown cells' first value: a number, or a grid. Default: 0."
-    ] = None,
+    start: FirstValues = None,
 ) -> Table:
     """The grid after some sweeps of relaxation.
 
@@ -61,7 +65,26 @@ def dirichlet_relax(
     return grid_table(lattice, iterative.relax(lattice, sweeps, read_start(start, lattice)))
 
 
-@formula(CATEGORY, grid=samples.LATTICE, walks=1000)
+@formula(
+    CATEGORY,
+    chart=Chart("line", "largest gap", "sweep", log=True),
+    grid=samples.LATTICE,
+    sweeps=4,
+)
+def dirichlet_gap(
+    grid: Grid, sweeps: Sweeps, drift: Drift = None, bias: Bias = 5, start: FirstValues = None
+) -> Table:
+    """How far relaxation still is from the solution: the largest difference in any cell.
+
+    It lists up to 51 evenly spaced sweeps, from 0 to the last.
+    """
+    lattice = read_lattice(grid, drift, bias)
+    listed = np.unique(np.arange(51) * sweeps // 50)
+    gaps = iterative.gaps(lattice, listed, read_start(start, lattice))
+    return results.listing(sweep=listed, gap=gaps)
+
+
+@formula(CATEGORY, chart=LATTICE, grid=samples.LATTICE, walks=1000)
 def dirichlet_walk(
     grid: Grid,
     walks: Annotated[int, "How many walks from each cell.", COUNT],

@@ -13,6 +13,7 @@ from xlmarkov.cells.models.hidden import Naming, headings, read_hidden_model
 from xlmarkov.cells.records.series import Series, read_series
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.values.cell import Label, spelled
+from xlmarkov.charts.declared import STATE_PATH, Chart
 from xlmarkov.core.arrays import first, ints
 from xlmarkov.core.hidden import passes, predictions
 from xlmarkov.core.hidden.model import HiddenModel
@@ -54,7 +55,7 @@ def hmm_loglik(data: Observed, model: Model, ids: Ids = None, times: Times = Non
         return passes.loglik(hidden, series.observations)
 
 
-@formula(CATEGORY, data=_SHORT, model=samples.REGIMES)
+@formula(CATEGORY, chart=STATE_PATH, data=_SHORT, model=samples.REGIMES)
 def hmm_viterbi(data: Observed, model: Model, ids: Ids = None, times: Times = None) -> Table:
     """The most likely path of hidden states. A tie goes to the earlier state."""
     with explained(data, model, ids, times) as (hidden, naming, series):
@@ -62,7 +63,7 @@ def hmm_viterbi(data: Observed, model: Model, ids: Ids = None, times: Times = No
     return series.steps.series(naming.states.take(path, in_place=True), ["state"])
 
 
-@formula(CATEGORY, data=_SHORT, model=samples.REGIMES)
+@formula(CATEGORY, chart=STATE_PATH, data=_SHORT, model=samples.REGIMES)
 def hmm_threshold(data: Observed, model: Model, ids: Ids = None, times: Times = None) -> Table:
     """The state under which each observation, taken on its own, is most likely.
 
@@ -80,7 +81,9 @@ def hmm_threshold(data: Observed, model: Model, ids: Ids = None, times: Times = 
     return series.steps.series(states[columns], ["state"])
 
 
-@formula(CATEGORY, data=_SHORT, model=samples.REGIMES)
+@formula(
+    CATEGORY, chart=Chart("line", "probability", x_title="step"), data=_SHORT, model=samples.REGIMES
+)
 def hmm_posterior(
     data: Observed,
     model: Model,
@@ -104,7 +107,16 @@ def _series_names(naming: Naming, single: str) -> list[Label]:
     return [label if label != "" else single for label in naming.series.labels]
 
 
-@formula(CATEGORY, data=samples.EVENTS, model=samples.REGIMES, steps=3)
+@formula(
+    CATEGORY,
+    chart=(
+        Chart("line", "forecast", "step", ("mean", "mean:*"), band=True, from_zero=False),
+        Chart("line", "probability", "step"),
+    ),
+    data=samples.EVENTS,
+    model=samples.REGIMES,
+    steps=3,
+)
 def hmm_forecast(
     data: Observed,
     model: Model,
@@ -139,7 +151,12 @@ def hmm_forecast(
     return results.listing(*columns)
 
 
-@formula(CATEGORY, data=_SHORT, model=samples.REGIMES)
+@formula(
+    CATEGORY,
+    chart=Chart("dots", "normal score", x_title="step"),
+    data=_SHORT,
+    model=samples.REGIMES,
+)
 def hmm_residuals(data: Observed, model: Model, ids: Ids = None, times: Times = None) -> Table:
     """Pseudo-residuals: each value's place in its one-step forecast, as a standard normal score.
 
@@ -160,7 +177,9 @@ def hmm_residuals(data: Observed, model: Model, ids: Ids = None, times: Times = 
     return series.steps.series(scores[:, places] if len(names) > 1 else scores[:, 0], names)
 
 
-@formula(CATEGORY, model=samples.SITES)
+@formula(
+    CATEGORY, chart=Chart("bars", "probability", "pattern", "probability"), model=samples.SITES
+)
 def hmm_patterns(
     model: Annotated[Range, "A bernoulli model block, usually of several sites."],
     data: Annotated[Range, "Observed 0s and 1s, one column a site, to compare with."] = None,
@@ -187,7 +206,15 @@ def hmm_patterns(
     return results.listing(**columns)
 
 
-@formula(CATEGORY, model=samples.REGIMES, n=5)
+@formula(
+    CATEGORY,
+    chart=(
+        Chart("line", "value", x_title="step", skip="state", from_zero=False),
+        Chart("steps", "value", x_title="step", skip="state", labels=True),
+    ),
+    model=samples.REGIMES,
+    n=5,
+)
 def hmm_simulate(model: Model, n: Annotated[int, "How many rows.", COUNT], seed: Seed = 0) -> Table:
     """A random path of hidden states, with its observations."""
     hidden, naming = read_hidden_model(model)

@@ -15,6 +15,7 @@ from xlmarkov.cells.table import Table
 from xlmarkov.cells.values.cell import Label
 from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.scalars import Bounds, keyword, read_number
+from xlmarkov.charts.declared import MODEL, Chart
 from xlmarkov.core import inference
 from xlmarkov.core.arrays import first, normalized
 from xlmarkov.core.chains.spells import Spells
@@ -105,7 +106,7 @@ def _require_data(series: Series, size: int, name: str) -> None:
         )
 
 
-@formula(CATEGORY, data=samples.EVENTS, n_states=2, family="poisson")
+@formula(CATEGORY, chart=MODEL, data=samples.EVENTS, n_states=2, family="poisson")
 def hmm_fit(
     data: Observed,
     n_states: Annotated[int, "How many hidden states.", _SIZES],
@@ -128,7 +129,7 @@ def hmm_fit(
     return _fitted(data, ids, times, family, search, guess, fixed)
 
 
-@formula(CATEGORY, data=samples.EVENTS, n_states=2, family="poisson", stay="poisson")
+@formula(CATEGORY, chart=MODEL, data=samples.EVENTS, n_states=2, family="poisson", stay="poisson")
 def hsmm_fit(
     data: Observed,
     n_states: Annotated[int, "How many hidden states.", Bounds(2, _SIZES.high)],
@@ -151,7 +152,7 @@ def hsmm_fit(
     return _fitted(data, ids, times, family, search, guess)
 
 
-@formula(CATEGORY, data=samples.DAYS, stay="poisson")
+@formula(CATEGORY, chart=MODEL, data=samples.DAYS, stay="poisson")
 def smc_fit(
     data: Sequence,
     stay: Stay,
@@ -200,7 +201,12 @@ def hmm_summary(
     return results.report(loglik=loglik, parameters=parameters, n=n, AIC=aic, BIC=bic)
 
 
-@formula(CATEGORY, data=samples.EVENTS, model=samples.FITTED_REGIMES)
+@formula(
+    CATEGORY,
+    chart=Chart("dots", "estimate", ("state", "parameter"), "estimate", band=True),
+    data=samples.EVENTS,
+    model=samples.FITTED_REGIMES,
+)
 def hmm_ci(
     data: Observed,
     model: Model,
@@ -230,7 +236,13 @@ def hmm_ci(
     return results.listing(*zip(fields, zip(*records)))
 
 
-@formula(CATEGORY, data=samples.EVENTS, max_states=2, family="poisson")
+@formula(
+    CATEGORY,
+    chart=Chart("line", "score", "states", ("BIC", "AIC"), from_zero=False),
+    data=samples.EVENTS,
+    max_states=2,
+    family="poisson",
+)
 def hmm_select(
     data: Observed,
     max_states: Annotated[int, "The most states to try.", Bounds(1, 30)],

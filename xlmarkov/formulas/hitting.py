@@ -11,6 +11,7 @@ from xlmarkov.cells.tables.matrices import Chain, read_chain
 from xlmarkov.cells.tables.vectors import read_vector
 from xlmarkov.cells.values.cell import Label, spelled
 from xlmarkov.cells.values.labels import States, read_state_set
+from xlmarkov.charts.declared import MATRIX, Chart
 from xlmarkov.core.arrays import first
 from xlmarkov.core.chains import graph, hitting, linear
 from xlmarkov.errors import InputError
@@ -20,7 +21,12 @@ from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.structure import CATEGORY
 
 
-@formula(CATEGORY, matrix=samples.CUSTOMERS, targets="loyal")
+@formula(
+    CATEGORY,
+    chart=Chart("bars", "probability", "state", "probability"),
+    matrix=samples.CUSTOMERS,
+    targets="loyal",
+)
 def mc_hit(
     matrix: Matrix,
     targets: Targets,
@@ -66,7 +72,7 @@ def closed_classes(chain: Chain, classes: graph.Classes) -> States:
     return States(names)
 
 
-@formula(CATEGORY, matrix=samples.CUSTOMERS)
+@formula(CATEGORY, chart=MATRIX, matrix=samples.CUSTOMERS)
 def mc_absorb(matrix: Matrix) -> Table:
     """The chance that each transient state (rows) ends in each absorbing state (columns).
 
@@ -78,7 +84,7 @@ def mc_absorb(matrix: Matrix) -> Table:
     return results.matrix(chances, closed_classes(chain, classes), chain.bare, rows)
 
 
-@formula(CATEGORY, matrix=samples.CUSTOMERS)
+@formula(CATEGORY, chart=MATRIX, matrix=samples.CUSTOMERS)
 def mc_fundamental(matrix: Matrix) -> Table:
     """The expected visits to each transient state before absorption, the start included."""
     chain = read_chain(matrix)
@@ -86,7 +92,7 @@ def mc_fundamental(matrix: Matrix) -> Table:
     return results.matrix(hitting.visits(chain.matrix, classes.recurrent), States(rows), chain.bare)
 
 
-@formula(CATEGORY, matrix=samples.WEATHER)
+@formula(CATEGORY, chart=MATRIX, matrix=samples.WEATHER)
 def mc_passage(matrix: Matrix) -> Table:
     """The mean steps to first reach each state (columns) from each state (rows).
 
@@ -97,7 +103,12 @@ def mc_passage(matrix: Matrix) -> Table:
     return results.matrix(hitting.passage_times(chain.matrix), chain.states, chain.bare)
 
 
-@formula(CATEGORY, matrix=samples.CUSTOMERS, boundary=[["loyal", 500], ["lost", -20]])
+@formula(
+    CATEGORY,
+    chart=Chart("bars", "value", x_title="state"),
+    matrix=samples.CUSTOMERS,
+    boundary=[["loyal", 500], ["lost", -20]],
+)
 def mc_harmonic(
     matrix: Matrix, boundary: Annotated[Range, "The boundary states, each with its value."]
 ) -> Table:

@@ -13,9 +13,11 @@ from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.vectors import read_numbers
 from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.scalars import Bounds
+from xlmarkov.charts.declared import MATRIX, Chart
 from xlmarkov.core import inference
-from xlmarkov.core.branching import immigration
+from xlmarkov.core.branching import immigration, region
 from xlmarkov.core.branching.survival import estimate
+from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
 from xlmarkov.formulas.arguments import NOT_NEGATIVE, SHARE, DataLayout, Declared, Ids, Level, Times
 from xlmarkov.formulas.branching import CATEGORY
@@ -24,6 +26,7 @@ from xlmarkov.formulas.catalogue import formula
 Counts = Annotated[
     Range, "A column of counts, or a table of how often each count followed each (from 0, if bare)."
 ]
+_REGIONS = {"50% region": 0.5, "95% region": 0.95, "99% region": 0.99}
 _PEOPLE = samples.column(1, 0, 1, 0, 0, 1, 2, 3, 3, 3, 3, 1, 2, 1, 2, 2, 1, 1, 3, 5, 5, 4, 3, 2)
 
 
@@ -59,7 +62,11 @@ def immigration_fit(
 
 
 @formula(
-    CATEGORY, data=_PEOPLE, means=samples.column(1.5, 2, 2.5), survivals=samples.column(0.6, 0.8)
+    CATEGORY,
+    chart=MATRIX,
+    data=_PEOPLE,
+    means=samples.column(1.5, 2, 2.5),
+    survivals=samples.column(0.6, 0.8),
 )
 def immigration_loglik(
     data: Counts,
@@ -80,7 +87,38 @@ def immigration_loglik(
     return results.surface(surface, rows, columns, "mean \\ survival")
 
 
-@formula(CATEGORY, mean=1.59, survival=0.69, size=5)
+@formula(
+    CATEGORY,
+    chart=Chart(
+        "line", "mean", "survival", "mean", styles={"peak": "dots"}, by="region", from_zero=False
+    ),
+    data=_PEOPLE,
+)
+def immigration_region(
+    data: Counts,
+    ids: Ids = None,
+    times: Times = None,
+    states: Declared = None,
+    layout: DataLayout = None,
+) -> Table:
+    """The peak of the Poisson likelihood, and points on its 50%, 95% and 99% contours.
+
+    They bound confidence regions for the survival chance and the long-run mean together.
+    """
+    moves = read_moves(Source(data, ids, times, states, layout))
+    limits.require_work("data", 2e5 * np.sqrt(moves.before + 10.0).sum())
+    if not (found := estimate(moves, 0.95)).poisson:
+        raise InputError(
+            "data: these arrivals are not Poisson, so the Poisson likelihood would mislead. "
+            "IMMIGRATION_FIT's limits still hold."
+        )
+    curves = region.contours(moves, found.survival, found.arrivals, list(_REGIONS.values()))
+    survival, arrivals = np.vstack([[found.survival, found.arrivals], *curves]).T
+    names = ["peak", *(name for name, curve in zip(_REGIONS, curves) for _ in curve)]
+    return results.listing(region=names, survival=survival, mean=arrivals / (1 - survival))
+
+
+@formula(CATEGORY, chart=MATRIX, mean=1.59, survival=0.69, size=5)
 def immigration_matrix(
     mean: Annotated[float, "The long-run mean count.", NOT_NEGATIVE],
     survival: Annotated[float, "The chance that an individual stays for a step.", SHARE],

@@ -18,6 +18,7 @@ from xlmarkov.cells.tables.finding import group_names, read_sheets
 from xlmarkov.cells.tables.matrices import Chain, read_chains
 from xlmarkov.cells.tables.vectors import read_law
 from xlmarkov.cells.values.labels import States
+from xlmarkov.charts.declared import Chart
 from xlmarkov.core.arrays import Floats, Ints
 from xlmarkov.core.chains import counting
 from xlmarkov.core.chains.spells import Spells
@@ -100,7 +101,13 @@ def _steps(observed: Observed, chains: list[Chain]) -> tuple[Floats, Floats, Int
     return table[which, sequences.codes], table, which
 
 
-@formula(CATEGORY, data=samples.DAYS[:6], matrix=samples.WEATHER, initial="dry")
+@formula(
+    CATEGORY,
+    chart=Chart("line", "log density", x_title="step", from_zero=False),
+    data=samples.DAYS[:6],
+    matrix=samples.WEATHER,
+    initial="dry",
+)
 def mc_density(
     data: Sequence,
     matrix: Matrix,
@@ -131,7 +138,12 @@ def mc_density(
     return observed.steps.series(running, ["log_density"])
 
 
-@formula(CATEGORY, data=samples.DAYS[:6], matrix=samples.WEATHER)
+@formula(
+    CATEGORY,
+    chart=Chart("dots", "innovation", x_title="step"),
+    data=samples.DAYS[:6],
+    matrix=samples.WEATHER,
+)
 def mc_innovations(
     data: Sequence,
     matrix: Matrix,

@@ -12,6 +12,7 @@ from xlmarkov.cells.tables.networks import read_network
 from xlmarkov.cells.tables.vectors import read_vector
 from xlmarkov.cells.values.labels import States, require_few
 from xlmarkov.cells.values.scalars import read_cell
+from xlmarkov.charts.declared import MATRIX, Chart
 from xlmarkov.core.arrays import Floats, normalized
 from xlmarkov.core.grids.networks import Network
 from xlmarkov.errors import InputError
@@ -41,14 +42,21 @@ def _voltages(network: Network, nodes: States, fixed: Range) -> Floats:
     return network.voltages(held)
 
 
-@formula(CATEGORY, network=samples.BRIDGE, fixed=_BATTERY)
+@formula(
+    CATEGORY, chart=Chart("bars", "voltage", x_title="node"), network=samples.BRIDGE, fixed=_BATTERY
+)
 def net_voltage(network: Edges, fixed: Fixed) -> Table:
     """The voltage at each node. One that is cut off from every fixed node is undefined."""
     circuit, nodes, bare = _read(network)
     return results.vector(_voltages(circuit, nodes, fixed), nodes, bare)
 
 
-@formula(CATEGORY, network=samples.BRIDGE, fixed=_BATTERY)
+@formula(
+    CATEGORY,
+    chart=Chart("bars", "current", ("from", "to"), "current", "edge"),
+    network=samples.BRIDGE,
+    fixed=_BATTERY,
+)
 def net_current(network: Edges, fixed: Fixed) -> Table:
     """The current along each edge. It is negative if it flows from `to` to `from`."""
     circuit, nodes, _ = _read(network)
@@ -87,7 +95,7 @@ def net_resistance(
     )
 
 
-@formula(CATEGORY, network=samples.BRIDGE)
+@formula(CATEGORY, chart=MATRIX, network=samples.BRIDGE)
 def net_chain(network: Edges) -> Table:
     """The random walk that follows each edge in proportion to its conductance."""
     circuit, nodes, bare = _read(network)

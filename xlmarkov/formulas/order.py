@@ -16,6 +16,7 @@ from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import chain_of, refuse_stays
 from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.scalars import Bounds, is_single
+from xlmarkov.charts.declared import MATRIX, SHARES, Chart
 from xlmarkov.core.arrays import ints
 from xlmarkov.core.chains import estimation, memory
 from xlmarkov.core.chains.counting import Counts
@@ -49,7 +50,12 @@ def _common_sample(given: ChainData, order: int, skip: int | None) -> Counts:
     return given.evidence(order, skip or order)
 
 
-@formula(CATEGORY, data=samples.STOCKS, max_order=2)
+@formula(
+    CATEGORY,
+    chart=Chart("line", "BIC", "order", "BIC", by="model", from_zero=False),
+    data=samples.STOCKS,
+    max_order=2,
+)
 def mc_order(
     data: Data,
     max_order: Annotated[int, "The longest memory to try.", _SOME_ORDER],
@@ -80,7 +86,12 @@ def mc_order(
     return results.listing(model=models, order=orders, **scores)
 
 
-@formula(CATEGORY, data=samples.STOCKS, order=2)
+@formula(
+    CATEGORY,
+    chart=Chart("bars", "weight", y="lag:*", x_title="lag", across=True),
+    data=samples.STOCKS,
+    order=2,
+)
 def mtd_fit(
     data: Data,
     order: Annotated[int, "How many lags.", _SOME_ORDER],
@@ -105,7 +116,7 @@ def mtd_fit(
     )
 
 
-@formula(CATEGORY, model=samples.MTD)
+@formula(CATEGORY, chart=MATRIX, model=samples.MTD)
 def mc_lift(model: Longer) -> Table:
     """Rewrites a higher-order or MTD model as a first-order chain whose states are histories."""
     chain = chain_of(read_sheet(model), undefined_rows=True)
@@ -117,7 +128,7 @@ def mc_lift(model: Longer) -> Table:
     return results.matrix(matrix, States(chain.states.paths(histories)), chain.bare)
 
 
-@formula(CATEGORY, model=samples.MTD, history="dry > wet")
+@formula(CATEGORY, chart=SHARES, model=samples.MTD, history="dry > wet")
 def mc_predict(
     model: Longer,
     history: Annotated[Range, "The latest states, oldest first: a column, or text like a > b."],

@@ -16,6 +16,7 @@ from xlmarkov.cells.tables.edges import match_edges
 from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.groupings import read_grouping
 from xlmarkov.cells.values.labels import States, read_state_set
+from xlmarkov.charts.declared import MATRIX
 from xlmarkov.core.arrays import normalized
 from xlmarkov.core.chains import counting, estimation
 from xlmarkov.formulas import samples
@@ -30,7 +31,7 @@ _RATINGS = [
 ]
 
 
-@formula(CATEGORY, table=_RATINGS, drop="NR")
+@formula(CATEGORY, chart=MATRIX, table=_RATINGS, drop="NR")
 def mc_normalize(
     table: Annotated[Range, "Counts, percentages or probabilities, with rows as origins."],
     drop: Annotated[Range, "States to remove first, such as NR."] = None,
@@ -54,7 +55,10 @@ def mc_normalize(
 
 
 @formula(
-    CATEGORY, data=samples.column(*"aabcbacca"), groups=[["a", "good"], ["b", "bad"], ["c", "bad"]]
+    CATEGORY,
+    chart=MATRIX,
+    data=samples.column(*"aabcbacca"),
+    groups=[["a", "good"], ["b", "bad"], ["c", "bad"]],
 )
 def mc_merge(
     data: Data,
@@ -78,7 +82,11 @@ def mc_merge(
     )
 
 
-@formula(CATEGORY, totals=[["ours", "theirs"], [200, 800], [340, 660], [438, 562], [507, 493]])
+@formula(
+    CATEGORY,
+    chart=MATRIX,
+    totals=[["ours", "theirs"], [200, 800], [340, 660], [438, 562], [507, 493]],
+)
 def mc_from_totals(
     totals: Annotated[Range, "Head counts or shares: states along the top, and a row a period."],
     times: Annotated[

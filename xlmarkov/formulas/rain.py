@@ -1,7 +1,7 @@
 """Daily rainfall: wet and dry days with gamma amounts."""
 
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.vectors import read_numbers
 from xlmarkov.cells.values.labels import States
-from xlmarkov.core.arrays import floats, normalized
+from xlmarkov.charts.declared import MODEL, STATE_PATH, Chart
+from xlmarkov.core.arrays import Floats, floats, normalized
 from xlmarkov.core.chains import counting
 from xlmarkov.core.hidden.families import FAMILIES
 from xlmarkov.core.streams import steadied, stream
@@ -29,10 +30,13 @@ Days = Annotated[int, "How many days.", COUNT]
 Amounts = Annotated[Range, "An amount, or a range of them."]
 Record = Annotated[Range, "A column of daily amounts. A blank is a missing day."]
 Threshold = Annotated[float, "A day is wet above this amount.", NOT_NEGATIVE]
+Tail = Annotated[
+    Literal["at most", "more than"], 'Gives the chance of "at most" x, or of "more than" x.'
+]
 _RECORD = samples.column(0, 0, 4.1, 12.7, 0.8, 0, 0, 0, 2.3, 0, 9.4, 5.1, 20.3, 0)
 
 
-@formula(CATEGORY, amounts=_RECORD)
+@formula(CATEGORY, chart=STATE_PATH, amounts=_RECORD)
 def rain_states(
     amounts: Record, ids: Ids = None, times: Times = None, threshold: Threshold = 0
 ) -> Table:
@@ -41,20 +45,62 @@ def rain_states(
     return steps.series(States([*DRY_AND_WET.labels, np.nan]).take(days.codes), ["state"])
 
 
-@formula(CATEGORY, amounts=_RECORD, n=7)
+@formula(CATEGORY, chart=Chart("line", "amount", "window"), amounts=_RECORD, n=7)
 def rain_windows(amounts: Record, n: Days, ids: Ids = None, times: Times = None) -> Table:
     """The total and the wettest day of each window of n days, to compare with a model's laws.
 
     The windows are those of MC_WINDOWS.
     """
-    daily, days, _ = read_days(Source(amounts, ids, times), 0)
-    windows = daily[days.window_ends(n)[:, None] - np.arange(n)]
+    windows = _windows(Source(amounts, ids, times), n, 0)
     return results.listing(
         window=1 + np.arange(len(windows)), total=windows.sum(axis=1), maximum=windows.max(axis=1)
     )
 
 
-@formula(CATEGORY, amounts=_RECORD)
+def _windows(source: Source, n: int, threshold: float) -> Floats:
+    daily, days, _ = read_days(source, threshold)
+    return np.where(days.codes == 1, daily, 0.0)[days.window_ends(n)[:, None] - np.arange(n)]
+
+
+def _chances(x: Floats, tail: str, **at_most: Floats) -> Table:
+    laws = {name: law if tail == "at most" else 1 - law for name, law in at_most.items()}
+    return results.listing(x=x, **laws)
+
+
+@formula(
+    CATEGORY,
+    chart=Chart("dots", "probability", "x", "record", "amount"),
+    amounts=_RECORD,
+    n=3,
+    x=samples.column(5, 10, 15),
+)
+def rain_record(
+    amounts: Record,
+    n: Days,
+    x: Amounts,
+    ids: Ids = None,
+    times: Times = None,
+    quantity: Annotated[
+        Literal["total", "maximum"], 'A window\'s "total", or its wettest day: "maximum".'
+    ] = "total",
+    tail: Tail = "at most",
+    threshold: Threshold = 0,
+) -> Table:
+    """The share and number of RAIN_WINDOWS' windows with at most x: the record's own law.
+
+    Set it beside RAIN_TOTAL or RAIN_MAX. As in their model, a day that is not wet counts as 0.
+    """
+    windows, levels = _windows(Source(amounts, ids, times), n, threshold), read_numbers(x)
+    seen = np.sort(windows.sum(axis=1) if quantity == "total" else windows.max(axis=1))
+    # A sum of tenths must not pass the level that it equals.
+    counts = np.searchsorted(seen, levels + 1e-12 * abs(levels), "right")
+    counts = counts if tail == "at most" else len(seen) - counts
+    return results.listing(
+        x=levels, record=counts / len(seen), windows=counts, out_of=np.full(len(levels), len(seen))
+    )
+
+
+@formula(CATEGORY, chart=MODEL, amounts=_RECORD)
 def rain_fit(
     amounts: Record,
     ids: Ids = None,
@@ -85,28 +131,40 @@ def rain_moments(model: Model, n: Days = 1) -> Table:
     return results.report(**asdict(read_rain(model).moments(n)))
 
 
-@formula(CATEGORY, model=samples.RAIN, n=20, x=samples.column(250, 500, 1000))
-def rain_total(model: Model, n: Days, x: Amounts) -> Table:
+@formula(
+    CATEGORY,
+    chart=Chart("line", "probability", "x", x_title="total", styles={"normal": "dashed"}),
+    model=samples.RAIN,
+    n=20,
+    x=samples.column(250, 500, 1000),
+)
+def rain_total(model: Model, n: Days, x: Amounts, tail: Tail = "at most") -> Table:
     """The chance that the total over n days is at most x: exactly, and by the normal law."""
     rain, totals = read_rain(model), read_numbers(x)
-    return results.listing(
-        x=totals, exact=rain.total_cdf(n, totals), normal=rain.normal_cdf(n, totals)
+    return _chances(
+        totals, tail, exact=rain.total_cdf(n, totals), normal=rain.normal_cdf(n, totals)
     )
 
 
-@formula(CATEGORY, model=samples.RAIN, n=20, x=samples.column(100, 200, 300))
-def rain_max(model: Model, n: Days, x: Amounts) -> Table:
+@formula(
+    CATEGORY,
+    chart=Chart("line", "probability", "x", x_title="wettest day", styles={"gumbel": "dashed"}),
+    model=samples.RAIN,
+    n=20,
+    x=samples.column(100, 200, 300),
+)
+def rain_max(model: Model, n: Days, x: Amounts, tail: Tail = "at most") -> Table:
     """The chance that no day in n has more than x: exactly, and by the Gumbel law.
 
     The Gumbel law is undefined unless more than one wet day is expected.
     """
     rain, levels = read_rain(model), read_numbers(x)
-    return results.listing(
-        x=levels, exact=rain.maximum_cdf(n, levels), gumbel=rain.gumbel_cdf(n, levels)
+    return _chances(
+        levels, tail, exact=rain.maximum_cdf(n, levels), gumbel=rain.gumbel_cdf(n, levels)
     )
 
 
-@formula(CATEGORY, model=samples.RAIN, n=5, paths=2)
+@formula(CATEGORY, chart=Chart("line", "amount", x_title="day"), model=samples.RAIN, n=5, paths=2)
 def rain_simulate(model: Model, n: Days, paths: Paths = 1, seed: Seed = 0) -> Table:
     """Random daily amounts, starting from the long-run law."""
     limits.require_cells("n", n * paths)

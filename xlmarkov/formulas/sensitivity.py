@@ -17,6 +17,7 @@ from xlmarkov.cells.tables.matrices import Chain
 from xlmarkov.cells.values.cell import Label, quoted
 from xlmarkov.cells.values.scalars import Bounds, read_number
 from xlmarkov.cells.values.words import NEVER_LEFT, mentions, word
+from xlmarkov.charts.declared import MATRIX, Chart
 from xlmarkov.core.arrays import Floats
 from xlmarkov.core.chains import estimation, evolution, graph, hitting, linear, roots
 from xlmarkov.core.chains.bootstrap import MOST_CELLS_TRIED, Bootstrap, Design, Members
@@ -46,7 +47,7 @@ from xlmarkov.formulas.structure import long_run
 _FEWEST_IDS = 5
 
 
-@formula(CATEGORY, data=samples.SNOQUALMIE, seed=1)
+@formula(CATEGORY, chart=MATRIX, data=samples.SNOQUALMIE, seed=1)
 def mc_draw(
     data: Data,
     seed: Seed,
@@ -107,7 +108,12 @@ def _quantity(
     )
 
 
-@formula(CATEGORY, data=samples.SNOQUALMIE, quantity="stationary")
+@formula(
+    CATEGORY,
+    chart=Chart("dots", "estimate", ("from", "to"), "estimate", band=True),
+    data=samples.SNOQUALMIE,
+    quantity="stationary",
+)
 def mc_bootstrap(
     data: Data,
     quantity: Annotated[str, '"stationary", "absorb", "passage" or "power(n)".'],

@@ -12,6 +12,7 @@ from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import Chain, chain_of, first_order, read_chain
 from xlmarkov.cells.tables.vectors import read_law
+from xlmarkov.charts.declared import SHARES, Chart
 from xlmarkov.core.arrays import Floats
 from xlmarkov.core.chains import evolution, graph, hitting, linear
 from xlmarkov.core.inference import loglik_of
@@ -44,7 +45,7 @@ def start_law(chain: Chain, start: Range) -> Floats:
     return long_run(chain) if start is None else read_law(start, chain.states)
 
 
-@formula(CATEGORY, matrix=samples.WEATHER)
+@formula(CATEGORY, chart=SHARES, matrix=samples.WEATHER)
 def mc_stationary(
     matrix: Matrix,
     start: Annotated[Range, "Where the chain starts, if it has several closed classes."] = None,
@@ -64,7 +65,11 @@ def mc_stationary(
     return results.vector(law, chain.states, chain.bare)
 
 
-@formula(CATEGORY, matrix=samples.CUSTOMERS)
+@formula(
+    CATEGORY,
+    chart=Chart("bars", "long-run share of its class", "state", "stationary"),
+    matrix=samples.CUSTOMERS,
+)
 def mc_classes(matrix: Matrix) -> Table:
     """Each state's communicating class, kind, period and stationary share within its class.
 

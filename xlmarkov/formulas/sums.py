@@ -19,6 +19,7 @@ from xlmarkov.cells.tables.matrices import Chain, chain_of, read_chain
 from xlmarkov.cells.tables.vectors import read_move_values
 from xlmarkov.cells.values.labels import read_state_set
 from xlmarkov.cells.values.scalars import read_cell, read_number
+from xlmarkov.charts.declared import Chart
 from xlmarkov.core import inference
 from xlmarkov.core.arrays import Floats, floats
 from xlmarkov.core.chains import graph, linear, spells, sums
@@ -53,14 +54,20 @@ def _visit_law(matrix: Range, targets: Range, n: int, start: Range) -> Floats:
     )
 
 
-@formula(CATEGORY, matrix=samples.WEATHER, targets="wet", n=7)
+@formula(
+    CATEGORY,
+    chart=Chart("line", "probability", "visits"),
+    matrix=samples.WEATHER,
+    targets="wet",
+    n=7,
+)
 def mc_visits(matrix: Matrix, targets: Targets, n: Window, start: Start = None) -> Table:
     """The law of the number of steps spent in the targets: wet days in a week, for example."""
     law = _visit_law(matrix, targets, n, start)
     return results.listing(visits=np.arange(n + 1), probability=law)
 
 
-@formula(CATEGORY, data=samples.DAYS, targets="wet", n=4)
+@formula(CATEGORY, chart=Chart("bars", "windows", "visits"), data=samples.DAYS, targets="wet", n=4)
 def mc_windows(
     data: Sequence,
     targets: Targets,
@@ -69,6 +76,7 @@ def mc_windows(
     times: Times = None,
     states: Declared = None,
     layout: DataLayout = None,
+    shares: Annotated[bool, "Gives shares of the windows, to set beside MC_VISITS."] = False,
 ) -> Table:
     """How many windows of n steps hold 0, 1, ..., n visits to the targets.
 
@@ -79,6 +87,8 @@ def mc_windows(
     codes, ends = observed.sequences.codes, observed.sequences.window_ends(n)
     running = np.append(0, np.cumsum(read_state_set(targets, observed.states)[codes]))
     frequency = np.bincount(running[ends + 1] - running[ends + 1 - n], minlength=n + 1)
+    if shares:
+        return results.listing(visits=np.arange(n + 1), share=frequency / len(ends))
     return results.listing(visits=np.arange(n + 1), frequency=frequency)
 
 
@@ -126,7 +136,20 @@ def mc_sum_transform(
     return float(sums.transform(weighted, n, start_law(chain, start)))
 
 
-@formula(CATEGORY, data=samples.DAYS, state="dry", model=samples.WEATHER)
+@formula(
+    CATEGORY,
+    chart=Chart(
+        "line",
+        "chance of longer",
+        "length",
+        ("longer_than", "model"),
+        styles={"longer_than": "dots"},
+        band=True,
+    ),
+    data=samples.DAYS,
+    state="dry",
+    model=samples.WEATHER,
+)
 def mc_spells(
     data: Sequence,
     state: Annotated[Range, "The state whose runs to measure."],

@@ -12,6 +12,7 @@ from xlmarkov.cells.models.templates import fit_template, read_template_for
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.values.scalars import Bounds
+from xlmarkov.charts.declared import Chart
 from xlmarkov.core import inference
 from xlmarkov.core.chains import estimation, profiles
 from xlmarkov.errors import InputError
@@ -30,7 +31,11 @@ from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.estimation import CATEGORY
 
 
-@formula(CATEGORY, data=samples.ONEGIN)
+@formula(
+    CATEGORY,
+    chart=Chart("dots", "probability", ("from", "to"), "estimate", "move", band=True),
+    data=samples.ONEGIN,
+)
 def mc_ci(
     data: Data,
     ids: Ids = None,
@@ -82,7 +87,12 @@ def mc_ci(
     )
 
 
-@formula(CATEGORY, data=samples.ONEGIN, template=samples.SYMMETRIC)
+@formula(
+    CATEGORY,
+    chart=Chart("dots", "estimate", "parameter", "estimate", band=True),
+    data=samples.ONEGIN,
+    template=samples.SYMMETRIC,
+)
 def mc_fit(
     data: Data,
     template: Annotated[Range, "A table of expressions, such as 1-p and q^2. A blank is 0."],

@@ -1,30 +1,30 @@
 """Formulas as trees, which can be both computed and written as a sheet would show them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from xlmarkov.cells.block import Block, as_block
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.values.cell import Cell, Rows, spelled
+from xlmarkov.cells.values.scalars import is_omitted
+from xlmarkov.errors import InputError
 from xlmarkov.formulas.catalogue import lookup
+from xlmarkov.hosts.sheets import FAILED
 
 
 class Input:
-    """Cells that the user may edit. A function gives cells that suit other results, on demand."""
+    """Cells that the user may edit."""
 
-    def __init__(self, name: str, cells: Rows | Callable[[], Rows]) -> None:
-        self.name, self._cells = name, cells
+    def __init__(self, name: str, cells: Rows) -> None:
+        self.name, self.cells = name, cells
 
     @cached_property
-    def cells(self) -> Rows:
-        return self._cells() if callable(self._cells) else self._cells
-
-    @property
-    def value(self) -> Rows:
-        return self.cells
+    def block(self) -> Block:
+        return as_block(self.cells, self.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +39,14 @@ class Part:
     def cells(self) -> Rows:
         return [row[self.columns] for row in self.whole.cells[self.rows]]
 
-    @property
-    def value(self) -> Rows:
-        return self.cells
+    @cached_property
+    def block(self) -> Block:
+        """It keeps its place in the whole, so that messages name the cells that the user sees."""
+        return self.whole.block.part(self.rows, self.columns)
 
 
-def column_of(whole: "Input | Call", column: int, first_row: int = 0) -> Part:
-    return Part(whole, slice(first_row, None), slice(column, column + 1))
+def column_of(whole: "Input | Call", column: int) -> Part:
+    return Part(whole, slice(None), slice(column, column + 1))
 
 
 class Call:
@@ -57,17 +58,35 @@ class Call:
         self.arguments = self.formula.positional(dict(zip(names, ordered)) | named)
 
     @property
-    def values(self) -> list[Any]:
-        """The arguments. Beside columns that have their headings, a result needs its own."""
-        beside = any(isinstance(argument, Part) for argument in self.arguments)
-        return [
-            (a.cells if beside else a.value) if isinstance(a, Input | Part | Call) else a
-            for a in self.arguments
-        ]
+    def named(self) -> dict[str, Any]:
+        return dict(zip((each.name for each in self.formula.arguments), self.arguments))
+
+    def _given(self, name: str, argument: Any) -> Any:
+        if isinstance(argument, Input) and is_omitted(argument.cells):
+            return None
+        # Beside columns that have their headings, a result needs its own.
+        if isinstance(argument, Call) and not any(isinstance(a, Part) for a in self.arguments):
+            return argument.value
+        if isinstance(argument, Input | Part | Call):
+            return replace(argument.block, name=name)
+        return argument
 
     @cached_property
+    def _outcome(self) -> Table | float | InputError:
+        try:
+            return self.formula(**{k: self._given(k, a) for k, a in self.named.items()})
+        except InputError as error:
+            return error
+
+    @property
+    def failure(self) -> InputError | None:
+        return self._outcome if isinstance(self._outcome, InputError) else None
+
+    @property
     def value(self) -> Table | float:
-        return self.formula(*self.values)
+        if isinstance(self._outcome, InputError):
+            raise self._outcome
+        return self._outcome
 
     @property
     def table(self) -> Table:
@@ -75,7 +94,22 @@ class Call:
 
     @cached_property
     def cells(self) -> Rows:
-        return self.table.cells
+        """As a sheet shows them, after a failure too."""
+        return [[FAILED, str(self.failure)]] if self.failure else self.table.cells
+
+    @cached_property
+    def block(self) -> Block:
+        return as_block(self.cells)
+
+    def sources(self) -> "Iterator[Input | Call]":
+        """All that it depends on, and last itself."""
+        for argument in self.arguments:
+            source = argument.whole if isinstance(argument, Part) else argument
+            if isinstance(source, Call):
+                yield from source.sources()
+            elif isinstance(source, Input):
+                yield source
+        yield self
 
     def text(self, reference: "Callable[[Input | Part | Call], str | None]") -> str:
         """The formula without its equals sign. A call with no reference is written out in place."""

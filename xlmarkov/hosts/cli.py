@@ -71,6 +71,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     for subparser in (calc, run):
         subparser.add_argument("--csv", action="store_true", help="print CSV, in full precision")
+    run.add_argument(
+        "--plot", metavar="FILE", type=Path, help="also save the result's chart: .png, .svg or .pdf"
+    )
+    run.add_argument("--force", action="store_true", help="replace the chart's file if it exists")
     examples = command("examples", _examples, "Copy the example workbooks to a folder.")
     examples.add_argument(
         "folder", metavar="FOLDER", type=Path, nargs="?", default=Path("xlmarkov-examples")
@@ -143,6 +147,11 @@ def _run(options: argparse.Namespace) -> int:
     _print(cells_of(result), options.csv)
     if result.notes.warning:
         print(_printable(f"xlmarkov: {result.notes.warning}"), file=sys.stderr)
+    if options.plot:
+        from xlmarkov.cells.table import chart_of
+        from xlmarkov.charts.figures import picture
+
+        _save(options.plot, picture(chart_of(result), options.plot.suffix[1:].lower()), options)
     return 0
 
 
@@ -166,12 +175,16 @@ def _libreoffice(options: argparse.Namespace) -> int:
     return 0
 
 
-def _write(options: argparse.Namespace, content: bytes) -> int:
+def _save(path: Path, content: bytes, options: argparse.Namespace) -> None:
     from xlmarkov.hosts.output import write_file
 
-    if options.file.exists() and not options.force:
-        raise InputError(f"{options.file}: it already exists. Add --force to replace it.")
-    write_file(options.file, content, replace=True)
+    if path.exists() and not options.force:
+        raise InputError(f"{path}: it already exists. Add --force to replace it.")
+    write_file(path, content, replace=True)
+
+
+def _write(options: argparse.Namespace, content: bytes) -> int:
+    _save(options.file, content, options)
     print(f"Wrote {options.file}.")
     return 0
 
@@ -211,4 +224,9 @@ def _lab(options: argparse.Namespace) -> int:
 
     _copy_example("tour.ipynb", notebook := options.folder.resolve() / "xlmarkov-tour.ipynb")
     command = [sys.executable, "-P", "-m", "jupyterlab", str(notebook), *options.extra]
-    return subprocess.call(command, cwd=notebook.parent)
+    # It compiles beside the server, so that neither the page nor a first panel has to wait.
+    with subprocess.Popen([sys.executable, "-P", "-m", "xlmarkov.hosts.warming"]) as compiler:
+        try:
+            return subprocess.call(command, cwd=notebook.parent)
+        finally:
+            compiler.terminate()

@@ -10,8 +10,11 @@ from typing import Any
 from bs4.dammit import UnicodeDammit
 
 from xlmarkov import limits
+from xlmarkov.cells.records.pairs import from_and_to
 from xlmarkov.cells.table import shown
 from xlmarkov.cells.values.cell import Cell, Rows, parse_number, settled_numbers
+from xlmarkov.cells.values.dates import spells_date
+from xlmarkov.cells.values.words import IDS, TIMES, word
 from xlmarkov.errors import InputError
 
 _RUNS_AS_FORMULA = re.compile(r"'*\s*[=+\-@]")
@@ -22,20 +25,34 @@ def decode(content: bytes) -> str:
     return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
-def parse_pasted(text: str) -> Rows:
-    """Spreadsheets copy with tabs, and end with a line break. Other text is read as CSV."""
+def parse_pasted(text: str, split: bool | None = None) -> Rows:
+    """Spreadsheets copy with tabs, and end with a line break. Other text may be CSV to `split`."""
     lines = text.removesuffix("\n").removesuffix("\r").split("\n")
-    numbers = all(
-        parse_number(line.strip(), True) is not None for line in lines[1:] or lines if line.strip()
-    )
-    tabbed = (
-        "\t" in text
-        or numbers
-        or not all(re.search("[,;]", line) for line in lines)
-        or len(lines) == 1
-    )
+    tabbed = not (may_split(text) and not _are_labels(lines) if split is None else split)
     rows = parse(text, "paste", "\t" if tabbed else None) if text.strip("\r\n") else [[None]]
     return rows + [[None] * len(rows[0])] * (len(lines) - len(rows) if '"' not in text else 0)
+
+
+def may_split(text: str) -> bool:
+    """Whether pasted text could be CSV: lines with separators that are no decimal commas."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if "\t" in text or len(lines) < 2:
+        return False
+    numbers = all(parse_number(line, True) is not None for line in lines[1:])
+    # A title, or a closing note, has no separator.
+    separated = sum("," in line or ";" in line for line in lines)
+    return not numbers and separated >= (len(lines) if len(lines) < 8 else 0.8 * len(lines))
+
+
+def _are_labels(lines: list[str]) -> bool:
+    """Such as "Paris, TX": spaced as prose is, with no numbers or dates, and no headings."""
+    separated = [line for line in lines[:500] if re.search("[,;]", line)]
+    if any(re.search(r"[,;](?! )", line) for line in separated):
+        return False
+    fields = [[field.strip() for field in re.split("[,;]", line)] for line in separated]
+    figures = [any(parse_number(f) is not None or spells_date(f) for f in row) for row in fields]
+    headed = from_and_to(fields[0]) or any(word(field) in IDS | TIMES for field in fields[0])
+    return not headed and not all(figures[1:])
 
 
 def parse(text: str, source: str, delimiter: str | None = None) -> Rows:

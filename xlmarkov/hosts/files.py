@@ -21,14 +21,14 @@ def read_bytes(path: str) -> bytes:
         raise InputError(f"{path}: {error.strerror}. Check the file's name.") from None
 
 
-def _is_workbook(name: str) -> bool:
+def is_workbook(name: str) -> bool:
     return name.lower().endswith((".xlsx", ".xlsm", ".xls"))
 
 
-def read_table(content: bytes, name: str) -> Rows:
-    """The cells of a CSV file, or of a workbook's first sheet."""
-    if _is_workbook(name):
-        return xlsx.stored_values(content, name).rows
+def read_table(content: bytes, name: str, sheet: str = "") -> Rows:
+    """The cells of a CSV file, or of a workbook's sheet: by default, the first."""
+    if is_workbook(name):
+        return xlsx.stored_values(content, name, sheet).rows
     return delimited.parse(delimited.decode(content), name)
 
 
@@ -38,7 +38,7 @@ def read_argument(text: str, name: str) -> Range:
     if not (match := _FILE.fullmatch(text)):
         return text
     path, reference = match[1], match[2] or ""
-    reader = _from_workbook if _is_workbook(path) else _from_text
+    reader = _from_workbook if is_workbook(path) else _from_text
     return reader(read_bytes(path), path, reference, name)
 
 

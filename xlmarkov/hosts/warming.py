@@ -1,4 +1,6 @@
-"""Compiles the usual kernels ahead of time, so that a first formula in a sheet does not wait."""
+"""Compiles the usual kernels ahead of time, so that a first formula does not wait."""
+
+import contextlib
 
 from xlmarkov.formulas import CATALOGUE, evaluate, samples
 
@@ -25,3 +27,8 @@ def compile_kernels() -> None:
             evaluate("HMM_FIT", samples.EVENTS, size, "poisson", restarts=1),
         )
     evaluate("MC_PASSAGE", samples.CUSTOMERS)
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(KeyboardInterrupt):
+        compile_kernels()

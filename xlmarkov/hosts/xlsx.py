@@ -57,6 +57,16 @@ class Found(NamedTuple):
     hint: str
 
 
+def contents(content: bytes, source: str) -> tuple[list[str], dict[str, str]]:
+    """The titles of the sheets, and the reference that each defined name stands for."""
+    import openpyxl
+
+    with opened(content, source) as archive:
+        book = openpyxl.load_workbook(archive.fp, read_only=True)
+        names = {name: each.attr_text for name, each in book.defined_names.items()}
+        return [sheet.title for sheet in book.worksheets], names
+
+
 def stored_values(content: bytes, source: str, reference: str = "") -> Found:
     """The cells at `Sheet!A1:C9`, `Sheet`, `A1:C9` or a defined name; else a whole sheet."""
     import openpyxl

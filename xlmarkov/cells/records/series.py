@@ -6,16 +6,18 @@ import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.models.hidden import Naming
+from xlmarkov.cells.records.headings import SAMPLE_ROWS
 from xlmarkov.cells.records.rows import Records, read_records
 from xlmarkov.cells.records.sequences import is_one_record
 from xlmarkov.cells.records.steps import Steps, as_steps
 from xlmarkov.cells.records.wide import has_one_row_an_id
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.values.cell import as_label, quoted, spelled
+from xlmarkov.cells.values.cell import Kind, as_label, quoted, spelled
 from xlmarkov.cells.values.labels import States, encode
 from xlmarkov.cells.values.words import mentions
 from xlmarkov.core.arrays import Array, floats, ints
 from xlmarkov.core.hidden.families import FAMILIES, Law
+from xlmarkov.core.hidden.families.choice import suited_family
 from xlmarkov.core.hidden.observations import Observations
 
 
@@ -68,6 +70,16 @@ def read_series(
     seen = None if any(complete) else (arranged >= 0 if law.discrete else ~np.isnan(arranged))
     steps.note("records", None if seen is None else np.asarray(seen.any(axis=1)))
     return Series(Observations.of(arranged, steps.bounds, law.discrete), steps, symbols, order)
+
+
+def likely_family(data: Range, ids: Range = None, times: Range = None) -> str:
+    """The family to propose for these series."""
+    sample = as_block(data).part(slice(SAMPLE_ROWS, 100 * SAMPLE_ROWS))
+    kinds = (sample if sample.shape[0] > 5 else as_block(data)).kinds
+    if ((kinds == Kind.TEXT).sum(axis=0) > (kinds == Kind.NUMBER).sum(axis=0)).all():
+        return "categorical"
+    seen = read_series(data, ids, times, "normal").observations
+    return suited_family(seen.values)
 
 
 def _refuse_labelling_columns(records: Records, series: int) -> None:

@@ -30,6 +30,7 @@ class Spacing:
     order: Ints
     steps: Ints
     step: str | float = "row"
+    times: Times | None = None
 
     @property
     def gaps(self) -> int:
@@ -94,7 +95,7 @@ def _spacing(times: Times, members: Ints) -> Spacing | _Fault:
     order = np.arange(len(values)) if in_order else _sorted_rows(values, members)
     within, steps = np.diff(members[order]) == 0, np.ones(len(order) - 1, np.int64)
     if not within.any():
-        return Spacing(order, steps)
+        return Spacing(order, steps, times=times)
     earlier, later = order[:-1][within], order[1:][within]
     if (repeated := values[later] == values[earlier]).any():
         return _Fault(earlier[first(repeated)], later[first(repeated)], "")
@@ -108,7 +109,7 @@ def _spacing(times: Times, members: Ints) -> Spacing | _Fault:
         even = (abs(gaps - step * multiples) <= slack + drift) & (multiples < 1e15)
         if step > 0 and even.all() and single.mean() >= _FEWEST_SINGLE_STEPS:
             steps[within] = multiples
-            return Spacing(order, steps, _step_name(step, unit))
+            return Spacing(order, steps, _step_name(step, unit), times)
     pair = _odd_pair(times, earlier, later)
     gap = _step_name(float(values[later[pair]] - values[earlier[pair]]), times.unit, True)
     return _Fault(earlier[pair], later[pair], str(gap))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from xlmarkov.cells import reading
 from xlmarkov.cells.records.columns import listed
 from xlmarkov.cells.records.rows import Records
 from xlmarkov.cells.records.spacing import Spacing, find_spacing
+from xlmarkov.cells.records.times import Times
 from xlmarkov.cells.table import Table
-from xlmarkov.cells.values.cell import Label
-from xlmarkov.core.arrays import Array, Flags, Ints, first, ints
+from xlmarkov.cells.values.cell import Label, as_label, spelled
+from xlmarkov.charts.declared import Timeline
+from xlmarkov.core.arrays import Array, Flags, Ints, first, floats, ints
 from xlmarkov.errors import InputError
 
 
@@ -29,6 +32,8 @@ class Steps:
     reordered: bool = False
     whole_rows: bool = False
     """Whether each row is a whole sequence. `slots` is then for each cell, row by row."""
+    times: Times | None = None
+    """The reading of the times, for the rows that are not empty."""
 
     def arranged(self, given: Array, missing: Any) -> Array:
         """Values in the order given, as steps, with `missing` in those that are skipped."""
@@ -44,15 +49,17 @@ class Steps:
         sequences = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
         return np.asarray(np.diff(sequences[steps]) == 0)
 
-    def stepwise(self, series: Array, missing: Any) -> Array:
-        """A result that stands beside the rows, back in the order of the steps."""
-        kept = self.records.kept
-        return self.arranged(series if kept is None else series[kept], missing)
-
     def per_step(self, per_row: Array, missing: Any) -> Array:
         if self.whole_rows:
             return np.repeat(per_row, np.diff(self.bounds))
         return self.arranged(per_row, missing)
+
+    def beside(self, name: str, steps: Ints) -> list[Label]:
+        """What the ids or times say at some steps, each of which has a row."""
+        block = self.records.companions[name]
+        rows = self.arranged(np.arange(block.shape[0]), -1)[steps]
+        cells = [list(map(as_label, row)) for row in block.values[rows].tolist()]
+        return [row[0] if len(row) == 1 else "-".join(map(spelled, row)) for row in cells]
 
     def error_at(self, step: int, problem: str) -> InputError:
         """An error that names the row holding a step."""
@@ -75,7 +82,24 @@ class Steps:
             values = values.astype(float if values.dtype.kind == "f" else object)
             values[blank] = np.nan
         above = self.records.preamble.rows or int(data.top is not None)
-        return Table(values, headings, None, "", blank, above, data.transposed, index)
+        table = Table(values, headings, None, "", blank, above, data.transposed, index)
+        return replace(table, timeline=partial(self._timeline, slots))
+
+    def _timeline(self, slots: Ints | None) -> Timeline:
+        """For rows that are these steps. Several sequences lie end to end, so lose their times."""
+        count = int(self.bounds[-1])
+        slots = np.arange(count) if slots is None else slots
+        rows = np.full(count, -1)
+        rows[slots[slots >= 0]] = np.flatnonzero(slots >= 0)
+        order, times = np.insert(rows, self.bounds[1:-1], -1), floats(1 + np.arange(count))
+        title, dated = "step" if len(self.bounds) == 2 else "step, one id after another", False
+        if self.times and (self.times.dated or self.times.literal) and len(self.bounds) == 2:
+            block, values = self.records.companions["times"], self.times.values
+            per_row = np.full(block.shape[0], np.nan)
+            per_row[self.records.members >= 0] = values
+            times, dated = self.arranged(per_row, np.nan), self.times.dated
+            title = listed(block.top or []) or "time"
+        return Timeline(title, np.append(times, np.nan)[slots], order, dated)
 
     def note(self, layout: str, seen: Flags | None, states: float = math.nan) -> None:
         """Record the reading. `seen` marks the steps with a value; None if every row has one."""
@@ -121,7 +145,8 @@ def as_steps(records: Records) -> Steps:
     limits.require("times", spacing.steps.sum(dtype=float), limits.RECORDS, "steps", remedy)
     position = np.concatenate([[0], np.cumsum(spacing.steps)])
     bounds = np.append(position[np.diff(members[spacing.order], prepend=-1) != 0], position[-1] + 1)
-    steps = Steps(records, bounds, None, spacing.step, bool((spacing.turns(members) < 0).any()))
+    reordered = bool((spacing.turns(members) < 0).any())
+    steps = Steps(records, bounds, None, spacing.step, reordered, times=spacing.times)
     if bounds[-1] == rows == len(used) and (np.diff(spacing.order) > 0).all():
         return steps
     slots = np.full(rows, -1)

@@ -36,6 +36,12 @@ class Times:
     absolute: Floats | None = None
     """For zoned times, the same moments with no clock changes."""
 
+    @property
+    def dated(self) -> bool:
+        """Whether to show them as dates."""
+        counters = self.literal and self.values.min() < _SURELY_DATES
+        return self.unit == "day" and self.weekdays and not counters
+
 
 def shown_time(block: Block, row: int) -> str:
     """A row's time for a message. A sheet shows serial numbers as dates."""

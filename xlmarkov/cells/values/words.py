@@ -33,6 +33,7 @@ ORIGINS = EARLIER | _words("from before origin source old start von de")
 DESTINATIONS = LATER | _words("to after destination dest target new end nach vers naar")
 COUNTS = _words("n count counts freq frequency number moves transitions anzahl")
 AMOUNTS = _words("balance balances amount exposure ead weight weights revenue notional")
+RAINFALL = _words("rain rainfall precip precipitation prcp ppt rr mm")
 
 STARTS = frozenset(["start", "begin", "entry"])
 CONVERSIONS = _words("conv conversion convert converted purchase sale")

@@ -18,6 +18,7 @@ class Spells:
     """The next state; MISSING if the record stops first."""
     opens_sequence: Flags
     follows_gap: Flags
+    starts: Ints
 
     @classmethod
     def of(cls, sequences: Sequences) -> "Spells":
@@ -31,7 +32,7 @@ class Spells:
         seen = codes[starts] >= 0
         starts, ends, following = starts[seen], ends[seen], following[seen]
         opens = np.diff(np.searchsorted(sequences.bounds, starts, "right"), prepend=0) > 0
-        return cls(codes[starts], ends - starts, following, opens, ~joined[starts] & ~opens)
+        return cls(codes[starts], ends - starts, following, opens, ~joined[starts] & ~opens, starts)
 
     def jumps(self, size: int) -> Floats:
         moves = (self.states * size + self.following)[self.following >= 0]

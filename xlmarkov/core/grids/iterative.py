@@ -1,5 +1,8 @@
 """The two classroom solvers of a lattice: relaxation and random walks."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 
 from xlmarkov import limits
@@ -14,15 +17,27 @@ _STEPS_A_CALL = 2e7  # Kernels return this often, so that Ctrl-C is heard.
 
 
 def relax(lattice: Lattice, sweeps: int, start: Floats | float) -> Floats:
+    return next(_relaxed(lattice, [sweeps], start))
+
+
+def gaps(lattice: Lattice, sweeps: Ints, start: Floats | float) -> Floats:
+    """The largest difference from the solution, after each of some rising numbers of sweeps."""
+    solution, unknown = dissection.solve(lattice), lattice.connected
+    grids = _relaxed(lattice, sweeps.tolist(), start)
+    return floats([abs(grid - solution)[unknown].max(initial=0) for grid in grids])
+
+
+def _relaxed(lattice: Lattice, stops: list[int], start: Floats | float) -> Iterator[Floats]:
     kinds, favoured = lattice.walkable, lattice.framed(lattice.favoured)
     values = lattice.framed(floats(np.where(lattice.kinds == BOUNDARY, lattice.values, start)))
     cells, chances = np.flatnonzero(kinds == UNKNOWN), normalized(lattice.weights)
-    limits.require_work("sweeps", 20.0 * sweeps * len(cells))
+    limits.require_work("sweeps", 20.0 * stops[-1] * len(cells))
     batch = int(_STEPS_A_CALL // (len(cells) + 1)) + 1
-    for done in range(0, sweeps, batch):
-        progress.report(done / sweeps)
-        _sweep(values, kinds, favoured, chances, lattice.offsets, cells, min(batch, sweeps - done))
-    return lattice.filled(values, lattice.values)
+    for begin, end in pairwise([0, *stops]):
+        for done in range(begin, end, batch):
+            progress.report(done / stops[-1])
+            _sweep(values, kinds, favoured, chances, lattice.offsets, cells, min(batch, end - done))
+        yield lattice.filled(values, lattice.values)
 
 
 @kernel

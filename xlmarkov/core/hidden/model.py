@@ -9,7 +9,7 @@ from xlmarkov.core.arrays import Flags, Floats, Ints, floats, normalized
 from xlmarkov.core.chains import graph, linear, simulation
 from xlmarkov.core.hidden.families import Law
 from xlmarkov.core.hidden.families.law import Chances, Part
-from xlmarkov.core.hidden.stays import Stays
+from xlmarkov.core.hidden.stays import NegativeBinomialStays, Stays
 from xlmarkov.core.sampling import draws
 
 
@@ -94,6 +94,12 @@ class HiddenModel:
         timed = shares * self.stays.means()
         by_class = np.bincount(classes.of_state, shares) / np.bincount(classes.of_state, timed)
         return normalized(timed * np.nan_to_num(by_class)[classes.of_state])
+
+    @property
+    def stay_laws(self) -> Stays:
+        """A Markov chain's are geometric. The mean is infinite in a state that is never left."""
+        means = 1 / (1 - self.transition.diagonal())
+        return self.stays or NegativeBinomialStays(np.column_stack([means, np.ones(self.size)]))
 
     def simulate_states(self, steps: int, rng: np.random.Generator) -> Ints:
         path = simulation.paths(self.transition[None], draws(self.initial, 1, rng), steps, rng)[

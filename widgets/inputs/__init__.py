@@ -1,0 +1,1 @@
+"""What the user edits: grids, and typed fields."""

@@ -1,0 +1,156 @@
+"""A grid of records, with a list above each column that says what it is taken for."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from xlmarkov.cells.block import Range
+from xlmarkov.cells.layouts import has_columns
+from xlmarkov.cells.records.pairs import from_and_to
+from xlmarkov.cells.records.roles import DATA, IGNORED, propose_roles, with_columns
+from xlmarkov.cells.source import Source
+from xlmarkov.cells.tables.lists import lists_moves
+from xlmarkov.cells.values import words
+from xlmarkov.cells.values.cell import Cell
+from xlmarkov.hosts.calls import Input, Part
+from xlmarkov.widgets.inputs.control import State
+from xlmarkov.widgets.inputs.grid import Grid, Request
+from xlmarkov.widgets.inputs.sheet import Version
+
+_NAMES = {"ids": "id", "times": "time", "weights": "weight", "groups": "group"}
+_SEVERAL = (DATA, IGNORED, "times")
+_QUICK_ROWS = 5_000  # In a longer table, one edited cell does not reopen the proposal.
+
+
+class RecordsGrid(Grid):
+    """`holds` names the data: a "state", or else an amount. `extra` are roles beyond id and time.
+
+    Among several columns of amounts, one whose heading is in `usual` is the data.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        example: Range,
+        holds: str = "state",
+        extra: Sequence[str] = (),
+        usual: frozenset[str] = frozenset(),
+    ) -> None:
+        self._measured, self._usual = holds != "state", usual
+        roles = ("ids", "times", *(() if self._measured else ("from", "to")), *extra, IGNORED)
+        self._offered = {DATA: holds} | {role: _NAMES.get(role, role) for role in roles}
+        self.roles, self._proposal = list[str](), list[str]()
+        self._chosen: tuple[list[Cell], list[str]] | None = None
+        self._sources: dict[tuple[int, ...], Input | Part] = {}
+        cells, self._fixed = None, dict[str, list[int]]()
+        if source.data is not None:
+            cells, self._fixed = with_columns(source, self._measured)
+        self._first_headings: list[Cell] | None = None
+        super().__init__("data", cells, example)
+
+    @property
+    def headings(self) -> list[Cell]:
+        width = self.version.shape[1]
+        return [None] * width if self._head is None else self.version.rows[self._head]
+
+    @property
+    def ignored(self) -> list[Cell]:
+        return [h for h, role in zip(self.headings, self.roles) if role == IGNORED and h]
+
+    @property
+    def state(self) -> State:
+        return super().state | {"roles": self.roles}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        roles = state.get("roles") or []
+        if len(roles) == self.version.shape[1] and set(roles) <= set(self._offered):
+            self.roles = roles
+            self._chosen = (self.headings, roles) if roles != self._proposal else None
+            self.show()
+
+    def _study(self, before: Version) -> None:
+        """Choices last as long as the headings do, or through the retyping of one."""
+        super()._study(before)
+        block, self._sources = self.input.block, {}
+        if self._first_headings is None:
+            self._first_headings = self.headings
+        fixed = self._fixed if self.headings == self._first_headings else {}
+        typed = self.version.lineage is before.lineage and self.version.shape[1] == before.shape[1]
+        if self._edges or not (fixed or has_columns(block) or self._has_series()):
+            self.roles = []
+            return
+        if not (typed and self.roles and block.shape[0] > _QUICK_ROWS):
+            self._proposal = self._narrowed(propose_roles(block, self._measured, fixed))
+        headings, roles = self._chosen or ([], [])
+        kept = len(roles) == block.shape[1] and (
+            typed or (any(headings) and headings == self.headings)
+        )
+        self.roles = roles if kept else self._proposal
+        self._chosen = (self.headings, roles) if kept else self._chosen
+
+    def _has_series(self) -> bool:
+        height, width = self.version.shape
+        return self._measured and 1 < width < height and self._head is not None
+
+    def _narrowed(self, roles: list[str]) -> list[str]:
+        data = [k for k, role in enumerate(roles) if role == DATA]
+        usual = [k for k in data if words.mentions(self.headings[k], self._usual)]
+        if len(usual) == 1 and "times" in roles:
+            return [IGNORED if k in data and k not in usual else r for k, r in enumerate(roles)]
+        return roles
+
+    def _act(self, request: Request, buffers: Sequence[Any], other_paste: Request | None) -> None:
+        if request["action"] != "role":
+            return super()._act(request, buffers, other_paste)
+        role, column = request["role"], request["column"]
+        if role in self._offered and column < len(self.roles):
+            single = role not in _SEVERAL
+            self.roles = [IGNORED if single and each == role else each for each in self.roles]
+            self.roles[column] = role
+            self._chosen = (self.headings, self.roles)
+        return None
+
+    def _details(self) -> dict[str, Any]:
+        return {"roles": self.roles, "offered": self._offered}
+
+    def arguments(self, layout: Input | None = None) -> tuple[Input | Part | None, dict[str, Any]]:
+        """The data, and the arguments that go with them, as a formula takes them."""
+        taken = {role: [k for k, r in enumerate(self.roles) if r == role] for role in self._offered}
+        named: dict[str, Any] = {} if layout is None else {"layout": layout}
+        ends = taken.get("from", []) + taken.get("to", [])
+        if len(taken[DATA]) == len(self.roles) or self._is_list(taken):
+            return self.input, named
+        # A pair holds its own order.
+        beside = ("weights", "groups") if ends else _NAMES
+        named |= {role: self._columns(taken[role]) for role in beside if taken.get(role)}
+        if ends:
+            return self._pair(ends), named | {"layout": "pairs"}
+        return self._columns(taken[DATA]) if taken[DATA] else None, named
+
+    def _is_list(self, taken: dict[str, list[int]]) -> bool:
+        """Whether these are moves with their counts, which the reader takes as they are."""
+        listed = all(taken.get(role) for role in ("from", "to", "weights"))
+        return listed and self.roles == self._proposal and lists_moves(self.input.block)
+
+    def _pair(self, ends: list[int]) -> Input | Part:
+        """The reader takes the left column as the origins, unless the headings say otherwise."""
+        backwards = from_and_to([self.headings[k] for k in sorted(ends)]) == (1, 0)
+        if len(ends) < 2 or backwards == (ends[0] > ends[1]):
+            return self._columns(sorted(ends))
+        key, start = (-1, *ends), 0 if self._head is None else self._head + 1
+        if key not in self._sources:
+            rows = [[row[k] for k in ends] for row in self.version.rows]
+            self._sources[key] = Input("pairs", [["from", "to"]] * bool(start) + rows[start:])
+            if start > 1:
+                self._sources[key].cells[:0] = [[None, None]] * (start - 1)
+        return self._sources[key]
+
+    def _columns(self, chosen: list[int]) -> Input | Part:
+        """A range is one rectangle, so columns that lie apart are copied."""
+        if (key := tuple(chosen)) not in self._sources:
+            if chosen[-1] - chosen[0] == len(chosen) - 1:
+                self._sources[key] = Part(self.input, slice(None), slice(key[0], key[-1] + 1))
+            else:
+                rows = [[row[k] for k in chosen] for row in self.version.rows]
+                self._sources[key] = Input(f"chosen_{self.roles[key[0]]}", rows)
+        return self._sources[key]

@@ -1,0 +1,1 @@
+"""What the user reads: cards, with their tables, diagrams and charts."""

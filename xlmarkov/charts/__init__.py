@@ -1,0 +1,1 @@
+"""A result's chart: declared beside its formula, and drawn alike by every host."""

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 import real_calc
+import real_lab
 
 from xlmarkov.hosts.cli import main
 
@@ -43,3 +44,19 @@ def run(capsys, tmp_path, monkeypatch):
         return status, output, re.sub("xlmarkov: compiling.*\n", "", errors)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def running(tmp_path_factory):
+    if not real_lab.chromium() or sys.platform == "win32":
+        lacking("the browser tests need Chromium on the path, on Linux or macOS")
+    with real_lab.running_lab(tmp_path_factory.mktemp("lab")) as started:
+        yield started
+
+
+@pytest.fixture
+def lab(running):
+    """A test fails if a script on the page does."""
+    running.faults.clear()
+    yield running
+    assert not running.faults

@@ -3,12 +3,12 @@
 EDITS = {
     "chain": ("data", (1, 1), "500", "Long run"),
     "order": ("data", (3, 0), "dry", "Models"),
-    "rain": ("data", (2, 0), "80", "Moments"),
+    "rain": ("data", (2, 1), "80", "Moments"),
     "grid": ("grid", (1, 2), "1", "Solution"),
     "network": ("network", (1, 2), "5", "Voltages"),
     "branching": ("sizes", (5, 0), "40", "Estimates from the sizes"),
     "immigration": ("data", (1, 1), "120", "Fit"),
-    "hidden": ("data", (2, 0), "0", "Summary"),
+    "hidden": ("data", (2, 1), "0", "Summary"),
     "cohort": ("rewards", (1, 1), "900", "Discounted totals"),
     "formula": ("data", (1, 1), "3000", "Result"),
 }

@@ -22,6 +22,10 @@ def chromium():
 class Lab:
     def __init__(self, page, url, folder):
         self.page, self.url, self.folder, self.notebook = page, url, folder, None
+        self.faults = []
+        page.on(
+            "pageerror", lambda fault: "blob:" in (fault.stack or "") and self.faults.append(fault)
+        )
 
     def open(self, *sources, theme="Light", width=1280, height=900, minor=5):
         """Runs a new notebook of code cells."""
@@ -95,7 +99,9 @@ def running_lab(folder):
     ]
     command = [sys.executable, "-m", "xlmarkov", "lab", str(folder), *options]
     with (log := folder / "log").open("w") as output:
-        server = subprocess.Popen(command, env=environment, stderr=output, start_new_session=True)
+        server = subprocess.Popen(
+            command, env=environment, stdout=output, stderr=output, start_new_session=True
+        )
     try:
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=chromium())

@@ -45,7 +45,6 @@ class Grid(Control):
         self._history = History(fresh(rows, EXAMPLE * (cells is None and example is not None)))
         super().__init__(name, self.version.rows)
         self.note, self.reading, self.before = note, "", self.version
-        self.buttons: dict[str, Callable[[Rows], Rows]] = {}
         self.loads: Callable[[bytes, str], bool] = lambda *_: False
         """Is offered each uploaded workbook, and says whether it was an export that it loaded."""
         self._window, self._notice, self._heard = Window(*self.page), "", None
@@ -182,7 +181,7 @@ class Grid(Control):
         }
         if self.version.shape[1] > 1:
             edits["Remove column"] = partial(sheet.without_columns, first=left, last=right)
-        return edits | self.buttons
+        return edits
 
     def _fill(self, at: Request, cell: Any) -> None:
         (height, width), top, left = self.version.shape, at["top"], at["left"]

@@ -97,7 +97,7 @@ def _diagram(nodes: Sequence[Node], arrows: Sequence[Arrow], caption: str) -> di
     return {
         "html": f"{svg}{''.join(parts + labels)}</svg>",
         "caption": caption,
-        "wide": size.real > 400,
+        "wide": size.real > 330,
     }
 
 

@@ -18,7 +18,7 @@ def figure(cell: Cell, digits: int = 4) -> str:
         return f"{cell:,.0f}"
     while digits < 12 and 0 < cell < 1 - 1e-12 and f"{cell:.{digits}g}" == "1":
         digits += 1
-    return f"{cell + 0.0:.{digits}g}"
+    return f"{cell + 0.0:,.{digits}g}"
 
 
 def percent(chance: float) -> str:

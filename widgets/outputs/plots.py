@@ -31,7 +31,7 @@ def _plot(plot: Plot, zoom: Zoom) -> dict[str, Any]:
     x_limits = zoom.get("x") or _x_limits(traces, names)
     traces = [_within(trace, *x_limits) for trace in traces]
     values = np.concatenate([each for trace in traces for each in (trace.y, *trace.band)])
-    log = plot.log and bool((values > 0).any())
+    log = plot.log and bool(np.nanmax(values) > 100 * values[values > 0].min(initial=np.inf))
     values = np.log10(values[values > 0]) if log else values
     y_limits = zoom.get("y") or _y_limits(values, plot.from_zero and not log, plot.y_names)
     most = max(min(_MOST_POINTS, _ALL_POINTS // len(traces)), 30)

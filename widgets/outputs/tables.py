@@ -9,7 +9,7 @@ from xlmarkov.cells.table import Table, shown
 from xlmarkov.widgets.outputs.figures import figure
 
 _LIST_ROWS, _MATRIX_ROWS, _COLUMNS = 12, 25, 25
-_NARROW = 46  # Characters that fit a card of the usual width.
+_BRIEF = 20  # Characters. A number or a date is never broken over two lines.
 _LABELS = ("from", "to", "id", "state", "first", "last", "step", "cycle", "sweep", "generation")
 
 
@@ -34,14 +34,11 @@ def table_page(result: Table, corner: tuple[int, int], heat: bool = False) -> di
     ]
     lines = [_tags("th", [result.corner] * bool(left) + top)] * bool(top)
     for k, (line, values) in enumerate(zip(texts, body)):
-        cells = [f"<td{_shade(x) if heat else ''}>{escape(t)}</td>" for t, x in zip(line, values)]
+        cells = [_tag("td", t, _shade(x) if heat else "") for t, x in zip(line, values)]
         lines.append(_tags("th", left[k : k + 1]) + "".join(cells))
-    words = [[*column, *name.split()] for *column, name in zip(*texts, top or [""] * size[1])]
-    width = sum(min(max(map(len, each)), 22) + 1 for each in [*words, left] if each)
     return {
         "html": f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>",
         "pager": {"corner": first, "page": page, "size": size},
-        "wide": width > _NARROW and size[1] > 1,
     }
 
 
@@ -50,7 +47,12 @@ def _label(cell: Any) -> str:
 
 
 def _tags(tag: str, texts: list[str]) -> str:
-    return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+    return "".join(_tag(tag, text) for text in texts)
+
+
+def _tag(tag: str, text: str, style: str = "") -> str:
+    brief = ' class="xm-brief"' if len(text) <= _BRIEF and " " not in text else ""
+    return f"<{tag}{brief}{style}>{escape(text)}</{tag}>"
 
 
 def _shade(chance: Any) -> str:

@@ -19,6 +19,8 @@ class View:
     """How it opens. The user can switch between a chart and its table."""
     x_title: str = ""
     y_title: str = ""
+    names: tuple[str, ...] = ()
+    """For the legend, in place of the columns' headings."""
     wide: bool = False
     switchable: bool = True
     picture: Callable[..., dict[str, Any]] | None = None
@@ -34,8 +36,12 @@ class View:
         if not isinstance(first, Plot):
             return first
         plot = sum((other for other in others if isinstance(other, Plot)), first)
+        named = (replace(trace, name=name) for trace, name in zip(plot.traces, self.names))
         return replace(
-            plot, x_title=self.x_title or plot.x_title, y_title=self.y_title or plot.y_title
+            plot,
+            traces=(*named, *plot.traces[len(self.names) :]),
+            x_title=self.x_title or plot.x_title,
+            y_title=self.y_title or plot.y_title,
         )
 
 

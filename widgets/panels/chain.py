@@ -80,9 +80,9 @@ class ChainPanel(ObservedPanel):
         start = self.derived("first_state", [[first]]) if self._start.blank else self._start
         forecast = self.call("MC_FORECAST", matrix, start, self.inputs["steps"])
         yield View("Forecast", (forecast,), y_title="probability")
-        yield View("95% intervals", (self.call("MC_CI", data, **weighted),), "table")
         memory = self._memory(data, weighted)
         yield View("Is there any memory?", (memory,), "table", excerpt=_verdict)
+        yield View("95% intervals", (self.call("MC_CI", data, **weighted),), "table")
         yield Answer((memory,), _has_memory)
         yield Answer((long_run,), _largest_share)
         if groups:

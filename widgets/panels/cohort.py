@@ -1,4 +1,5 @@
 import contextlib
+from collections.abc import Callable
 
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.table import Table, shown
@@ -12,11 +13,26 @@ from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
 from xlmarkov.widgets.inputs.control import Control
 from xlmarkov.widgets.inputs.fields import Choice, Field, Share
-from xlmarkov.widgets.inputs.grid import Grid
-from xlmarkov.widgets.inputs.sheet import EXAMPLE
+from xlmarkov.widgets.inputs.grid import Grid, Request
+from xlmarkov.widgets.inputs.sheet import EXAMPLE, Version
 from xlmarkov.widgets.outputs.figures import counted, figure
 from xlmarkov.widgets.outputs.views import Answer, View
 from xlmarkov.widgets.panel import Panel, Views
+
+
+class _Rewards(Grid):
+    def _edits(self, at: Request) -> dict[str, Callable[[Rows], Rows]]:
+        return super()._edits(at) | {"Add reward": _with_reward}
+
+
+class _Rates(Grid):
+    """Its rows follow the rewards."""
+
+    def _edits(self, at: Request) -> dict[str, Callable[[Rows], Rows]]:
+        return {}
+
+    def _study(self, before: Version) -> None:
+        """It has no headings."""
 
 
 class CohortPanel(Panel):
@@ -39,12 +55,11 @@ class CohortPanel(Panel):
     ) -> None:
         self._matrix = Grid("matrix", matrix, samples.HEALTH)
         self._start = Grid("start", start, [["well", 1000]])
-        self._rewards = Grid("rewards", rewards, samples.HEALTH_REWARDS)
-        self._rewards.buttons["Add reward"] = _with_reward
+        self._rewards = _Rewards("rewards", rewards, samples.HEALTH_REWARDS)
         self._states: list[Cell] = []
         self._names: list[Cell] = []
         common = discount is None or is_single(as_block(discount))
-        self._rates = Grid("own_rates", note="A reward with no rate here has the discount above.")
+        self._rates = _Rates("own_rates", note="A reward with no rate here has the discount above.")
         if not common:
             names = read_rewards(
                 self._rewards.input.block, read_stack(self._matrix.input.block)[0]

@@ -1,3 +1,4 @@
+import re
 from html import escape
 from typing import Any, ClassVar
 
@@ -28,12 +29,13 @@ class _Picker(Control):
         groups = dict.fromkeys(formula.category for formula in CATALOGUE.values())
         self._search = ipywidgets.Text(description="search", placeholder="such as long run")
         self._group = ipywidgets.Dropdown(description="group", options=["All", *groups])
-        self._list = ipywidgets.Select(rows=6, layout={"width": "auto"})
+        self._list = ipywidgets.Select(rows=5, layout={"width": "auto"})
         self._found = ipywidgets.HTML().add_class("xm-note")
         fields = [
             ipywidgets.Box([each]).add_class("xm-field") for each in (self._search, self._group)
         ]
-        self.widget = ipywidgets.VBox([*fields, self._list, self._found], layout={"gap": "4px"})
+        above = ipywidgets.HBox([*fields, self._found])
+        self.widget = ipywidgets.VBox([above, self._list]).add_class("xm-picker")
         self._listing = False
         self._filter()
         for each in (self._search, self._group):
@@ -92,6 +94,12 @@ class FormulaPanel(Panel):
         except InputError as error:
             raise InputError(f"{self._formula.name}: {error}") from None
         super().__init__(self._picker, *self._controls(given, own=bool(given)))
+        self.children: tuple[Any, ...] = (
+            self._header,
+            self._picker.widget,
+            self._about,
+            self.children[1],
+        )
 
     def _controls(self, given: dict[str, Range], own: bool) -> list[Control]:
         """Beside the user's `own` data, only the arguments that are needed get an example."""
@@ -158,14 +166,15 @@ class FormulaPanel(Panel):
     def side(self) -> list[Any]:
         formula = self._formula
         details = "".join(f"<p>{escape(part)}</p>" for part in formula.details.split("\n\n"))
+        details = re.sub(r"`([^`]+)`", r"<code>\1</code>", details)
         self._about.value = f"<b>{escape(formula.signature)}</b>{details}"
         # Optional ranges that are empty wait behind a fold.
         spare = [a.name for a in formula.arguments if a.kind == "range" and not a.required]
         spare = [name for name in spare if self.inputs[name].blank]
         folded = ipywidgets.VBox([self.inputs[name].widget for name in spare])
         fold = ipywidgets.Accordion([folded], titles=[f"More: {', '.join(spare)}"])
-        picker, *shown = (c.widget for c in self.inputs.values() if c.name not in spare)
-        return [picker, self._about, *shown, *[fold] * bool(spare)]
+        _, *shown = (c.widget for c in self.inputs.values() if c.name not in spare)
+        return [*shown, *[fold] * bool(spare)]
 
     def views(self) -> Views:
         formula: Formula = self._formula

@@ -96,10 +96,12 @@ class RainPanel(ObservedPanel):
         order = {name: value for name, value in beside.items() if name != "threshold"}
         if self._has_record:
             week += (self.call("MC_WINDOWS", states, "wet", 7, **order, shares=True),)
-        yield View("Wet days in a week", week, x_title="wet days", y_title="share of weeks")
+        yield View(
+            "Wet days in a week", week, "chart", "wet days", "share of weeks", ("model", "record")
+        )
         if self._has_record:
             spells = self.call("MC_SPELLS", states, "dry", model=model, **order)
-            yield View("Dry spells", (spells,), x_title="days")
+            yield View("Dry spells", (spells,), x_title="days", names=("record",))
             yield View("Model", (model,), "table")
 
     def _total_words(self, law: Table, record: Table | None = None) -> str:

@@ -12,8 +12,11 @@ function render({ model, el }) {
   let width = 0;
 
   function drawPicture() {
-    const { html, plot, heat } = model.get("content");
+    const { html, plot, heat, wide } = model.get("content");
     picture.innerHTML = html ?? "";
+    // A table that does not fit takes a whole row of cards.
+    el.classList.toggle("xm-span", wide);
+    if (html && !wide && picture.scrollWidth > picture.clientWidth + 1) el.classList.add("xm-span");
     width = picture.clientWidth;
     if (plot && width) drawPlot(picture, width, plot, zoomTo);
     if (heat && width) drawHeat(picture, width, heat, zoomTo);
@@ -21,8 +24,7 @@ function render({ model, el }) {
   }
 
   function draw() {
-    const { title, formulas: texts = [], wide, pager, caption, zoomed, switch: other } = model.get("content");
-    el.classList.toggle("xm-span", wide);
+    const { title, formulas: texts = [], pager, caption, zoomed, switch: other } = model.get("content");
     for (const part of [heading, formulas, foot]) part.replaceChildren();
     element("h4", heading, {}, title);
     if (zoomed) button(heading, "Zoom out", () => zoomTo({}));

@@ -1,6 +1,7 @@
 // Draws a heat map with its scale, and with its values where they fit.
 function drawHeat(parent, width, { values, walls, top, left, origin, stride, limits, ends, titles, colours, lattice }, zoomTo) {
   const [rows, columns] = [values.length, values[0].length];
+  if (lattice) top = top.map((number) => columnName(number - 1));
   const letters = Math.max(Math.floor((0.3 * width) / LETTER), 6);
   const [sideNames, topNames] = [left, top].map((names) => names.map((name) => wrapped(name, letters)));
   const widest = (names) => LETTER * Math.max(...names.flat().map((line) => line.length));
@@ -46,7 +47,7 @@ function drawHeat(parent, width, { values, walls, top, left, origin, stride, lim
     const [r, c] = [Math.floor((y - above) / down), Math.floor((x - margin) / across)];
     const value = values[r]?.[c];
     if (value === undefined) return null;
-    const place = lattice ? `${columnName(top[c] - 1)}${left[r]}` : `${titles[0]} ${left[r]}, ${titles[1]} ${top[c]}`;
+    const place = lattice ? `${top[c]}${left[r]}` : `${titles[0]} ${left[r]}, ${titles[1]} ${top[c]}`;
     return { x, y, text: `${place}: ${walled.has(r * columns + c) ? "wall" : value === null ? "undefined" : readable(value)}` };
   }, (wide, tall) => {
     const span = (pixels, start, step, size, axis) =>

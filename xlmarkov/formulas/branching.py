@@ -92,8 +92,8 @@ def branch_law(offspring: Law, generation: Generations, ancestors: Ancestors = 1
 @formula(
     CATEGORY,
     chart=(
-        Chart("line", "g(s)", "s", ("g(s)", "s"), styles={"s": "faint"}),
         Chart("dashed", "g(s)", "s", "cobweb"),
+        Chart("line", "g(s)", "s", ("g(s)", "s"), styles={"s": "faint"}),
     ),
     offspring="poisson(1.8)",
 )

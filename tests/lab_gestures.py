@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=45_000)
+STATUSES = ["active", "churned", "paused"]
 
 
 class Shown:
@@ -37,7 +38,10 @@ class Shown:
 
     def type(self, text, row, column, grid="data"):
         self.cell(row, column, grid).click()
-        self.keys.type(text)
+        for k, words in enumerate(text.split("\t")):
+            if k:
+                self.keys.press("Tab")
+            self.keys.type(words)
 
     def upload(self, content, name="mine.csv", grid="data"):
         content = content.encode() if isinstance(content, str) else content

@@ -5,10 +5,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from lab_gestures import Shown, chances, copied, customers, rainfall, regimes, workbook
+from lab_gestures import STATUSES, Shown, chances, copied, customers, rainfall, regimes, workbook
 from playwright.sync_api import expect
-
-STATUSES = ["active", "churned", "paused"]
 
 
 @pytest.fixture
@@ -84,7 +82,8 @@ def test_records_are_read_by_id_and_time_and_the_columns_can_be_changed(chain):
 def test_a_file_of_200_000_rows_and_over_10_megabytes(chain):
     frame, moves = customers(10_000, 20)
     frame["id"] = [f"customer number {k:030d}" for k in frame.id]
-    assert len(text := frame.to_csv(index=False)) > 11e6
+    text = frame.to_csv(index=False)
+    assert len(text) > 11e6
     chain.upload(text)
     expect(chain.grid()).to_contain_text("200,000 rows, 10,000 ids, monthly, 190,000 moves")
     chain.shows_row("Transition matrix", "active", chances(moves, "active", STATUSES))
@@ -142,7 +141,7 @@ def test_magics_take_columns_and_keywords_and_never_show_a_traceback(lab):
         f"m = pd.DataFrame({matrix.to_dict()}); start = pd.Series({{'C': 1000}})\n"
         "pay = pd.DataFrame({'cost': [500, 400, 300, 200, 100]}, list('EDCBA'))\n"
         "log = pd.DataFrame({'who': [1, 2] * 3, 'n': [3, 3, 2, 2, 1, 1], 'x': list('abaabb')})",
-        "%markov_panel cohort m start pay cycles=3 discount=0 timing=start",
+        '%markov_panel cohort m start pay cycles=3 discount=0 timing="start"',
         '%markov_panel chain log["x"] ids=log.who times=log.n',
         "%markov_panel chain log colour=1",
     )

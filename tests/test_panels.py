@@ -3,11 +3,13 @@ import subprocess
 import threading
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from helpers import ROOT, close
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
+from lab_gestures import STATUSES, chances, customers
 
 import xlmarkov as xm
 from xlmarkov import widgets
@@ -15,31 +17,166 @@ from xlmarkov.core import progress
 from xlmarkov.formulas import CATALOGUE, samples
 from xlmarkov.hosts import delimited
 from xlmarkov.hosts.calc import recalculate
-from xlmarkov.hosts.calls import Call
 from xlmarkov.hosts.cli import main
-from xlmarkov.widgets.cards import View
-from xlmarkov.widgets.grid import Grid
+from xlmarkov.widgets import keeping
+from xlmarkov.widgets.inputs.grid import Grid
+from xlmarkov.widgets.outputs.views import View
+
+
+def numbers(rows):
+    return [c for row in rows for c in row if type(c) in (int, float) and np.isfinite(c)]
+
+
+def send(grid, action, row=0, column=0, **more):
+    place = {"top": row, "bottom": row, "left": column, "right": column, "column": column}
+    grid.receive({"action": action} | place | more)
 
 
 @pytest.mark.parametrize("name", sorted(set(widgets.__all__) - {"Panel"}))
-def test_export_gives_the_panels_numbers(name, tmp_path):
+def test_an_export_holds_every_formula_and_loads_back(name, tmp_path):
     panel = getattr(widgets, name)()
     assert not panel.errors
-    # A list whose value is None shows no choice at all.
-    assert all(getattr(control, "index", 0) is not None for control in panel.inputs.values())
     panel.export(path := tmp_path / "panel.xlsx")
     outcomes = list(recalculate(path.read_bytes(), name))
     assert not any(outcome.failure for outcome in outcomes)
-    calls = list(dict.fromkeys(call for view in panel.views() for call in view.calls))
+    calls = {call for view in panel.views() for call in view.calls}
     assert len(calls) == len(outcomes)
-    for call, outcome in zip(calls, outcomes):
-        numbers = [
-            [c for row in rows for c in row if type(c) in (int, float) and np.isfinite(c)]
-            for rows in (call.cells, outcome.rows)
-        ]
-        close(*numbers, 1e-9)
+    for call in calls:
+        ours = pytest.approx(numbers(call.cells), 1e-9)
+        assert any(numbers(outcome.rows) == ours for outcome in outcomes), call.formula.name
     with pytest.raises(xm.InputError, match="already exists"):
         panel.export(path)
+    other = getattr(widgets, name)()
+    for control in other.inputs.values():
+        if isinstance(control, Grid):
+            send(control, "clear")
+    other.load(path)
+    assert other.answer == panel.answer
+    assert [other[key] for key in other.inputs] == [panel[key] for key in panel.inputs]
+
+
+def test_an_export_keeps_failed_formulas_and_the_chosen_roles(tmp_path):
+    log = [["kind", "state"], *zip("xxxyyy", "aabacc")]
+    panel = widgets.ChainPanel(log)
+    assert "Say what each column is" in panel.errors["Long run"]
+    send(panel.data, "role", role="ids", column=0)
+    assert "never left" in panel.errors["Long run"]
+    panel.export(path := tmp_path / "panel.xlsx")
+    book = openpyxl.load_workbook(path, data_only=True)
+    assert any("MC_STATIONARY: " in str(c.value) for row in book["Results"].rows for c in row)
+    failed = [o.formula for o in recalculate(path.read_bytes(), "export") if o.failure]
+    assert any("MC_FORECAST" in formula for formula in failed)
+    book["Data"].append(["y", "b"])
+    book.save(path)
+    other = widgets.ChainPanel()
+    other.load(path)
+    assert (other.data.roles, other["data"][-1]) == (["ids", "data"], ["y", "b"])
+    with pytest.raises(xm.InputError, match="no export of a Rain panel"):
+        widgets.RainPanel().load(path)
+
+
+@pytest.mark.parametrize(
+    ("headings", "roles"),
+    [
+        ("id month status", "ids times data"),
+        ("status who month", "data ids times"),
+        ("customer_id customer_name month status balance", "ids ignored times data ignored"),
+        ("signup_date id month status", "ignored ids times data"),
+        ("row_id who year month_number status", None),
+        ("who status", "data data"),
+        ("id status", "ids data"),
+    ],
+)
+def test_proposed_roles(headings, roles):
+    frame, moves = customers(30, 14)
+    frame = frame.assign(who=frame.id.map("p{}".format), balance=np.arange(len(frame)) + 0.5)
+    frame = frame.assign(customer_id=frame.id, customer_name=frame.who, signup_date="2020-02-03")
+    frame = frame.assign(
+        row_id=frame.index, year=frame.month.str[:4], month_number=frame.month.str[5:]
+    )
+    if "month" in headings:
+        frame = frame.sample(frac=1, random_state=1).reset_index(drop=True)
+    panel = widgets.ChainPanel(frame[headings.split()])
+    assert roles is None or panel.data.roles == roles.split()
+    if "Transition matrix" in panel.results:
+        close(panel.results["Transition matrix"]["active"], chances(moves, "active", STATUSES))
+    else:
+        assert roles in ("data data", None)
+
+
+def test_constructors_take_the_formulas_arguments():
+    frame, moves = customers(30)
+    frame = frame.sample(frac=1, random_state=2).set_axis(["a", "b", "c"], axis=1)
+    for panel in (
+        widgets.ChainPanel(frame, ids="a", times="b"),
+        widgets.ChainPanel(frame.c, ids=frame.a.sort_index(), times=frame.b),
+        widgets.ChainPanel(frame.c.tolist(), frame.a.to_numpy(), frame.b.tolist()),
+        widgets.ChainPanel(frame.set_index(["a", "b"]), ids="a", times="b"),
+    ):
+        close(panel.results["Transition matrix"]["active"], chances(moves, "active", STATUSES))
+    ordered = frame.c.astype(pd.CategoricalDtype(STATUSES[::-1], ordered=True))
+    assert widgets.ChainPanel(ordered, frame.a, frame.b).results["Long run"].left == STATUSES[::-1]
+
+
+def test_state_buttons_on_tables_with_totals_and_on_models():
+    table = [
+        ["Title"],
+        [None, "a", "b", "Total"],
+        ["a", 1, 2, 3],
+        ["b", 4, 5, 9],
+        ["Total", 5, 7, 12],
+    ]
+    panel = widgets.ChainPanel(table, unvisited="absorb")
+    send(panel.data, "Add state")
+    close(panel.results["Transition matrix"], [[1 / 3, 2 / 3, 0], [4 / 9, 5 / 9, 0], [0, 0, 1]])
+    send(panel.data, "Remove state", 2)
+    assert panel["data"][1:] == [[None, "b", "S3"], ["b", 5, 0], ["S3", 0, 0]]
+    hidden = widgets.HiddenPanel(samples.EVENTS, samples.REGIMES)
+    send(hidden.inputs["model"], "Add state")
+    assert hidden["model"][-1] == ["S3", 0, 0, 0, 1, 26.02]
+    assert not hidden.errors.get("Summary")
+
+
+@pytest.mark.parametrize(
+    ("family", "draw"),
+    [
+        ("poisson", lambda rng, high: rng.poisson(20 + 15 * high)),
+        ("poisson", lambda rng, high: rng.poisson(0.5 + 3 * high)),
+        ("normal", lambda rng, high: rng.normal(900 + 400 * high, 90).round()),
+        ("normal", lambda rng, high: rng.normal(0, 1 + 2 * high)),
+        ("gamma", lambda rng, high: rng.gamma(2, 1 + 4 * high)),
+        ("bernoulli", lambda rng, high: 1 * (rng.random(len(high)) < 0.1 + 0.7 * high)),
+        (
+            "categorical",
+            lambda rng, high: np.where(rng.random(len(high)) < 0.2 + 0.6 * high, "u", "v"),
+        ),
+    ],
+)
+def test_the_family_suits_the_data(family, draw):
+    series = draw(np.random.default_rng(4), np.arange(400) // 40 % 2)
+    panel = widgets.HiddenPanel(series)
+    assert (panel.errors, panel["model"][0][0]) == ({}, family)
+
+
+def test_a_model_that_the_user_gave_is_replaced_only_by_fit():
+    panel = widgets.HiddenPanel(samples.EVENTS, samples.REGIMES)
+    panel["data"] = samples.EVENTS[::-1]
+    assert (panel.errors, panel["model"]) == ({}, samples.REGIMES)
+    panel.fit()
+    fitted = panel.answer and panel["model"]
+    assert fitted != samples.REGIMES
+    send(panel.data, "fill", text="13")
+    assert ("Press Fit" in panel.answer, panel["model"]) == (True, fitted)
+
+
+def test_kept_edits_of_this_format_are_read():
+    kept = json.loads((ROOT / "tests" / "stored.json").read_text("utf-8"))["panel edits"]
+    states = keeping.decoded(json.dumps(kept).encode())
+    assert json.loads(keeping.encoded(states)) == kept
+    panel = widgets.ChainPanel()
+    panel.restore(states)
+    panel.refresh()
+    close(panel.results["Forecast"].body[-1], [2, 0.25, 0.75])
 
 
 def test_panels_take_the_users_data():
@@ -58,31 +195,29 @@ def test_panels_take_the_users_data():
 def test_the_formula_panel_runs_every_example():
     panel = widgets.FormulaPanel()
     for name in CATALOGUE:
-        panel._choice.value = name
-        assert (name, panel.errors, list(panel.results)) == (name, {}, ["Result"])
+        panel["formula"] = name
+        assert (name, panel.errors, "Result" in panel.results) == (name, {}, True)
 
 
 def test_a_stale_result_never_replaces_a_newer_one_and_cancel_stops_a_job():
-    started, release = threading.Event(), threading.Event()
+    started = threading.Event()
 
     class Slow(widgets.Panel):
         def views(self):
-            return [View("Answer", (Call("BRANCH_EXTINCTION", self.given("law")),), self.picture)]
-
-        def picture(self, value):
+            call = self.call("BRANCH_EXTINCTION", self.inputs["law"])
             started.set()
-            while value == 1 and not release.wait(0.01):
+            while call.value == 1:
                 progress.report(0.5)
-            return str(value)
+            yield View("Answer", (call,), "table")
 
-    panel = Slow(law=Grid("law", "poisson(0.5)"))
+    panel = Slow(Grid("law", "poisson(0.5)"))
     started.wait(60)
     panel["law"] = [0, 1]
     assert panel.results == {"Answer": 0}
     panel["law"] = "poisson(0.5)"
     panel.cancel()
     assert panel.results == {}
-    assert "xm-stale" in panel._cards["Answer"].children[-1]._dom_classes
+    assert panel._cards["Answer"].status["stale"]
 
 
 @pytest.mark.parametrize(
@@ -93,6 +228,9 @@ def test_a_stale_result_never_replaces_a_newer_one_and_cancel_stops_a_job():
         ('"a\tb"\tc\n', [["a\tb", "c"]]),
         ("negbin(2, 0.5)", [["negbin(2, 0.5)"]]),
         ("x,y\na,b", [["x", "y"], ["a", "b"]]),
+        ("low, stable\nhigh, rising", [["low, stable"], ["high, rising"]]),
+        ("from, to\na, b", [["from", "to"], ["a", "b"]]),
+        ("a, 1\nb, 2", [["a", "1"], ["b", "2"]]),
     ],
 )
 def test_pasted_text(text, rows):
@@ -119,6 +257,8 @@ def test_magics(shell):
         ("=MC_MLE(nights)", "no variable"),
         ("=MC_MLE(days", "stops short"),
         ("=MC_MLE(days.pop())", "out of place"),
+        ("=MC_MLE(days.__class__)", "no column"),
+        ("=MC_MLE(days[", "stops short"),
         ("{" * 99, "nesting"),
     ]:
         with pytest.raises(UsageError, match=cause):

@@ -35,13 +35,15 @@ def chain_diagram(matrix: Table) -> dict[str, Any]:
     chances = matrix.body
     if chances.shape[0] != chances.shape[1] or chances.dtype == object:
         return {"caption": "Only a first-order chain can be drawn."}
+    if len(chances) > _MOST_NODES:
+        return _too_many()
     nodes = [
         Node(name, stay, COLOURS[k % len(COLOURS)], loop=bool(stay > 0))
         for k, (name, stay) in enumerate(
             zip(matrix.top or range(1, len(chances) + 1), chances.diagonal())
         )
     ]
-    moves = np.argwhere(chances > 0) if len(nodes) <= _MOST_NODES else []
+    moves = np.argwhere(chances > 0)
     arrows = [Arrow(int(a), int(b), chances[a, b]) for a, b in moves if a != b]
     return _diagram(nodes, arrows, "Inside each state is its chance of staying.")
 
@@ -68,8 +70,6 @@ def _too_many() -> dict[str, Any]:
 
 
 def _diagram(nodes: Sequence[Node], arrows: Sequence[Arrow], caption: str) -> dict[str, Any]:
-    if len(nodes) > _MOST_NODES:
-        return _too_many()
     drawn = sorted(arrows, key=lambda arrow: -arrow.weight)[:_MOST_ARROWS]
     if len(drawn) < len(arrows):
         caption += f" The {len(drawn)} largest of {len(arrows):,} arrows are drawn."

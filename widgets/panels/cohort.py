@@ -111,7 +111,7 @@ class CohortPanel(Panel):
         """A row for each reward. One that is renamed keeps its rate."""
         rows = [[*row, None][:2] for row in self._rates.version.rows]
         if names != self._names or self._rates.blank:
-            listed = dict(map(tuple, rows))
+            listed = {row[0]: row[1] for row in rows}
             renamed = len(rows) == len(names) and not self._rates.blank
             rates = [listed.get(n, rows[k][1] if renamed else None) for k, n in enumerate(names)]
             self._rates.become(self._rates.version.having([*map(list, zip(names, rates))]))

@@ -50,7 +50,8 @@ class HiddenPanel(ObservedPanel):
         self._model = Grid("model", model, records.WET_WEEKS_MODEL if data is None else None)
         self._family = Choice("family", list(FAMILIES), family, "to suit the data")
         self._comparing, self._mark_before_fit = False, ""
-        self._series, self._suited = (grid.version.lineage, grid.roles), (None, "normal")
+        self._series = (grid.version.lineage, grid.roles)
+        self._suited: tuple[object, str] = (None, "normal")
         super().__init__(
             grid,
             self._family,
@@ -61,7 +62,7 @@ class HiddenPanel(ObservedPanel):
 
     def side(self) -> list[Any]:
         fit, compare = (ipywidgets.Button(description=name) for name in ("Fit", "Compare states"))
-        fit.on_click(lambda _: (self.fit(), self.edits.made()))
+        fit.on_click(self._press_fit)
         compare.on_click(lambda _: self.compare())
         *above, model = super().side()
         return [*above, ipywidgets.HBox([fit, compare]), model]
@@ -70,6 +71,10 @@ class HiddenPanel(ObservedPanel):
         """Fit the chosen family, and put the result in the model grid, where Undo still works."""
         self._mark(_DUE)
         self.refresh()
+
+    def _press_fit(self, _: object) -> None:
+        self.fit()
+        self.edits.made()
 
     def compare(self) -> None:
         """Add a card that scores each number of states."""

@@ -35,7 +35,7 @@ class ObservedPanel(Panel):
     def records(self) -> tuple[Any, dict[str, Any]]:
         """The data, and the arguments that say how to read them."""
         layout = self.inputs.get("layout")
-        data, beside = self.data.arguments(layout and layout.input)
+        data, beside = self.data.arguments(layout.input if layout else None)
         states = self.inputs.get("states")
         return data, beside | ({"states": states} if isinstance(states, Lines) else {})
 

@@ -5,18 +5,23 @@ from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
+from xlmarkov.cells.frames import is_default
+
+_LABELS = ("from", "to", "state", "id", "step", "cycle")
+
 
 def _on_numbers(table: Any, function: Callable[[Any], Any]) -> Any:
     """Labels among the values stay as they are, where pandas would repeat or refuse them."""
-    if table.to_numpy().dtype != object:
-        return function(table)
-    if table.ndim == 2:
-        changed = table.copy()
-        for k, (_, column) in enumerate(table.items()):
-            label = column.name in ("from", "to", "state", "id") or column.dtype == bool
-            changed.isetitem(k, column if label else _on_numbers(column, function))
-        return changed
-    return table.map(lambda c: function(c) if isinstance(c, Real) and type(c) is not bool else c)
+    if table.ndim == 1:
+        if table.dtype.kind in "iuf":
+            return function(table)
+        return table.map(lambda c: c if isinstance(c, str | bool) else function(c))
+    # A matrix may have a state of any name, but has its own row labels.
+    labels = _LABELS if is_default(table.index) else ()
+    changed = table.copy()
+    for k, (name, column) in enumerate(table.items()):
+        changed.isetitem(k, column if name in labels else _on_numbers(column, function))
+    return changed
 
 
 def _operation(apply: Callable[[Any, Any], Any], reflected: bool = False) -> Any:

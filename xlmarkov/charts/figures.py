@@ -102,9 +102,9 @@ def _mark(axes: Axes, plot: Plot, trace: Trace, colour: str) -> Any:
     x: Any = moments(trace.x) if plot.dated else trace.x
     sideways = plot.x_names is not None
     if trace.band and sideways:
-        axes.hlines(x, *trace.band, color=colour)
+        axes.hlines(x, trace.band[0], trace.band[1], color=colour)
     elif trace.band:
-        axes.fill_between(x, *trace.band, color=colour, alpha=0.2, linewidth=0)
+        axes.fill_between(x, trace.band[0], trace.band[1], color=colour, alpha=0.2, linewidth=0)
     if trace.style != "bars":
         points = (trace.y, x) if sideways else (x, trace.y)
         dots: dict[str, Any] = {"marker": "o", "markersize": 3.5, "markevery": trace.marked}

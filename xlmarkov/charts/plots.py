@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from xlmarkov.core.arrays import Flags, Floats, Ints
+from xlmarkov.core.arrays import Array, Flags, Floats, Ints
 
 Style: TypeAlias = Literal["line", "dashed", "faint", "steps", "dots", "bars"]
 Place: TypeAlias = tuple[slice, slice]
@@ -111,5 +111,5 @@ class HeatMap:
         return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
 
 
-def moments(days: Floats) -> np.ndarray[tuple[int, ...], np.dtype[np.datetime64]]:
-    return EPOCH + np.rint(days * 86_400).astype("m8[s]")
+def moments(days: Floats) -> Array:
+    return np.asarray(EPOCH + np.rint(days * 86_400).astype("m8[s]"))

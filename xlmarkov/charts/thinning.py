@@ -38,10 +38,10 @@ def thinned_grid(values: Floats, walls: Flags, most: int) -> tuple[Floats, Flags
         tiles = padded.reshape(len(padded) // down, down, -1, across).swapaxes(1, 2)
         return tiles.reshape(*tiles.shape[:2], -1)
 
-    cells = blocks(values, np.nan)
+    cells: Floats = blocks(values, np.nan)
     low, high = np.fmin.reduce(cells, axis=2), np.fmax.reduce(cells, axis=2)
     with np.errstate(all="ignore"):
         mean = np.nansum(cells, axis=2) / (~np.isnan(cells)).sum(axis=2)
         # On an even slope the two tie, and rounding must not speckle the picture.
         shown = np.where(mean - low > 1.5 * (high - mean), low, high)
-    return shown, np.asarray(blocks(walls, False).any(axis=2)), (down, across)
+    return np.asarray(shown, float), np.asarray(blocks(walls, False).any(axis=2)), (down, across)

@@ -59,7 +59,8 @@ def rain_windows(amounts: Record, n: Days, ids: Ids = None, times: Times = None)
 
 def _windows(source: Source, n: int, threshold: float) -> Floats:
     daily, days, _ = read_days(source, threshold)
-    return np.where(days.codes == 1, daily, 0.0)[days.window_ends(n)[:, None] - np.arange(n)]
+    wet = np.where(days.codes == 1, daily, 0.0)
+    return floats(wet[days.window_ends(n)[:, None] - np.arange(n)])
 
 
 def _chances(x: Floats, tail: str, **at_most: Floats) -> Table:

@@ -36,7 +36,9 @@ def test_a_split_series_and_its_histogram():
     split = xm.hmm_split(x, LEVELS)
     np.testing.assert_equal(split["b"], np.where(x > 30, x, np.nan))
     bars = xm.hmm_histogram(x, LEVELS)
-    counts, edges = np.histogram(x, len(bars))
+    assert set(np.diff(bars["value"])) == {2}
+    counts, edges = np.histogram(x, [*(bars["value"] - 1), bars["value"][-1] + 1])
+    assert counts.sum() == len(x)
     close(bars["observed"], counts / len(x))
     close(bars["a"], np.diff(stats.norm.cdf(edges, 10, 2)) * (x < 30).mean())
     counted = xm.hmm_histogram(samples.EVENTS, samples.REGIMES)

@@ -32,11 +32,14 @@ def exported(
     beside = [call for call in captions if not call.failure and call.table.timeline]
     for control in controls:
         page = data if isinstance(control, Grid) else front
-        page.add(control.label, control.input)
+        used = control.input in sources
+        if control.blank and not used:  # It would look as if typing there did something.
+            continue
+        page.add(control.label + " (for the panel only)" * (not used), control.input)
         page.names[f"{title}.{control.name}"] = control.input
         if roles := control.state.get("roles"):
             name = f"{title}.{control.name}{_ROLES}"
-            front.names[name] = front.input("What each column is, for the panel", [roles])
+            front.names[name] = front.input("What each column is (for the panel only)", [roles])
         if page is data:
             page.next_lane()
         for call in beside if control.name == "data" else ():
@@ -44,8 +47,10 @@ def exported(
             data.next_lane()
     own = {control.input for control in controls}
     for given in dict.fromkeys(s for s in sources if isinstance(s, Input) and s not in own):
-        data.add(given.name.replace("_", " "), given)
-        data.next_lane()
+        page = front if len(given.cells) == 1 else data
+        page.add(given.name.replace("_", " "), given)
+        if page is data:
+            page.next_lane()
     for call, caption in captions.items():
         heat = not call.failure and isinstance(call.table.chart, HeatMap)
         results.add(caption + call.formula.name, call, heat=heat)
@@ -79,12 +84,11 @@ def imported(title: str, content: bytes, source: str) -> dict[str, State]:
 
 def _cells(content: bytes, source: str, reference: str) -> Rows:
     """With any rows that were typed in below a table since."""
-    rows = xlsx.stored_values(content, source, reference).rows
-    ends = re.fullmatch(r"Data!\$([A-Z]+)\$(\d+)(?::\$([A-Z]+)\$\d+)?", reference)
-    if ends:
-        columns = xlsx.stored_values(content, source, f"Data!{ends[1]}:{ends[3] or ends[1]}").rows
-        below = columns[int(ends[2]) - 1 + len(rows) :]
-        while below and all(cell is None for cell in below[-1]):
-            below.pop()
-        rows += below
+    ends = re.fullmatch(r"Data!\$([A-Z]+)\$(\d+)(?::\$([A-Z]+)\$(\d+))?", reference)
+    if not ends:
+        return sheet_form(xlsx.stored_values(content, source, reference).rows, "data")
+    top, height = int(ends[2]) - 1, int(ends[4] or ends[2]) - int(ends[2]) + 1
+    rows = xlsx.stored_values(content, source, f"Data!{ends[1]}:{ends[3] or ends[1]}").rows[top:]
+    while len(rows) > height and all(cell is None for cell in rows[-1]):
+        rows.pop()
     return sheet_form(rows, "data")

@@ -147,9 +147,9 @@ class Panel(VBox):
 
     def restore(self, states: dict[str, State], complete: bool = False) -> None:
         """If the states are `complete`, nothing else that the user entered is kept."""
-        for name, state in states.items():
-            if name in self.inputs:
-                self.inputs[name].restore(state)
+        for name, control in self.inputs.items():
+            if name in states or complete:
+                control.restore(states.get(name, {"cells": [[None]]}))
         self.follow(None)
 
     def _load(self, content: bytes, name: str) -> bool:

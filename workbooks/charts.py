@@ -121,6 +121,8 @@ def _set_axes(chart: Any, plot: Plot, drawing: Drawing, sideways: bool) -> None:
     up: dict[str, Any] = common | {"name": _text(codes or drawing.y_title or plot.y_title)}
     up |= {"major_gridlines": _GRID} | ({"log_base": 10} if plot.log else {})
     up |= {"major_unit": 1} if codes else {}
+    values = np.concatenate([each for trace in plot.traces for each in (trace.y, *trace.band)])
+    up |= {"min": 0} if plot.from_zero and not plot.log and not (values < 0).any() else {}
     along |= {"reverse": sideways, "major_gridlines": {"visible": False}}
     if plot.dated:
         times = np.concatenate([trace.x for trace in plot.traces])

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+from xlsxwriter.utility import xl_col_to_name
+
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.layouts import has_columns
 from xlmarkov.cells.records.pairs import from_and_to
 from xlmarkov.cells.records.roles import DATA, IGNORED, propose_roles, with_columns
 from xlmarkov.cells.source import Source
+from xlmarkov.cells.table import shown
 from xlmarkov.cells.tables.lists import lists_moves
 from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import Cell
@@ -149,7 +152,12 @@ class RecordsGrid(Grid):
         """A range is one rectangle, so columns that lie apart are copied."""
         if (key := tuple(chosen)) not in self._sources:
             if chosen[-1] - chosen[0] == len(chosen) - 1:
-                self._sources[key] = Part(self.input, slice(None), slice(key[0], key[-1] + 1))
+                # Named as the columns of an Excel table are: data[status].
+                first, last = (
+                    shown(self.headings[k]) or xl_col_to_name(k) for k in (key[0], key[-1])
+                )
+                name = f"data[{first}]" if len(key) == 1 else f"data[[{first}]:[{last}]]"
+                self._sources[key] = Part(self.input, slice(None), slice(key[0], key[-1] + 1), name)
             else:
                 rows = [[row[k] for k in chosen] for row in self.version.rows]
                 self._sources[key] = Input(f"chosen_{self.roles[key[0]]}", rows)

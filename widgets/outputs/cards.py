@@ -4,10 +4,7 @@ from typing import Any
 
 import numpy as np
 import traitlets
-from xlsxwriter.utility import xl_col_to_name
 
-from xlmarkov.cells.records.roles import heading_row
-from xlmarkov.cells.table import shown
 from xlmarkov.charts.plots import HeatMap, Plot
 from xlmarkov.hosts.calls import Call, Input, Part
 from xlmarkov.widgets.base import AnyWidget, static
@@ -62,7 +59,7 @@ class Card(AnyWidget):
         self.content = picture | {
             "title": view.title,
             "formulas": [f"={call.text(_name)}" for call in view.calls],
-            "wide": view.wide or bool(picture.get("wide")),
+            "wide": view.wide,
             "switch": bool(self._chart and view.switchable and not view.excerpt)
             and ("Chart" if self._as_table else "Table"),
             "zoomed": bool(self._zoom) and not self._as_table,
@@ -70,12 +67,4 @@ class Card(AnyWidget):
 
 
 def _name(source: Input | Part | Call) -> str | None:
-    """Columns are written as they are in an Excel table: data[status]."""
-    if not isinstance(source, Part):
-        return source.name if isinstance(source, Input) else None
-    head = heading_row(source.whole.block)
-    first, last = (
-        (head is not None and shown(source.whole.cells[head][k])) or xl_col_to_name(k)
-        for k in (source.columns.start, source.columns.stop - 1)
-    )
-    return f"{_name(source.whole)}[{first if first == last else f'[{first}]:[{last}]'}]"
+    return None if isinstance(source, Call) else source.name

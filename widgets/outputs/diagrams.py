@@ -92,12 +92,12 @@ def _diagram(nodes: Sequence[Node], arrows: Sequence[Arrow], caption: str) -> di
     low = complex(points.real.min(), points.imag.min()) - (4 + 4j)
     size = complex(np.ptp(points.real), np.ptp(points.imag)) + (8 + 8j)
     crowded = " xm-crowded" * (len(drawn) > _MOST_LABELLED)
-    frame = f'viewBox="{_at(low)} {_at(size)}" style="max-width:{size.real:.0f}px"'
+    legible = f"min-width:{0.85 * size.real:.0f}px;max-width:{size.real:.0f}px"
+    frame = f'viewBox="{_at(low)} {_at(size)}" style="{legible}"'
     svg = f'<svg class="xm-drawing{crowded}" {frame} role="img" aria-label="Diagram">'
     return {
         "html": f"{svg}{''.join(parts + labels)}</svg>",
         "caption": caption,
-        "wide": size.real > 330,
     }
 
 

@@ -51,8 +51,8 @@ def _tags(tag: str, texts: list[str]) -> str:
 
 
 def _tag(tag: str, text: str, style: str = "") -> str:
-    brief = ' class="xm-brief"' if len(text) <= _BRIEF and " " not in text else ""
-    return f"<{tag}{brief}{style}>{escape(text)}</{tag}>"
+    kind = "xm-long" if len(text) > _BRIEF else "xm-brief" * (" " not in text or tag == "td")
+    return f"<{tag} class='{kind}'{style}>{escape(text)}</{tag}>"
 
 
 def _shade(chance: Any) -> str:

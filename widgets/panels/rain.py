@@ -16,6 +16,7 @@ from xlmarkov.widgets.panels.observed import ObservedPanel
 from xlmarkov.workbooks import records
 
 _UNIT, _TAIL = "in the data's unit", "more than"
+_ONES = dict.fromkeys(("variance", "total_mean", "total_variance"), 1.0)  # For when a fit fails.
 
 
 class RainPanel(ObservedPanel):
@@ -57,8 +58,10 @@ class RainPanel(ObservedPanel):
         self._threshold.reveal(self._has_record)
         model = self.call("RAIN_FIT", data, **beside) if self._has_record else data
         moments = self.call("RAIN_MOMENTS", model, days)
-        total = self._points(moments, "total_", 1, 4, self._total)
-        peak = self._points(moments, "", 5, 11, self._peak)
+        found = _ONES if moments.failure else moments.table
+        mean, spread = found["total_mean"], found["total_variance"] ** 0.5
+        total = self._points(self._total, mean + spread, mean + 4 * spread)
+        peak = self._points(self._peak, *self._rare_days(model, found["variance"] ** 0.5))
         for title, formula, quantity, (level, axis) in (
             ("Total", "RAIN_TOTAL", "total", total),
             ("Wettest day", "RAIN_MAX", "maximum", peak),
@@ -79,14 +82,19 @@ class RainPanel(ObservedPanel):
         yield from self._days(model, data, beside)
         yield View("Moments", (moments,), "table")
 
-    def _points(
-        self, moments: Call, of: str, usual: int, far: int, field: Field
-    ) -> tuple[Any, Any]:
-        """The amount asked about, and an axis. Both are so many deviations above the mean."""
-        found = {f"{of}mean": 1.0, f"{of}variance": 1.0} if moments.failure else moments.table
-        mean, spread = found[f"{of}mean"], found[f"{of}variance"] ** 0.5
-        field.hint(figure(default := float(f"{mean + usual * spread:.2g}")))
-        axis = [[float(f"{x:.3g}")] for x in np.linspace(0, mean + far * spread, 30)]
+    def _rare_days(self, model: Any, spread: float) -> tuple[float, float]:
+        """Amounts that the wettest day passes about one time in ten, and one in two hundred."""
+        amounts = spread * np.geomspace(0.1, 1000, 100)
+        tried = self.derived("amounts", amounts[:, None].tolist())
+        law = self.call("RAIN_MAX", model, self.inputs["days"], tried, _TAIL)
+        chances = np.zeros(100) if law.failure else law.table["exact"]
+        usual, far = (amounts[np.argmax(chances <= share * chances[0])] for share in (0.1, 0.005))
+        return usual, far
+
+    def _points(self, field: Field, usual: float, far: float) -> tuple[Any, Any]:
+        """The amount asked about, and an axis for the chart."""
+        field.hint(figure(default := float(f"{usual:.2g}")))
+        axis = [[float(f"{x:.3g}")] for x in np.linspace(0, far, 30)]
         level = self.derived(f"usual_{field.name}", [[default]]) if field.blank else field
         return level, self.derived(f"{field.name}_axis", axis)
 

@@ -14,9 +14,12 @@ function render({ model, el }) {
   function drawPicture() {
     const { html, plot, heat, wide } = model.get("content");
     picture.innerHTML = html ?? "";
-    // A table that does not fit takes a whole row of cards.
+    // What does not fit takes a whole row of cards, and then the room beside the inputs too.
     el.classList.toggle("xm-span", wide);
-    if (html && !wide && picture.scrollWidth > picture.clientWidth + 1) el.classList.add("xm-span");
+    el.classList.remove("xm-cramped");
+    for (const more of html ? ["xm-span", "xm-cramped"] : []) {
+      if (picture.scrollWidth > picture.clientWidth + 1) el.classList.add(more);
+    }
     width = picture.clientWidth;
     if (plot && width) drawPlot(picture, width, plot, zoomTo);
     if (heat && width) drawHeat(picture, width, heat, zoomTo);

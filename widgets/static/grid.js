@@ -92,6 +92,7 @@ function render({ model, el }) {
         const text = stopped && unconfirmed.has(`${r},${c}`) ? "…" : textAt([r, c], "text");
         const cell = element("td", line, { role: "gridcell", id: `xm-${kernel.name}-${r}-${c}`, "data-at": `${r},${c}` }, text);
         cell.classList.toggle("xm-head", r === heads[0] || c === heads[1]);
+        cell.classList.toggle("xm-long", text?.length > 20);
         cell.classList.toggle("xm-spare", r >= size(0) || c >= size(1));
         cell.classList.toggle("xm-ignored", roles?.[c] === "ignored");
         if (brushes && text) cell.classList.add(text === "#" ? "xm-wall" : "xm-painted");

@@ -69,7 +69,7 @@ def _with_index(block: Block) -> Rows:
 def _entered(rows: Rows) -> Rows:
     columns = []
     for cells in zip(*rows):
-        kept = {cell: entered(cell) for cell in cells if isinstance(cell, str)}
+        kept = {cell: entered(cell) for cell in {c for c in cells if isinstance(c, str)}}
         texts = {cell.strip() for cell, value in kept.items() if type(value) in (int, float)}
         # Ids such as 1.1 and 1.10 must not become one number.
         if len({kept.get(text, text) for text in texts}) < len(texts):

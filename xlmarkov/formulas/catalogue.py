@@ -22,7 +22,7 @@ from xlmarkov.cells.block import InnerError, Range, as_range
 from xlmarkov.cells.reading import noting
 from xlmarkov.cells.table import Number, Table
 from xlmarkov.cells.values import scalars
-from xlmarkov.cells.values.cell import Rows
+from xlmarkov.cells.values.cell import Rows, spelled
 from xlmarkov.cells.values.naming import split_named
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.charts.declared import Charts
@@ -183,7 +183,7 @@ def _argument(parameter: inspect.Parameter) -> Argument:
     default = None if required else parameter.default
     kind = "choice" if choices else _KINDS[base]
     if default is not None:
-        help_text += f" Default: {str(default).upper() if kind == 'switch' else default}."
+        help_text += f" Default: {spelled(default)}."
     return Argument(parameter.name, kind, help_text, required, default, choices, *bounds)
 
 

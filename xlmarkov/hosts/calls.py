@@ -34,6 +34,7 @@ class Part:
     whole: "Input | Call"
     rows: slice
     columns: slice
+    name: str = ""
 
     @property
     def cells(self) -> Rows:

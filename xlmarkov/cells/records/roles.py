@@ -25,10 +25,18 @@ _MOST_COLUMNS = 40  # More are the steps of a wide panel.
 
 
 def heading_row(block: Block) -> int | None:
-    """The row that heads these cells as columns, if one does."""
+    """The row that heads these cells as columns, if one does. One heading may be blank."""
     sample = block.part(slice(_SAMPLE_ROWS))
-    headings = columns.headings_of(sample)
-    row = sample.values.tolist().index(headings)
+    filled = (sample.kinds != Kind.BLANK).sum(axis=1)
+    enough = filled >= max(filled.max() - 1, 1)
+    # A lone cell above several columns is a title, unless it stands over the last of two.
+    lone = (filled == 1) & (filled.max() > 1) & (sample.kinds[:, 0] != Kind.BLANK)
+    rows = dict.fromkeys([int((enough & ~lone).argmax()), int(filled.argmax())])
+    return next((row for row in rows if row + 1 < len(filled) and _heads(sample, row)), None)
+
+
+def _heads(sample: Block, row: int) -> bool:
+    headings = sample.values[row].tolist()
     below = sample.values[row + 1 : row + 21].T.tolist()
     named = [
         could_head(cell) and not spells_date(cell) and cell not in column
@@ -37,7 +45,7 @@ def heading_row(block: Block) -> int | None:
     numbers = (sample.kinds[row + 1 :] == Kind.NUMBER).any(axis=0)
     worded = [words.mentions(cell, words.IDS | words.TIMES | words.STATES) for cell in headings]
     plain = all(name or cell is None for name, cell in zip(named, headings))
-    return row if plain or (np.array(named) & (numbers | worded)).any() else None
+    return plain or bool((np.array(named) & (numbers | worded)).any())
 
 
 @dataclass(frozen=True)

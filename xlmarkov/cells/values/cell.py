@@ -113,6 +113,8 @@ def parse_number(text: str, decimal_comma: bool | None = None) -> float | None:
 
     `1,234` is a number only when `decimal_comma` says what its comma means.
     """
+    if text[4:5] == "-" == text[7:8]:  # ISO dates are common, and slow to rule out below.
+        return None
     if not text.isascii():
         text = text.translate(_NUMERALS)
     if money := _MONEY.fullmatch(text):

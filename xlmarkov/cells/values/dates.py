@@ -163,6 +163,8 @@ def spells_time(cell: Cell, like: Cell) -> bool:
 
 def days_of(moment: Cell, absolute: bool = False) -> float:
     """Days since the epoch, on the wall clock or in `absolute` time."""
+    if type(moment) is datetime.datetime and moment.tzinfo is None:
+        return (moment - EPOCH) / _DAY
     moment = getattr(moment, "start_time", moment)  # A pandas period.
     if isinstance(moment, np.datetime64):
         moment = moment.astype("M8[us]").item()

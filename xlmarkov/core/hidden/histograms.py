@@ -21,7 +21,17 @@ def binned(law: Law, x: Floats) -> tuple[Floats, Floats, Floats]:
         edges = low + width * np.arange((high - low) // width + 2)
         centres, counts = edges[:-1] + (width - 1) / 2, np.histogram(x, edges - 0.5)[0]
     else:
-        counts, edges = np.histogram(x, count)
-        centres = (edges[1:] + edges[:-1]) / 2
+        centres, width = _round_centres(low, high, count)
+        edges = np.append(centres - width / 2, centres[-1] + width / 2)
+        counts = np.histogram(np.clip(x, edges[0], edges[-1]), edges)[0]
     below = np.nan_to_num(np.exp(law.log_tails(floats(edges))[0]))
     return centres, counts / len(x), np.maximum(np.diff(below), 0)
+
+
+def _round_centres(low: float, high: float, count: int) -> tuple[Floats, float]:
+    """At least `count` or so multiples of 1, 2 or 5 times a power of ten, and that width."""
+    rough = ((high - low) or abs(high) or 1.0) / count
+    power = int(np.floor(np.log10(rough)))
+    width = 10.0**power * max(size for size in (1, 2, 5) if size * 10.0**power <= rough * 1.4)
+    multiples = np.arange(np.floor(low / width + 0.5), np.floor(high / width + 0.5) + 1)
+    return np.round(multiples * width, -power), width

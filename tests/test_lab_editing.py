@@ -62,6 +62,9 @@ def test_edits_survive_a_rerun_a_restart_and_reopening_until_reset(lab, minor):
         expect(chain.field("steps")).to_have_value("120")
         expect(Shown(lab, 0).cell(1, 1)).to_have_text("633")
     chain.press("Reset")
+    chain.press("Undo reset")
+    expect(chain.field("steps")).to_have_value("120")
+    chain.press("Reset")
     expect(chain.cell(1, 1)).to_have_text("633")
     run_again(lab)
     expect(Shown(lab, 1).field("steps")).to_have_value("8")
@@ -204,5 +207,5 @@ def test_a_fit_outlasts_edits_and_an_export_lines_up_and_loads_back(lab):
 
     other = Shown(lab, 1)
     other.upload(content, "hidden.xlsx")
-    expect(other.answer).to_have_text(hidden.answer.inner_text())
+    expect(other.answer).to_contain_text(hidden.answer.inner_text())
     expect(other.card("Summary")).to_have_text(hidden.card("Summary").text_content())

@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT, close
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
-from lab_gestures import STATUSES, chances, customers
+from lab_gestures import STATUSES, chances, customers, rainfall, regimes
 
 import xlmarkov as xm
 from xlmarkov import widgets
@@ -116,6 +116,93 @@ def test_constructors_take_the_formulas_arguments():
         close(panel.results["Transition matrix"]["active"], chances(moves, "active", STATUSES))
     ordered = frame.c.astype(pd.CategoricalDtype(STATUSES[::-1], ordered=True))
     assert widgets.ChainPanel(ordered, frame.a, frame.b).results["Long run"].left == STATUSES[::-1]
+
+
+def pasted(panel, text, grid="data"):
+    send(panel.inputs[grid], "paste", text=text.replace(",", "\t").replace(" / ", "\r\n"))
+    return panel
+
+
+def test_tallies_of_moves_are_never_ignored_on_a_guess():
+    moves = "A,A,90,1.5 / A,B,10,5.5 / B,A,20,3.1 / B,B,80,5.2"
+    panel = pasted(widgets.ChainPanel(), f"From,To,Customers,Revenue / {moves}")
+    assert "Say what each column is" in panel.errors["Long run"]
+    send(panel.data, "role", column=2, role="weights")
+    send(panel.data, "role", column=3, role="ignored")
+    close(panel.results["Long run"], [2 / 3, 1 / 3])
+    assert "weighted by Customers; Revenue ignored" in panel.data.reading
+    close(panel.results["Is there any memory?"]["n"], 200)
+    pasted(panel, "From,To,Balance / A,A,60.5 / A,A,29.5 / A,B,10 / B,A,20 / B,B,80")
+    close(panel.results["Transition matrix"], [[0.9, 0.1], [0.2, 0.8]])
+    rows = [
+        f"{move},{side},{n}"
+        for side in "NS"
+        for move, n in zip(("A,A", "A,B", "B,A", "B,B"), (50, 5, 9, 70))
+    ]
+    pasted(panel, " / ".join(["From,To,Region,Count", *rows]))
+    send(panel.data, "role", column=2, role="groups")
+    assert panel.results["Do the groups differ?"]["n"] == 268
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,Status Mar-23,Status Feb-23,Status Jan-23 / 1,B,B,A / 2,B,A,A / 3,A,A,B",
+        "id,jan_2023_status,feb_2023_status,mar_2023_status / 1,A,B,B / 2,A,A,B / 3,B,A,A",
+        "id,Status 2024,Status 2023 / 1,B,A / 2,B,B / 3,A,A / 4,B,A / 5,A,B / 6,A,A",
+        ",Acct No,As at,Bucket / 0,1,2023-03,B / 1,1,2023-02,B / 2,1,2023-01,A / 3,2,2023-01,A"
+        " / 4,2,2023-02,A / 5,2,2023-03,B / 6,3,2023-01,B / 7,3,2023-02,A / 8,3,2023-03,A",
+    ],
+)
+def test_the_same_moves_however_they_are_laid_out(text):
+    assert pasted(widgets.ChainPanel(), text).results["95% intervals"]["count"].tolist() == [
+        2,
+        2,
+        1,
+        1,
+    ]
+
+
+def test_other_first_tries():
+    frame = customers(30)[0].rename(columns={"id": "who"})
+    twice = widgets.ChainPanel(pd.concat([frame, frame[:1]], ignore_index=True))
+    assert "repeated within one sequence" in twice.errors["Long run"]
+    sizes = "generation,cases / 0,1 / 1,3 / 2,7 / 3,12"
+    assert "mean of 2 children" in pasted(widgets.BranchingPanel(), sizes, "sizes").answer
+    monthly = rainfall().assign(date=pd.date_range("1990", periods=365, freq="MS"))
+    assert 'read "day" as "month"' in widgets.RainPanel(monthly).answer
+    edges = [["from", "to", "conductance"], ["1.10", "1.1", 1], ["2", "1.1", 1]]
+    assert "one number or two codes" in widgets.NetworkPanel(edges).errors["Voltages"]
+    series = regimes().assign(date=range(1, 161), store=7).rename(columns={"date": "Obs"})
+    hidden = widgets.HiddenPanel(series)
+    assert (hidden.errors, hidden.data.roles) == ({}, ["times", "data", "ignored"])
+    send(hidden.inputs["model"], "fill", 1, 0, text="calm")
+    hidden["data"] = regimes((9, 8) * 3).sales / 10
+    assert "6 spells" in hidden.answer
+
+
+def test_other_panels_read_dated_records(tmp_path):
+    rng = np.random.default_rng(6)
+    rain = pd.Series((rng.gamma(1, 5, 200) * (rng.random(200) < 0.5)).round(1) + 0.0)
+    rain = rain.set_axis(pd.date_range("2024-01-01", periods=200)).drop("2024-03-03")
+    panel = widgets.RainPanel(rain[::-1])
+    assert not panel.errors
+    close(panel.results["Model"], xm.rain_fit(rain))
+    close(
+        panel.results["Dry spells"]["at_risk"], xm.mc_spells(xm.rain_states(rain), "dry")["at_risk"]
+    )
+    panel.export(tmp_path / "rain.xlsx")
+    assert not any(o.failure for o in recalculate((tmp_path / "rain.xlsx").read_bytes(), "rain"))
+    hidden = widgets.HiddenPanel(rain.round()[::-1], family="poisson")
+    close(hidden.results["Summary"]["loglik"], xm.hmm_loglik(rain.round(), hidden["model"]))
+    assert not hidden.errors
+
+
+def test_a_paste_keeps_ids_apart():
+    chain = widgets.ChainPanel()
+    text = "id\ts\n1.1\ta\n1.1\ta\n1.10\tb\n1.10\tb\n"
+    send(chain.data, "paste", text=text)
+    close(chain.results["Transition matrix"], np.eye(2))
 
 
 def test_state_buttons_on_tables_with_totals_and_on_models():

@@ -14,7 +14,6 @@ from helpers import close, panel
 import xlmarkov as xm
 from xlmarkov.hosts import delimited
 from xlmarkov.hosts.calc import recalculate
-from xlmarkov.widgets import ChainPanel, HiddenPanel, RainPanel
 
 ROWS, MOVES = panel(np.random.default_rng(4))
 MONTHS = pd.period_range("2023-06", periods=14, freq="M").astype(str)
@@ -59,41 +58,16 @@ def test_a_shuffled_file_gives_the_same_matrix_through_every_door(run):
         close(numbers(outcome), MATRIX)
         assert outcome[2] == "xlmarkov: Read 168 rows and 156 moves; rows put in order of time.\n"
     close(xm.mc_mle(pd.read_csv("log.csv"), ids="id", times="month"), MATRIX)
+
+
+@pytest.mark.engine
+def test_the_same_file_through_a_workbooks_formula():
     for formula in (
         '=MC_MLE(Log!A:C,"id","month")',
         '=MC_MLE(Log!B:C,"times=month","ids=",Log!A:A)',
     ):
         [outcome] = recalculate(workbook(SHEET, formula), "book")
         close([row[1:] for row in outcome.rows[1:]], MATRIX)
-    chain = ChainPanel()
-    chain.inputs["data"].act({"action": "upload", "name": "log.csv"}, [as_csv(SHEET).encode()])
-    close(chain.results["Transition matrix"], MATRIX)
-    indexed = pd.read_csv("log.csv").set_index(["id", "month"]).status
-    close(ChainPanel(indexed).results["Transition matrix"], MATRIX)
-
-
-def test_other_panels_read_dated_records(tmp_path):
-    rng = np.random.default_rng(6)
-    rain = pd.Series((rng.gamma(1, 5, 200) * (rng.random(200) < 0.5)).round(1) + 0.0)
-    rain = rain.set_axis(pd.date_range("2024-01-01", periods=200)).drop("2024-03-03")
-    panel = RainPanel(rain[::-1])
-    assert not panel.errors
-    close(panel.results["Model"], xm.rain_fit(rain))
-    close(
-        panel.results["Dry spells"]["at_risk"], xm.mc_spells(xm.rain_states(rain), "dry")["at_risk"]
-    )
-    panel.export(tmp_path / "rain.xlsx")
-    assert not any(o.failure for o in recalculate((tmp_path / "rain.xlsx").read_bytes(), "rain"))
-    hidden = HiddenPanel(rain.round()[::-1], family="poisson")
-    close(hidden.results["Summary"]["loglik"], xm.hmm_loglik(rain.round(), hidden["model"]))
-    assert not hidden.errors
-
-
-def test_a_paste_keeps_ids_apart():
-    chain = ChainPanel()
-    text = "id\ts\n1.1\ta\n1.1\ta\n1.10\tb\n1.10\tb\n"
-    chain.inputs["data"].act({"action": "paste", "text": text, "everything": True})
-    close(chain.results["Transition matrix"], np.eye(2))
 
 
 def test_a_closing_total_and_an_empty_record(run):

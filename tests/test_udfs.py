@@ -72,5 +72,5 @@ def test_undefined_is_never_blank_and_messages_pass_outwards(excel):
 def test_import_functions_gets_a_wrapper_for_each_formula(excel):
     vba = excel(_wrappers)
     assert "Function MC_STATIONARY(matrix, Optional start, Optional more_1," in vba
-    assert vba.count("End Function") == vba.count("Controls(1).Enabled") == len(CATALOGUE)
+    assert (vba.count("End Function"), vba.count("Controls(1).Enabled")) == (len(CATALOGUE), 0)
     assert vba.count("Application.Volatile") == 1

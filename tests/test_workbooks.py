@@ -1,12 +1,14 @@
 import io
+import zipfile
 
 import openpyxl
 import pytest
 from helpers import ROOT
+from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
 
 from xlmarkov.hosts.calc import recalculate
 from xlmarkov.hosts.cli import main
-from xlmarkov.hosts.engine_input import address, position
+from xlmarkov.hosts.output import write_file
 from xlmarkov.workbooks.builders import BUILDERS
 from xlmarkov.workbooks.writer import workbook
 
@@ -40,10 +42,9 @@ def contents(content):
 
 
 def area(outcome):
-    row, column = position(outcome.cell)
-    return (
-        f"{outcome.cell}:{address(row + len(outcome.rows) - 1, column + len(outcome.rows[0]) - 1)}"
-    )
+    row, column = xl_cell_to_rowcol(outcome.cell)
+    last = xl_rowcol_to_cell(row + len(outcome.rows) - 1, column + len(outcome.rows[0]) - 1)
+    return f"{outcome.cell}:{last}"
 
 
 @pytest.mark.parametrize("name", BUILDERS)
@@ -67,11 +68,29 @@ def test_real_calc_agrees(calc, name):
         assert calc.read(f"{outcome.sheet}!{area(outcome)}") == alike(expected)
 
 
+@pytest.mark.parametrize("name", BUILDERS)
+def test_a_workbook_opens_on_its_stored_values_and_says_what_makes_them_live(name):
+    settings = zipfile.ZipFile(io.BytesIO(committed(name))).read("xl/workbook.xml")
+    assert b'<calcPr calcId="191029"/>' in settings
+    for sheet in openpyxl.load_workbook(io.BytesIO(committed(name))):
+        cells = [cell for row in sheet.iter_rows() for cell in row]
+        assert not any(cell.value == "#N/A" and cell.data_type == "s" for cell in cells)
+        notes = [cell for cell in cells if "xlmarkov excel install" in str(cell.value)]
+        assert notes or sheet.title == "Chart values"
+
+
+def test_a_written_file_has_its_folders_usual_permissions(tmp_path):
+    (tmp_path / "usual").write_bytes(b"")
+    write_file(tmp_path / "ours", b"x")
+    assert len({path.stat().st_mode for path in tmp_path.iterdir()}) == 1
+    assert len(list(tmp_path.iterdir())) == 2
+
+
 def test_plain_averages_equal_relaxation():
     found = {
         o.cell: o.rows for o in recalculate(committed("grids-and-networks.xlsx"), "book", "Lattice")
     }
-    assert found["I25"] == [[found["A18"][1][2]]] == [[0.81585693359375]]
+    assert found["I26"] == [[found["A19"][1][2]]] == [[0.81585693359375]]
 
 
 def test_examples_overwrites_nothing(tmp_path):

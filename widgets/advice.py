@@ -11,15 +11,17 @@ from xlmarkov.hosts.calls import Call, Input, Part
 from xlmarkov.widgets.inputs.control import Place
 
 _ABOUT = re.compile(r"(?:([A-Z]+_[A-Z_]+): )?(?:(\w+)(?:, row (\d+))?(?:, column (\d+))?: )?")
+ROLES = "the lists above the columns"
 _ABOVE = "in the list above it"
 _CHOOSE = f"Say what each column is, {_ABOVE}."
+_SELECT = r"Select (that one|those two|one column for each series)\."
 # What a sheet does with ranges and other formulas, a panel does with its grid and lists.
 _GRID_WORDS = {
     r"Select the (cells that hold the \w+|whole \w+|data too)": "Paste, upload or type the data",
     r"Leave (a total|a heading) out of the range": r"Remove \1's row",
 }
 _PANEL_WORDS = {
-    r"Select (that one|those two|one column for each series)\.": _CHOOSE,
+    _SELECT: _CHOOSE,
     r"Or (name the others as|set) `(ids|times)`[^.]*\.": "",
     r"Leave (it|those) out of the range": f'Choose "ignored" for such a column, {_ABOVE}',
     r"(tell them apart|separate the stretches) by `ids`": r'\1 by a column marked "id"',
@@ -35,6 +37,7 @@ _PANEL_WORDS = {
     r"; if they breed, use BRANCH_FIT": "; if they breed, use the Branching panel",
     r", or BRANCH_MOMENTS|, or use MC_MLE": "",
     r"(Give one from HMM_FIT|Use RAIN_FIT)\.": "Press Clear to start again.",
+    r"Give a row for each move seen; MC_CI.*": "Give records, and choose no group.",
     r"Check that the range holds": "Check that the column holds",
 }
 
@@ -72,6 +75,8 @@ def complaint(
 
 def _reworded(text: str, controls: Collection[str], formulas: bool) -> str:
     problem, *advice = re.split(r"(?<=[.?]) (?=[A-Z])", text)
+    if ROLES not in controls and not formulas:
+        advice = [re.sub(_SELECT, "Remove the other columns.", sentence) for sentence in advice]
     for pattern, words in (_GRID_WORDS | ({} if formulas else _PANEL_WORDS)).items():
         advice = [re.sub(pattern, words, sentence) for sentence in advice]
     kept = [

@@ -11,7 +11,7 @@ States = dict[str, State]
 
 
 class Edits:
-    """`tell` gets the header's `kept` (a sentence) and `edited` (whether to offer Reset)."""
+    """`tell` gets the header's `kept` (a sentence) and `offer` (its button)."""
 
     def __init__(
         self,
@@ -23,6 +23,7 @@ class Edits:
         self._current, self._restore, self._tell = current, restore, tell
         self._keeper = Keeper.of_this_cell(kind)
         self._passed, self._edited = current(), False
+        self._before_reset = self._passed
         self._opened: set[str] = set()
         # Only grids have marks. Examples are left out, so that edits outlive a new release's.
         self._tables = {
@@ -61,7 +62,7 @@ class Edits:
                 news = f"The edits in {self._keeper.place} cannot all be applied. {error}"
         self._opened.add(turn)
         if news or not self._edited:
-            self._tell(kept=news, edited=self._edited)
+            self._tell(kept=news, offer="Reset" * self._edited)
 
     def _base(self, name: str) -> str | None:
         """A typed value gives way to any other that the code passes later."""
@@ -85,7 +86,7 @@ class Edits:
         news = "Edits are not kept outside JupyterLab: export them."
         if self._keeper:
             news = f"Your edits are kept in {self._keeper.place}."
-        self._tell(kept=news * self._edited, edited=self._edited)
+        self._tell(kept=news * self._edited, offer="Reset" * self._edited)
         if self._keeper:
             self._keeper.keep(changed).add_done_callback(self._check)
 
@@ -94,6 +95,12 @@ class Edits:
             self._tell(kept=f"Your edits are NOT kept, so export them. {error}")
 
     def reset(self) -> None:
+        self._before_reset = self._current()
         self._restore(self._passed, True)
         self._passed = self._current()
+        self.made()
+        self._tell(offer="Undo reset")
+
+    def undo_reset(self) -> None:
+        self._restore(self._before_reset, True)
         self.made()

@@ -76,6 +76,10 @@ class Panel(VBox):
     def finish(self, views: list[View | Answer]) -> None:
         """Called when all the results are shown."""
 
+    def advisable(self) -> set[str]:
+        """The controls that a message may name."""
+        return set(self.inputs)
+
     def exported_views(self) -> list[View | Answer]:
         return list(self.views())
 
@@ -162,8 +166,8 @@ class Panel(VBox):
         with self._jobs.lock:
             if action == "cancel":
                 self.cancel()
-            elif action == "reset":
-                self.edits.reset()
+            elif action in ("Reset", "Undo reset"):
+                (self.edits.reset if action == "Reset" else self.edits.undo_reset)()
                 self.refresh()
             elif action == "export":
                 # A job under way, such as a fit, goes on, and exports when it is done.
@@ -242,7 +246,7 @@ class Panel(VBox):
             with self._jobs.if_current():
                 if failure:
                     found = advice.complaint(
-                        failure, view.calls, self.inputs, self.speaks_of_formulas
+                        failure, view.calls, self.advisable(), self.speaks_of_formulas
                     )
                     failed.append((view, found))
                 elif isinstance(view, Answer):

@@ -49,7 +49,7 @@ class Page:
         self.items: list[Item] = []
         self.names: dict[str, Input] = {}
         """Ranges to give names to."""
-        self._top = len(lines) + 2
+        self._top = len(lines) + 3
         self._row, self._column, self._width = self._top, 0, 0
 
     def add(

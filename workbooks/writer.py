@@ -4,6 +4,7 @@ import datetime
 import io
 import math
 import re
+import zipfile
 from collections import defaultdict
 from itertools import pairwise
 from typing import Any
@@ -25,6 +26,7 @@ from xlmarkov.workbooks.page import Drawing, Item, Page, Plain, Source
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 16, "font_color": "#1F3864"},
     "line": {"font_color": "#595959"},
+    "note": {"font_color": "#7F7F7F", "italic": True, "font_size": 9},
     "caption": {"bold": True, "font_color": "#1F3864"},
     "input": {
         "bg_color": "#FFF8E1",
@@ -36,6 +38,12 @@ _STYLES: dict[str, dict[str, Any]] = {
     "heading": {"bold": True, "bg_color": "#E7ECF4", "border": 1, "border_color": "#D9D9D9"},
 }
 _HEAT = {"type": "2_color_scale", "min_color": HEAT[0], "max_color": HEAT[1]}
+_CALC_ID = 191029  # Current Excel's. It recalculates a file from an older one.
+_LIVE = (
+    "The results are stored values until xlmarkov's add-in is installed (xlmarkov excel install, "
+    "or xlmarkov libreoffice install). Without it, an edit turns them into #NAME?."
+)
+_NO_FORMULA = "xlmarkov_no_formula"
 _MEASURED_ROWS = 2000
 _NEIGHBOURS = {"north": (-1, 0), "east": (0, 1), "south": (1, 0), "west": (0, -1)}
 
@@ -57,6 +65,9 @@ class _Writer:
             self.output, {"in_memory": True, "use_future_functions": True}
         )
         self.book.set_properties({"created": datetime.datetime(2027, 1, 1)})
+        # Recalculating on opening would show #NAME? to anyone without the add-in.
+        self.book.set_calc_mode("auto", _CALC_ID)
+        self.book.calc_on_load = False
         self.places = {id(item.content): (page, item) for page in pages for item in page.items}
         self.formats: dict[tuple[str, str, bool], Any] = {}
         self.charts = ChartWriter(self.book, lambda part: self._reference(part, None))
@@ -67,7 +78,7 @@ class _Writer:
             for name, given in page.names.items():
                 self.book.define_name(name, f"={self._reference(given, None)}")
         self.book.close()
-        return self.output.getvalue()
+        return _without_stand_ins(self.output)
 
     def _format(self, style: str, number_format: str = "General", right: bool = False) -> Any:
         key = (style, number_format, right)
@@ -104,6 +115,7 @@ class _Writer:
         sheet.write_string(0, 0, page.title, self._format("title"))
         for row, line in enumerate(page.lines, 1):
             sheet.write_string(row, 0, line, self._format("line"))
+        sheet.write_string(len(page.lines) + 1, 0, _LIVE, self._format("note"))
         widths: dict[int, float] = defaultdict(float)
         for item in page.items:
             sheet.write_string(item.row - 1, item.column, item.caption, self._format("caption"))
@@ -157,6 +169,8 @@ class _Writer:
                     sheet.write_dynamic_array_formula(
                         *at, bottom, right, f"={formula}", style_of_cell, _stored(cell)
                     )
+                elif isinstance(content, Call) and _stored(cell) is not cell:
+                    sheet.write_formula(*at, _NO_FORMULA, style_of_cell, _stored(cell))
                 else:
                     _write_value(sheet, at, _stored(cell), style_of_cell)
                 if i < _MEASURED_ROWS and (result is not None or not isinstance(content, Call)):
@@ -171,6 +185,15 @@ class _Writer:
             for name, (down, across) in _NEIGHBOURS.items()
         }
         return text.format(*ranges, **around)
+
+
+def _without_stand_ins(book: io.BytesIO) -> bytes:
+    """xlsxwriter stores a true error only for a formula. As text, a chart would plot it at 0."""
+    output = io.BytesIO()
+    with zipfile.ZipFile(book) as written, zipfile.ZipFile(output, "w") as mended:
+        for part in written.infolist():
+            mended.writestr(part, written.read(part).replace(f"<f>{_NO_FORMULA}</f>".encode(), b""))
+    return output.getvalue()
 
 
 def _shade(sheet: Any, item: Item, result: Table) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import xlwings
 
+from xlmarkov.errors import LONGEST_MESSAGE
 from xlmarkov.formulas.catalogue import CATALOGUE, SPARE_HELP, Formula
 from xlmarkov.hosts.sheets import sheet_result
 
@@ -14,7 +15,8 @@ def _worksheet_function(formula: Formula) -> Callable[..., Any]:
     def function(*arguments: Any) -> Any:
         # COM passes a one-row array flat.
         flat = [isinstance(a, tuple) and not isinstance(a[0], tuple) for a in arguments]
-        return sheet_result(formula.name, [[a] if row else a for a, row in zip(arguments, flat)])
+        given = [[a] if row else a for a, row in zip(arguments, flat)]
+        return sheet_result(formula.name, given, longest=LONGEST_MESSAGE)
 
     function.__name__, function.__doc__ = formula.name, formula.summary
     # xlwings would take type hints for converters.
@@ -34,8 +36,7 @@ def _worksheet_function(formula: Formula) -> Callable[..., Any]:
         xlwings.arg(name, "raw", doc=SPARE_HELP)(function)
     xlwings.ret("raw")(function)
     # Last, because each decorator above resets these options.
-    category = f"Markov: {formula.category}"
-    xlwings.func(category=category, call_in_wizard=False, volatile=not formula.pure)(function)
+    xlwings.func(category=formula.wizard_category, volatile=not formula.pure)(function)
     return function
 
 

@@ -44,6 +44,9 @@ class Grid(Control):
         rows = [[None]] if given is None else sheet_form(given, name)
         self._history = History(fresh(rows, EXAMPLE * (cells is None and example is not None)))
         super().__init__(name, self.version.rows)
+        self._example = (
+            None if example is None else rows if cells is None else sheet_form(example, name)
+        )
         self.note, self.reading, self.before = note, "", self.version
         self.loads: Callable[[bytes, str], bool] = lambda *_: False
         """Is offered each uploaded workbook, and says whether it was an export that it loaded."""
@@ -94,7 +97,8 @@ class Grid(Control):
         return super().state | {"mark": self.version.mark}
 
     def restore(self, state: State) -> None:
-        self.set(state["cells"], state.get("mark", ""))
+        """An export has no marks, but an example that it holds unchanged is still one."""
+        self.set(state["cells"], state.get("mark", EXAMPLE * (state["cells"] == self._example)))
 
     def complain(self, message: str = "", place: Place = None) -> None:
         if (message, place) != self._fault:
@@ -199,8 +203,12 @@ class Grid(Control):
             written = {*product(range(top, top + len(block)), range(left, left + len(block[0])))}
         if single and self._edges and (twin := self._edges.twin(before.rows, top, left)):
             rows, written = sheet.with_block(rows, *twin, block), written | {twin}
+            if before.mark != EXAMPLE:  # Under a new name, a fitted model is still fitted.
+                return self._history.add(before.having(rows))
         everything = block == [[None] * before.shape[1]] * before.shape[0]
-        self._history.add(fresh(self._cleared()) if everything else before.edited(rows, written))
+        return self._history.add(
+            fresh(self._cleared()) if everything else before.edited(rows, written)
+        )
 
     def _paste(self, request: Request) -> None:
         text, height = request["text"], self.version.shape[0]
@@ -229,7 +237,7 @@ class Grid(Control):
             return False
         if edges := self._edges:
             body = (edges.rows[0], edges.columns[0]), (len(edges.rows), len(edges.columns))
-            if (corner, size) == body:
+            if (corner, size) == body and not any(isinstance(c, str) for c in block[0]):
                 return False
         if self.is_example:
             return True

@@ -55,9 +55,10 @@ class RecordsGrid(Grid):
         width = self.version.shape[1]
         return [None] * width if self._head is None else self.version.rows[self._head]
 
-    @property
-    def ignored(self) -> list[Cell]:
-        return [h for h, role in zip(self.headings, self.roles) if role == IGNORED and h]
+    def taken_for(self, role: str) -> list[str]:
+        """The names of the columns with a role."""
+        columns = [k for k, each in enumerate(self.roles) if each == role]
+        return [shown(self.headings[k]) or f"column {xl_col_to_name(k)}" for k in columns]
 
     @property
     def state(self) -> State:
@@ -126,6 +127,8 @@ class RecordsGrid(Grid):
         # A pair holds its own order.
         beside = ("weights", "groups") if ends else _NAMES
         named |= {role: self._columns(taken[role]) for role in beside if taken.get(role)}
+        if ends and taken[DATA]:  # The formulas ask what the other columns are.
+            return self._columns(sorted(ends + taken[DATA])), named | {"layout": "pairs"}
         if ends:
             return self._pair(ends), named | {"layout": "pairs"}
         return self._columns(taken[DATA]) if taken[DATA] else None, named
@@ -133,7 +136,10 @@ class RecordsGrid(Grid):
     def _is_list(self, taken: dict[str, list[int]]) -> bool:
         """Whether these are moves with their counts, which the reader takes as they are."""
         listed = all(taken.get(role) for role in ("from", "to", "weights"))
-        return listed and self.roles == self._proposal and lists_moves(self.input.block)
+        if not (listed and self.roles == self._proposal and lists_moves(self.input.block)):
+            return False
+        moves = [(row[taken["from"][0]], row[taken["to"][0]]) for row in self.version.rows]
+        return len({*moves}) >= sum(None not in move for move in moves)
 
     def _pair(self, ends: list[int]) -> Input | Part:
         """The reader takes the left column as the origins, unless the headings say otherwise."""

@@ -78,8 +78,9 @@ def _diagram(nodes: Sequence[Node], arrows: Sequence[Arrow], caption: str) -> di
     outward = np.exp(1j * (np.pi + 2 * np.pi * np.arange(len(nodes)) / len(nodes)))
     reach = max(34 + 14 * min(len(nodes), 9) + 1.2 * min(len(drawn), 20), 11.5 * len(nodes))
     places = reach * (1.15 * outward.real + 0.85j * outward.imag)
-    parts, labels = _arrows(nodes, drawn, places)
+    parts, labels, middles = _arrows(nodes, drawn, places)
     corners = [*(places + _RADIUS * (1 + 1j)), *(places - _RADIUS * (1 + 1j)), 40j, -40j]
+    corners += [middle + side for middle in middles for side in (-24, 24)]
     for k, (node, place) in enumerate(zip(nodes, places)):
         # On a small ring, names above and below the nodes take less room than beside them.
         way = outward[k] if len(nodes) > 4 else (1j if outward[k].imag > 0.01 else -1j)
@@ -103,12 +104,12 @@ def _diagram(nodes: Sequence[Node], arrows: Sequence[Arrow], caption: str) -> di
 
 def _arrows(
     nodes: Sequence[Node], arrows: Sequence[Arrow], places: Any
-) -> tuple[list[str], list[str]]:
+) -> tuple[list[str], list[str], list[complex]]:
     """Edges between the same two nodes bow apart."""
     pairs = [(min(arrow[:2]), max(arrow[:2])) for arrow in arrows]
     totals, seen = Counter(pairs), Counter[tuple[int, int]]()
     heaviest = max((arrow.weight for arrow in arrows), default=0) or 1
-    lines, labels = [], []
+    lines, labels, middles = [], [], []
     for pair, (a, b, weight) in sorted(zip(pairs, arrows)):
         along = places[pair[1]] - places[pair[0]]
         lane = seen[pair] - (totals[pair] - 1) / 2
@@ -131,7 +132,8 @@ def _arrows(
         t = 0.5 if totals[pair] > 2 else 0.36
         middle = (1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end
         labels.append(_text(middle, figure(float(weight), 3), f'class="xm-halo" {ends}'))
-    return lines, labels
+        middles.append(middle)
+    return lines, labels, middles
 
 
 def _loop(place: complex, way: complex) -> str:

@@ -41,7 +41,7 @@ def counted(count: float, thing: str) -> str:
     return f"{number} {thing}{'' if count == 1 else 's'}"
 
 
-def reading(notes: Notes, has_ids: bool, ignored: list[Cell]) -> str:
+def reading(notes: Notes, has_ids: bool, weights: list[str], ignored: list[str]) -> str:
     """Such as "2,400 rows, 200 ids, monthly, 2,200 moves"."""
     step, layout = notes["step"], notes["layout"]
     facts = [counted(notes["rows"], "row")]
@@ -52,8 +52,9 @@ def reading(notes: Notes, has_ids: bool, ignored: list[Cell]) -> str:
         several = has_ids or notes["sequences"] > 1
         facts += [counted(notes["sequences"], "id" if has_ids else "sequence")] * several
         facts.append("in the order given" if step == "row" else _pace(step))
-    facts.append(counted(notes["moves"], "move"))
-    left_out = [f"{', '.join(map(shown, ignored))} ignored"] * bool(ignored)
+    facts += [counted(notes["moves"], "move")] * (not weights or layout != "pairs")
+    facts += [f"weighted by {name}" for name in weights]
+    left_out = [f"{', '.join(ignored)} ignored"] * bool(ignored)
     return "; ".join([", ".join(facts), *notes.events, *left_out])
 
 

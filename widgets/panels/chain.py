@@ -65,9 +65,9 @@ class ChainPanel(ObservedPanel):
 
     def views(self) -> Views:
         data, beside = self.records()
+        memory = self._memory(data, dict(beside))
         if groups := beside.pop("groups", None):
-            plain = {name: value for name, value in beside.items() if name != "weights"}
-            differing = self.call("MC_TEST_HOMOGENEITY", data, groups, **plain)
+            differing = self._homogeneity(data, beside, groups)
             data, beside = self._of_group(data, beside, groups)
         weighted = beside | ({"weighting": self._weighting} if "weights" in beside else {})
         matrix = self.call("MC_MLE", data, **beside, unvisited=self.inputs["unvisited"])
@@ -80,7 +80,6 @@ class ChainPanel(ObservedPanel):
         start = self.derived("first_state", [[first]]) if self._start.blank else self._start
         forecast = self.call("MC_FORECAST", matrix, start, self.inputs["steps"])
         yield View("Forecast", (forecast,), y_title="probability")
-        memory = self._memory(data, weighted)
         yield View("Is there any memory?", (memory,), "table", excerpt=_verdict)
         yield View("95% intervals", (self.call("MC_CI", data, **weighted),), "table")
         yield Answer((memory,), _has_memory)
@@ -100,14 +99,29 @@ class ChainPanel(ObservedPanel):
             (data, beside) if self._group.blank else (self.call("MC_AT", counts, self._group), {})
         )
 
+    def _homogeneity(self, data: Any, beside: dict[str, Any], groups: Any) -> Call:
+        """As for memory, tallies count and sizes do not."""
+        if "weights" in beside:
+            named = beside | {"groups": groups, "weighting": self._weighting}
+            stack = self.call("MC_COUNTS", data, **named)
+            layers = () if stack.failure else getattr(stack.value, "layers", ())
+            if layers and not results.is_weighted(layers[0].corner):
+                return self.call("MC_TEST_HOMOGENEITY", stack, len(layers))
+        plain = {name: value for name, value in beside.items() if name != "weights"}
+        return self.call("MC_TEST_HOMOGENEITY", data, groups, **plain)
+
     def _memory(self, data: Any, beside: dict[str, Any]) -> Call:
         """A test counts moves: tallies say how many there were, but sizes do not."""
+        groups = beside.pop("groups", None)
         if "weights" in beside:
-            counts = self.call("MC_COUNTS", data, **beside)
-            if counts.failure or not results.is_weighted(counts.table.corner):
+            counts = self.call("MC_COUNTS", data, **beside, weighting=self._weighting)
+            if not counts.failure and results.is_weighted(counts.table.corner):
+                del beside["weights"]
+            elif not groups or self._group.blank:
                 return self.call("MC_TEST_INDEPENDENCE", counts)
-        plain = {name: value for name, value in beside.items() if not name.startswith("weight")}
-        return self.call("MC_TEST_INDEPENDENCE", data, **plain)
+        if groups:
+            data, beside = self._of_group(data, beside, groups)
+        return self.call("MC_TEST_INDEPENDENCE", data, **beside)
 
     def _groups_differ(self, test: Table) -> str:
         verdict = "differ" if test["p"] < _LEVEL else "are not shown to differ"

@@ -1,6 +1,8 @@
 import contextlib
 from collections.abc import Callable
 
+import numpy as np
+
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.table import Table, shown
 from xlmarkov.cells.tables.matrices import read_stack
@@ -78,11 +80,11 @@ class CohortPanel(Panel):
 
     def follow(self, changed: Control | None) -> None:
         with contextlib.suppress(InputError):  # The results will say what is wrong.
-            states = read_stack(self._matrix.input.block)[0]
+            states, stack = read_stack(self._matrix.input.block)
             if changed is self._matrix:
                 self._rename(states.labels)
             self._states = states.labels
-            self._suit_examples(states)
+            self._suit_examples(states, states.labels[np.argmax(stack[0].diagonal() < 1)])
             self._list_rates(read_rewards(self._rewards.input.block, states)[1])
 
     def _rename(self, states: list[Cell]) -> None:
@@ -93,12 +95,12 @@ class CohortPanel(Panel):
             rows = [[_renamed(row[0], *pairs[0]), *row[1:]] for row in grid.version.rows]
             grid.become(grid.version.having(rows))
 
-    def _suit_examples(self, states: States) -> None:
+    def _suit_examples(self, states: States, first: Cell) -> None:
         """An untouched example gives way to a form to fill in, once the states are other ones."""
         health = {"well", "ill"} <= set(states.labels) and self._matrix.is_example
         blanks = [["state", "cost"], *([state, 0] for state in states.labels)]
         for grid, read, rows in (
-            (self._start, read_amounts, [[states.labels[0], 1000]]),
+            (self._start, read_amounts, [[first, 1000]]),
             (self._rewards, read_rewards, samples.HEALTH_REWARDS if health else blanks),
         ):
             if grid.is_example and not grid.version.typed:

@@ -25,6 +25,10 @@ from xlmarkov.workbooks import records
 
 # The model's marks. One that the user passed or typed has none, and only Fit replaces it.
 _FITTED, _DUE, _OUTDATED = "fitted", "waiting for a fit", "fitted before the last edit"
+_CAVEATS = {
+    _OUTDATED: " Press Fit to bring the model up to date.",
+    "": " This is the model as you gave it; press Fit for one fitted to these data.",
+}
 
 
 class HiddenPanel(ObservedPanel):
@@ -180,9 +184,7 @@ class HiddenPanel(ObservedPanel):
         whose = f"Id {shown(last['id'], 15)}" if "id" in last else "The series"
         ending = f"{shown(last['state'])} since {since} ({counted(last['length'], 'step')})"
         kind = shown(self._model.version.rows[0][0]).partition(" (")[0]
-        stale = " Press Fit to bring the model up to date." * (
-            self._model.version.mark == _OUTDATED
-        )
+        stale = _CAVEATS.get(self._model.version.mark, "")
         found = f"The {kind} model finds {counted(len(spells), 'spell')} in all."
         return f"{whose} has been in {ending}. {found}{stale}"
 

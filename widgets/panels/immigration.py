@@ -38,7 +38,8 @@ class ImmigrationPanel(ObservedPanel):
 def _survival(fit: Table) -> str:
     limits = f"95% limits {percent(fit['lower'])} to {percent(fit['upper'])}"
     misfit = " The arrivals are not Poisson, so this is by least squares, and has no contours."
-    misfit *= fit["method"] == "least squares"
+    if fit["method"] != "least squares":
+        misfit = " The contours assume Poisson arrivals; the limits allow for some departure."
     return (
         f"An individual stays for a step with chance {percent(fit['survival'])} ({limits}). "
         f"The long-run mean count is {figure(fit['mean'])}.{misfit}"

@@ -90,7 +90,7 @@ class GridPanel(Panel):
         ending = f"at a value of {figure(value)} on average"
         if np.isin(lattice.values, (0, 1)).all():
             ending = f"on a 1 with chance {percent(value)}"
-        return f"A walk from {name} ends {ending}, after a mean of {figure(time)} steps."
+        return f"A walk from {name} ends {ending}, after a mean of {counted(time, 'step')}."
 
 
 def _remaining(gaps: Table) -> str:

@@ -6,6 +6,7 @@ from xlmarkov.cells import frames
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.source import Layout
 from xlmarkov.hosts.calls import Call
+from xlmarkov.widgets.advice import ROLES
 from xlmarkov.widgets.inputs.control import Control
 from xlmarkov.widgets.inputs.fields import Choice, Lines
 from xlmarkov.widgets.inputs.records import RecordsGrid
@@ -39,9 +40,12 @@ class ObservedPanel(Panel):
         states = self.inputs.get("states")
         return data, beside | ({"states": states} if isinstance(states, Lines) else {})
 
+    def advisable(self) -> set[str]:
+        return super().advisable() | ({ROLES} if self.data.roles else set())
+
     def finish(self, views: list[View | Answer]) -> None:
         calls = (c for view in views for call in view.calls for c in call.sources())
         done = (call for call in calls if isinstance(call, Call) and not call.failure)
         notes = next(filter(None, (getattr(call.value, "notes", None) for call in done)), None)
-        has_ids = "ids" in self.data.roles
-        self.data.read_as(reading(notes, has_ids, self.data.ignored) if notes else "")
+        ids, weights, ignored = map(self.data.taken_for, ("ids", "weights", "ignored"))
+        self.data.read_as(reading(notes, bool(ids), weights, ignored) if notes else "")

@@ -57,6 +57,8 @@ class RainPanel(ObservedPanel):
         beside["threshold"], days = self._threshold, self.inputs["days"]
         self._threshold.reveal(self._has_record)
         model = self.call("RAIN_FIT", data, **beside) if self._has_record else data
+        if self._has_record:
+            yield Answer((model,), _other_step)
         moments = self.call("RAIN_MOMENTS", model, days)
         found = _ONES if moments.failure else moments.table
         mean, spread = found["total_mean"], found["total_variance"] ** 0.5
@@ -117,6 +119,13 @@ class RainPanel(ObservedPanel):
         counting = f", counting only days above {figure(light)}" * bool(light)
         chance = f"the chance of more than {figure(law['x'][0], 6)} is {percent(law['exact'][0])}"
         return f"In {counted(self['days'], 'day')}{counting}, {chance}{_seen(record)}."
+
+
+def _other_step(model: Table) -> str:
+    step = model.notes["step"]
+    if not isinstance(step, str) or step in ("row", "day", "weekday"):
+        return ""
+    return f'These records are not daily: read "day" as "{step}" throughout.'
 
 
 def _peak_words(law: Table, record: Table | None = None) -> str:

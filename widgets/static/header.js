@@ -16,9 +16,9 @@ function render({ model, el }) {
   const answer = element("p", el, { class: "xm-answer", role: "status" });
   const problem = element("p", el, { class: "xm-message" });
   const edits = element("div", el, { class: "xm-tools xm-edits" });
-  const drawEdits = redrawn(edits, (kept, edited) => {
+  const drawEdits = redrawn(edits, (kept, offer) => {
     if (kept) element("span", edits, {}, kept);
-    if (edited) button(edits, "Reset", () => model.send({ action: "reset" }));
+    if (offer) button(edits, offer, () => model.send({ action: offer }));
   });
 
   function draw() {
@@ -31,7 +31,7 @@ function render({ model, el }) {
     busy.style.display = state.busy ? "" : "none";
     if (state.share) progress.value = state.share;
     else progress.removeAttribute("value");
-    drawEdits(state.kept, state.edited);
+    drawEdits(state.kept, state.offer);
   }
 
   model.on("msg:custom", ({ name }, [content]) => {

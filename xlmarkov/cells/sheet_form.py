@@ -40,6 +40,12 @@ def sheet_form(source: Range, argument: str) -> Rows:
         return _entered(results.stacked(named).cells)
     if given.typed and argument in _RECORDS and _are_records(given):
         return _entered(_with_index(given))
+    if (
+        argument == "network" and given.shape[1] == 3 and given.left is None
+    ):  # Both ends of an edge are names of nodes.
+        rows = given.with_edges().values.tolist()
+        ends = iter(_entered([[cell] for row in rows for cell in row[:2]]))
+        return [[*(next(ends)[0] for _ in row[:2]), *row[2:]] for row in _entered(rows)]
     block = given if argument in _UNLABELLED else with_default_labels(given)
     return _entered(block.with_edges().values.tolist())
 

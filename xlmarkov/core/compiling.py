@@ -1,8 +1,11 @@
 """How kernels are compiled: cached on disk, with the GIL released."""
 
+import functools
 import hashlib
-from collections.abc import Callable
-from contextlib import suppress
+import os
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,10 +20,35 @@ _SOURCE_STAMP = hashlib.sha256(
 ).digest()
 
 
+@functools.cache
+def _writable(folder: Path) -> bool:
+    try:
+        (cache := folder / "__pycache__").mkdir(exist_ok=True)
+        (probe := cache / f"probe-{secrets.token_hex(8)}").touch(exist_ok=False)
+        probe.unlink()
+    except OSError:
+        return False
+    return True
+
+
+@contextmanager
+def _cache_folder(source: Path) -> Iterator[None]:
+    """On Windows, numba's own test of a read-only folder never ends (numba issue 8755)."""
+    chosen = numba.config.CACHE_DIR
+    if os.name == "nt" and not chosen and not _writable(source):
+        home = os.environ.get("LOCALAPPDATA") or Path.home()
+        numba.config.CACHE_DIR = str(Path(home, "xlmarkov", "kernels"))
+    try:
+        yield
+    finally:
+        numba.config.CACHE_DIR = chosen
+
+
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def compile_lazily(function: Function) -> Function:
         jit = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
-        compiled = jit(function)
+        with _cache_folder(Path(function.__code__.co_filename).parent):
+            compiled = jit(function)
         # numba watches only a kernel's own file, and would keep stale copies of what it calls.
         with suppress(AttributeError):
             compiled._cache._cache_file._source_stamp = _SOURCE_STAMP

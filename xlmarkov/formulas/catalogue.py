@@ -85,6 +85,11 @@ class Formula:
         names = (each.name if each.required else f"[{each.name}]" for each in self.arguments)
         return f"{self.name}({', '.join(names)})"
 
+    @property
+    def wizard_category(self) -> str:
+        """Excel allows 32 characters."""
+        return f"Markov {self.category}"
+
     def positional(self, named: dict[str, Any]) -> list[Any]:
         """Named arguments in order, as a sheet takes them, with None for those skipped."""
         values = [named.get(argument.name) for argument in self.arguments]

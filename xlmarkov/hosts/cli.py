@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import itertools
 import os
 import re
 import sys
@@ -15,7 +16,7 @@ _ACTIONS = {
     "install": "put the formulas in every workbook",
     "uninstall": "take them out again",
     "doctor": "find what is wrong with the set-up, and name the remedy",
-    "check": "run every formula's example in Excel",
+    "check": "try every formula and the tour in Excel, and write a report",
 }
 
 
@@ -156,13 +157,25 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _excel(options: argparse.Namespace) -> int:
-    from xlmarkov.hosts.excel import addin, check, setup
+    from xlmarkov.hosts.excel import addin, check, doctor, setup
 
-    if options.action == "build":
-        return _write(options, addin.build(setup.interpreter()))
-    if options.action in ("doctor", "check"):
-        return _verdicts(setup.diagnoses() if options.action == "doctor" else check.outcomes())
-    print(setup.install() if options.action == "install" else setup.uninstall())
+    match options.action:
+        case "build":
+            return _write(options, addin.build(setup.interpreter()))
+        case "doctor":
+            return _verdicts(doctor.diagnoses())
+        case "check":
+            shown, kept = itertools.tee(check.outcomes())
+            status = _verdicts(shown)
+            print(f"To report a fault, send us {check.write_report(kept)}.")
+            return status
+        case "install":
+            print(f"Wrote {setup.install()}.")
+            status = _verdicts(doctor.diagnoses())
+            ready = "Installed. Restart Excel, then try =MC_FORMULAS()."
+            print("The formulas will not work until that is mended." if status else ready)
+            return status
+    print(setup.uninstall())
     return 0
 
 

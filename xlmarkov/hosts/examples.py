@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from xlsxwriter.utility import xl_range
+
 from xlmarkov.cells.values.cell import Cell, Rows
 from xlmarkov.formulas.catalogue import CATALOGUE
 from xlmarkov.hosts.calls import Call, Input
-from xlmarkov.hosts.engine_input import address
 from xlmarkov.hosts.sheets import sheet_result
 
 
@@ -44,8 +45,8 @@ def sheet_examples() -> list[SheetExample]:
         for name, cells in formula.example.items():
             if isinstance(cells, list):
                 given[name], inputs[row, 1] = Input(name, cells), cells
-                last = address(row + len(cells) - 1, len(cells[0]))
-                references[given[name]] = f"{address(row, 1)}:{last}"
+                corner = (row + len(cells) - 2, len(cells[0]) - 1)
+                references[given[name]] = xl_range(row - 1, 0, *corner)
                 row += len(cells) + 1
         text = Call(formula.name, **given).text(references.get)
         expected = sheet_result(formula.name, formula.positional(formula.example))

@@ -119,7 +119,7 @@ def counting_column(block: Block) -> int | None:
             continue
         gaps, whole = np.diff(numbers), not (numbers % 1).any()
         serial = numbers.min() > 20_000 and numbers.max() < 80_000
-        if word(heading) in words.CALENDAR and (whole or serial):
+        if word(heading) in words.CALENDAR | {"generation"} and (whole or serial):
             return k
         if words.mentions(heading, frozenset(["date"])) and serial:
             return k

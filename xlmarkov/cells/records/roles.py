@@ -1,6 +1,6 @@
 """Proposes what each column of a file of records is, for a user to see and change."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 
@@ -52,6 +52,7 @@ def _heads(sample: Block, row: int) -> bool:
 class _Columns:
     block: Block
     head: int | None
+    _repeats: dict[tuple[int, ...], float] = field(default_factory=dict)
 
     @cached_property
     def headings(self) -> list[Cell]:
@@ -81,9 +82,14 @@ class _Columns:
 
     def repeats(self, chosen: list[int]) -> float:
         """The share of rows that repeat another in these columns."""
-        cells = [self.body.values[:, k].tolist() for k in chosen]
-        rows = [row for row in zip(*cells) if None not in row]
-        return 1 - len(set(rows)) / len(rows) if rows else 1.0
+        if (key := tuple(chosen)) not in self._repeats:
+            cells = [self.body.values[:, k].tolist() for k in chosen]
+            rows = [row for row in zip(*cells) if None not in row]
+            self._repeats[key] = 1 - len(set(rows)) / len(rows) if rows else 1.0
+        return self._repeats[key]
+
+    def constant(self, k: int) -> bool:
+        return len(set(self.body.values[:, k].tolist()) - {None}) == 1
 
 
 def propose_roles(block: Block, measured: bool, fixed: dict[str, list[int]]) -> list[str]:
@@ -98,6 +104,12 @@ def propose_roles(block: Block, measured: bool, fixed: dict[str, list[int]]) -> 
     taken = [k for chosen in fixed.values() for k in chosen]
     filled = np.not_equal(found.body.values, np.array(None)).any(axis=0)
     free = [k for k in range(width) if k not in taken and filled[k]]
+    # pandas writes its row numbers under a blank heading.
+    unnamed = found.head is not None and found.headings[0] is None and 0 in free
+    if unnamed and len(free) > 2 and found.numeric(0) and not found.repeats([0]):
+        free = free[1:] if any(map(found.dated, free)) or found.named(words.IDS, free) else free
+    if measured:  # Such as the number of the only station.
+        free = [k for k in free if not found.constant(k)] or free
     chosen = {} if measured or "times" in fixed else _as_pairs(found, free)
     chosen = (chosen or _as_records(found, free, measured, fixed)) | fixed
     roles = {k: role for role, some in chosen.items() for k in some}
@@ -115,7 +127,12 @@ def _as_pairs(found: _Columns, free: list[int]) -> dict[str, list[int]]:
     others = [k for k in labels if k not in (origin, end) and found.numeric(k)]
     others = [k for k in others if not found.named(words.IDS | words.TIMES, [k])]
     counts = others if lists_moves(found.block) else found.named(words.COUNTS, others)
-    return {"from": [origin], "to": [end], "weights": counts if len(counts) == 1 else []}
+    roles = {"from": [origin], "to": [end], "weights": counts if len(counts) == 1 else []}
+    if roles["weights"] or found.named(words.IDS, free):
+        return roles
+    # With no ids, a row may stand for many moves, and a column of numbers may say how many.
+    repeated = found.repeats([k for k in free if k not in others]) > 0
+    return roles | {DATA: [k for k in others if not (repeated and found.fractional(k))]}
 
 
 def _as_records(
@@ -136,13 +153,14 @@ def _as_records(
     others = [[k] for k in rest if len(rest) > 1 and k not in states and not found.fractional(k)]
     members = named if "ids" in fixed else [*named, [], *others]
     clocks = [fixed["times"]] if "times" in fixed else clocks
-    keys = (
+    keys = [
         (ids, times)
         for times, ids in product(filter(None, clocks), members)
-        if (not ids or "ids" in fixed or found.repeats(ids) > (0 if ids in named else 0.4))
-        and not found.repeats(ids + times)
-    )
-    ids, times = next(keys, (named[0] if named else [], clocks[0] if clocks else []))
+        if not ids or "ids" in fixed or found.repeats(ids) > (0 if ids in named else 0.4)
+    ]
+    # A few rows may be there twice, which the formulas will then point out.
+    fitting = (key for most in (0, 0.05) for key in keys if found.repeats(key[0] + key[1]) <= most)
+    ids, times = next(fitting, (named[0] if named else [], clocks[0] if clocks else []))
     rest = [k for k in rest if k not in ids]
     if not clocks:
         return {"ids": ids, DATA: rest}
@@ -159,7 +177,7 @@ def _clocks(found: _Columns, free: list[int]) -> list[list[int]]:
     # "wet days" and "cases this week" are no times, unless they run as times do.
     counting = columns.counting_column(found.sample)
     mentioned = [k for k in found.named(words.TIMES, free) if k == counting or len(free) > 2]
-    if counting in free and found.headings[counting] is None and len(free) == 2:
+    if counting in free and len(free) == 2:
         mentioned.append(counting)
     together = [calendar] * (1 < len(calendar) <= 4 and not set(dated) - set(calendar))
     singles = [[k] for k in dict.fromkeys([*dated, *named, *mentioned])]

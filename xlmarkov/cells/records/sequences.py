@@ -172,7 +172,10 @@ def several_columns(
 
 def _unordered(records: Records, source: Source, layout: Layout) -> Records:
     """A pair or a path holds its own order, whatever the index says."""
-    if source.ids is not None or (source.times is not None and "times" in records.companions):
+    # An id with two years' states is a wide panel that happens to be a pair.
+    if (source.ids is not None and source.layout) or (
+        source.times is not None and "times" in records.companions
+    ):
         raise InputError(f'layout: "{layout}" has no use for ids or times. Leave them out.')
     others = {k: block for k, block in records.companions.items() if k not in ("ids", "times")}
     return replace(records, companions=others)

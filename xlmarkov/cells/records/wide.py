@@ -1,5 +1,6 @@
 """Panels with a sequence in each row, or in each column."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from xlmarkov.cells.records.rows import Records
 from xlmarkov.cells.records.steps import Steps, as_steps
 from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import Cell, Kind, interpret, quoted
-from xlmarkov.cells.values.dates import spells_time
+from xlmarkov.cells.values.dates import spells_date, spells_time
 from xlmarkov.cells.values.labels import Coded
 from xlmarkov.core.arrays import first
 
@@ -35,7 +36,26 @@ def timed_headings(headings: list[Cell] | None) -> list[bool]:
     """Which headings are times: 2021, Jan 2024, or `wave 2` among other waves."""
     if not headings:
         return []
+    headings = _without_shared_words(headings)
     return [interpret(h)[0] == Kind.NUMBER or spells_time(h, headings[-1]) for h in headings]
+
+
+def _without_shared_words(headings: list[Cell]) -> list[Cell]:
+    """The dates in headings such as `Status Mar-23`; any others as they are."""
+    if len(headings) < 2 or not all(isinstance(h, str) for h in headings):
+        return headings
+    parts = [re.split(r"[\s_()]+", heading.strip(" )")) for heading in headings]
+    for end in (0, -1):
+        while (
+            not all(spells_date(" ".join(each)) for each in parts)
+            and all(len(each) > 1 and each[end] == parts[0][end] for each in parts)
+            and parts[0][end].isalpha()
+        ):
+            parts = [each[:-1] if end else each[1:] for each in parts]
+    dates: list[Cell] = [" ".join(each) for each in parts]
+    return (
+        dates if all(map(spells_date, dates)) and not all(map(spells_date, headings)) else headings
+    )
 
 
 def steps_along_rows(records: Records, by_heading: bool) -> Steps:
@@ -51,7 +71,12 @@ def steps_along_rows(records: Records, by_heading: bool) -> Steps:
     if by_heading and data.top and all(timed_headings(data.top)):
         above = np.array([records.preamble.rows - 1]).clip(0)
         places = (data.places[1] if data.places else range(width), above)
-        times = Block(data.name, objects(data.top)[:, None], places=places, transposed=True)
+        times = Block(
+            data.name,
+            objects(_without_shared_words(data.top))[:, None],
+            places=places,
+            transposed=True,
+        )
         one = as_steps(Records(times, {"times": times}))
     return repeated(one, records, height)
 

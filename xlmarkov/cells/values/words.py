@@ -21,7 +21,7 @@ _TOTAL = re.compile(
 PERHAPS_TOTALS = _words("all sum n count margin overall mean average")
 
 IDS = _words(
-    "id ids pid uid key name subject person patient customer client user account loan firm "
+    "id ids pid uid key name subject person patient customer client user account acct loan firm "
     "company member respondent participant obligor site station"
 )
 CALENDAR = _words("date dates datetime timestamp year quarter month week day")

@@ -1,11 +1,10 @@
 """Installs the add-in in Excel's start-up folder, and diagnoses a set-up that does not work."""
 
 import os
-import subprocess
 import sys
-from collections.abc import Iterator
-from importlib import import_module, metadata
+from importlib import import_module
 from pathlib import Path
+from typing import TypeAlias
 
 from xlmarkov.errors import InputError
 from xlmarkov.hosts.excel import addin
@@ -13,7 +12,9 @@ from xlmarkov.hosts.output import write_file
 from xlmarkov.hosts.warming import compile_kernels
 
 _EXCEL = r"SOFTWARE\Microsoft\Windows\CurrentVersion\App Paths\excel.exe"
-_SECURITY = r"Software\{}Microsoft\Office\16.0\Excel\Security"
+
+Verdict: TypeAlias = tuple[bool, str, str]
+"""Whether a thing is well, what it is, and what to say if it is not."""
 
 
 def on_windows() -> bool:
@@ -46,10 +47,12 @@ def interpreter() -> str:
     """This Python, without a console window where it has such a twin."""
     windowless = Path(sys.executable).with_name("pythonw.exe")
     path = str(windowless if windowless.exists() else sys.executable)
-    if sys.platform == "win32" and path.encode("mbcs", "replace").decode("mbcs") != path:
-        # xlwings' DLL takes its command in the system's code page.
-        return str(import_module("win32api").GetShortPathName(path))
-    return path
+    return path if in_code_page(path) else str(import_module("win32api").GetShortPathName(path))
+
+
+def in_code_page(path: str) -> bool:
+    """xlwings' DLL takes its command in the system's."""
+    return sys.platform != "win32" or path.encode("mbcs", "replace").decode("mbcs") == path
 
 
 def installed_path() -> Path:
@@ -66,12 +69,12 @@ def _own_path() -> Path:
     return path
 
 
-def install() -> str:
+def install() -> Path:
     require_excel()
     path = _own_path()
     compile_kernels()
     write_file(path, addin.build(interpreter()), replace=True)
-    return f"Installed {path}. Restart Excel, then try =MC_FORMULAS()."
+    return path
 
 
 def uninstall() -> str:
@@ -84,64 +87,3 @@ def uninstall() -> str:
     except OSError:
         raise InputError(f"{path}: it is in use. Close Excel, then try again.") from None
     return f"Removed {path}."
-
-
-def _starts(imports: str) -> bool:
-    command = [sys.executable, "-P", "-c", f"import {imports}"]
-    return subprocess.run(command, capture_output=True, check=False).returncode == 0
-
-
-def diagnoses() -> Iterator[tuple[bool, str, str]]:
-    """Whether each thing is well, what it is, and the remedy if it is not."""
-    require_excel()
-    python, path = Path(sys.executable), installed_path()
-    reinstall = "Close Excel and run: xlmarkov excel install"
-    yield (
-        "WindowsApps" not in excel_program(),
-        "Excel is not the Microsoft Store edition",
-        "That edition cannot start Python. Install Office from your Microsoft account page.",
-    )
-    yield (
-        "WindowsApps" not in sys.base_prefix,
-        "Python is not the Microsoft Store edition",
-        "Excel cannot load files from it. Install Python from python.org, then xlmarkov again.",
-    )
-    yield (
-        "%" not in interpreter() and ("?" not in interpreter()),
-        "Python's path can be passed to xlwings",
-        "Install Python in a folder whose name has only plain letters.",
-    )
-    libraries = [f"xlwings{bits}-{metadata.version('xlwings')}.dll" for bits in (32, 64)]
-    yield (
-        all(any((folder / name).exists() for folder in python.parents[:2]) for name in libraries),
-        "xlwings' DLLs are beside Python",
-        "Install xlmarkov in a virtual environment, not with pip's --user.",
-    )
-    yield (
-        _starts("xlwings.com_server"),
-        "xlwings' COM server loads",
-        "Run: python -m pip install --force-reinstall pywin32",
-    )
-    yield (
-        _starts("xlmarkov.udfs"),
-        "xlmarkov loads from any folder",
-        "Install it with pip into this Python.",
-    )
-    yield path.exists(), "The add-in is in Excel's start-up folder", reinstall
-    if path.exists():
-        current = addin.stored_modules(path.read_bytes()) == addin.modules(interpreter())
-        yield current, "The add-in matches this Python, xlwings and xlmarkov", reinstall
-    settings = [
-        registry("HKEY_CURRENT_USER", _SECURITY.format(root) + key, name)
-        for root in ("", "Policies\\")
-        for key, name in (
-            ("", "DisableAllAddins"),
-            ("", "RequireAddinSig"),
-            (r"\Trusted Locations", "AllLocationsDisabled"),
-        )
-    ]
-    yield (
-        not any(settings),
-        "Excel's Trust Center allows the add-in",
-        "In File > Options > Trust Center, allow unsigned add-ins and trusted locations.",
-    )

@@ -1,18 +1,19 @@
 ' Every worksheet function comes through here.
 Private Function MarkovCall(formulaName, arguments)
+    Dim values, waiting As Boolean, remedy As String
     On Error GoTo failed
-    ' As in xlwings: this control is disabled while the function wizard is open.
-    If Not Application.CommandBars("Standard").Controls(1).Enabled Then
-        MarkovCall = "(calculated when you press OK)"
-        Exit Function
-    End If
-    MarkovCall = WithErrors(ThisWorkbook.XLPy.CallUDF("xlmarkov.udfs", formulaName, AsValues(arguments), ThisWorkbook, Application.Caller))
+    values = AsValues(arguments, waiting)
+    ' Excel calls again once it has calculated the cells that this call needs.
+    If waiting Then Exit Function
+    remedy = "Python did not answer. Run: xlmarkov excel doctor. "
+    MarkovCall = WithErrors(ThisWorkbook.XLPy.CallUDF("xlmarkov.udfs", formulaName, values, ThisWorkbook, Application.Caller))
     Exit Function
 failed:
-    MarkovCall = Array(CVErr(2015), Left(formulaName & ": " & Err.Description & " If every formula fails, run: xlmarkov excel doctor", 255))
+    ' The remedy comes first, because the end is cut off.
+    MarkovCall = Array(CVErr(2015), Left(formulaName & ": " & remedy & Err.Description, 255))
 End Function
 
-Private Function AsValues(arguments)
+Private Function AsValues(arguments, Optional waiting As Boolean)
     Dim values(), k As Long
     If UBound(arguments) < 0 Then
         AsValues = arguments
@@ -21,13 +22,51 @@ Private Function AsValues(arguments)
     ReDim values(0 To UBound(arguments))
     For k = 0 To UBound(arguments)
         If IsObject(arguments(k)) Then
-            ' Value would round cells formatted as currency to four decimals.
-            values(k) = Trimmed(arguments(k)).Value2
+            values(k) = CellsOf(Trimmed(arguments(k)), waiting)
         Else
             values(k) = arguments(k)
         End If
     Next k
     AsValues = values
+End Function
+
+' Value keeps dates apart from numbers, but rounds currency, which Value2 does not.
+' A formula that Excel has not calculated yet is Empty in both.
+Private Function CellsOf(area, waiting As Boolean)
+    Dim cells, exact, texts, i As Long, j As Long, calculated As Boolean
+    On Error Resume Next
+    cells = area.Value
+    If Err.Number <> 0 Then cells = area.Value2 ' A number too large for its date format.
+    On Error GoTo 0
+    calculated = IsNull(area.HasFormula)
+    If Not calculated Then calculated = area.HasFormula
+    If Not IsArray(cells) Then
+        If VarType(cells) = vbCurrency Then cells = area.Value2
+        If IsEmpty(cells) And calculated Then waiting = True
+    Else
+        For j = 1 To UBound(cells, 2)
+            For i = 1 To UBound(cells, 1)
+                Select Case VarType(cells(i, j))
+                Case vbCurrency
+                    If IsEmpty(exact) Then exact = area.Value2
+                    cells(i, j) = exact(i, j)
+                Case vbEmpty
+                    If calculated And IsEmpty(texts) Then texts = FormulasOf(area)
+                    If IsArray(texts) Then
+                        If texts(i, j) <> "" Then waiting = True
+                    End If
+                End Select
+            Next i
+        Next j
+    End If
+    CellsOf = cells
+End Function
+
+' A protected sheet may hide them.
+Private Function FormulasOf(area)
+    On Error Resume Next
+    FormulasOf = False
+    FormulasOf = area.Formula
 End Function
 
 ' Whole columns and rows end where the sheet's used range does.

@@ -1,0 +1,18 @@
+Private failedAt As Date, failure As String
+
+Function XLPy()
+    ' Or each of a thousand formulas would wait for the same failure.
+    If failure <> "" And Now < failedAt + 15 / 86400 Then Err.Raise 1000, Description:=failure
+    failure = ""
+    If LoadLibrary(PythonFolder & "\" & XLPyDLLName) = 0 Then
+        ' In a virtual environment, it is one folder up.
+        If LoadLibrary(PythonFolder & "\..\" & XLPyDLLName) = 0 Then failure = XLPyDLLName & " is not beside Python."
+    End If
+    If failure = "" Then
+        If XLPyDLLActivateAuto(XLPy, XLPyCommand, 1) <> 0 Then failure = XLPy
+    End If
+    If failure <> "" Then
+        failedAt = Now
+        Err.Raise 1000, Description:=failure
+    End If
+End Function

@@ -10,8 +10,6 @@ import signal
 import subprocess
 import sys
 
-from playwright.sync_api import sync_playwright
-
 EXPOSED = "--LabApp.expose_app_in_browser=True"
 
 
@@ -71,6 +69,8 @@ class Lab:
 
 @contextlib.contextmanager
 def running_lab(folder):
+    from playwright.sync_api import sync_playwright  # The tests under Wine run without it.
+
     settings = folder / "settings" / "@jupyterlab"
     for plugin, values in {
         "notebook-extension/tracker": {"windowingMode": "none"},

@@ -56,7 +56,7 @@ def test_a_workbook_cannot_choose_what_runs(vba):
     code = "\n".join(line for line in "".join(vba.values()).splitlines() if line.strip()[:1] != "'")
     for word in ("ActiveWorkbook", ".conf", "RunPython", "GetConfigFrom", "prepare_sys_path"):
         assert word not in code
-    assert ' -P -m xlmarkov.hosts.excel.server ' in code
+    assert " -P -m xlmarkov.hosts.excel.server " in code
     for word in ("cmd", "ComSpec", "CommandBars", ".Save(", ".Save\n"):
         assert word not in code
     assert "Declare" not in vba[addin.FUNCTIONS_MODULE]
@@ -127,6 +127,26 @@ def test_vba_puts_the_remedy_before_a_long_failure():
     code += 'Function Dead()\nErr.Raise 1000, , String(400, "x")\nEnd Function'
     message = vba_harness.run_vba('Probe = MarkovCall("MC_MLE", Array(1))(1)', code)
     assert (len(message), "xlmarkov excel doctor" in message[:80]) == (255, True)
+
+
+def test_vba_launches_again_after_a_death_and_remembers_a_failure():
+    stubs = """
+Private Function LoadLibrary(path)
+    LoadLibrary = 1
+End Function
+Private Function XLPyDLLActivateAuto(result, command, mode)
+    tried = tried & Right(command, 1)
+    result = "answer"
+    XLPyDLLActivateAuto = Abs(InStr(dead, Right(command, 1)) > 0)
+End Function
+"""
+    code = addin.bridge(PYTHON)
+    code = (
+        f'Dim tried, dead\nConst XLPyDLLName = "x"\n{code[code.index("Private failedAt") :]}{stubs}'
+    )
+    body = 'x = XLPy()\ndead = "0"\nx = XLPy()\ndead = "012"\nOn Error Resume Next\n'
+    body += 'x = XLPy()\nx = XLPy()\nx = XLPy()\nProbe = tried & " " & Err.Description'
+    assert vba_harness.run_vba(body, code) == "00112 answer"
 
 
 def binding(has_links=False):

@@ -62,7 +62,10 @@ def started(command):
 
 
 def answer(command, name, arguments):
-    if isinstance(server := started(command), str):
+    """As the VBA does, it tries a new launch when one that was running fails."""
+    if isinstance(server := started(f"{command} 0"), str) and answers:
+        server = started(f"{command} 1")
+    if isinstance(server, str):
         return server
     given = comtypes.automation.VARIANT()
     ctypes.memmove(ctypes.byref(given), variant(tuple(arguments)), 24)

@@ -1,4 +1,4 @@
-Private failedAt As Date, failure As String
+Private failedAt As Date, failure As String, launches As Long, running As Boolean
 
 Function XLPy()
     ' Or each of a thousand formulas would wait for the same failure.
@@ -9,8 +9,15 @@ Function XLPy()
         If LoadLibrary(PythonFolder & "\..\" & XLPyDLLName) = 0 Then failure = XLPyDLLName & " is not beside Python."
     End If
     If failure = "" Then
-        If XLPyDLLActivateAuto(XLPy, XLPyCommand, 1) <> 0 Then failure = XLPy
+        If XLPyDLLActivateAuto(XLPy, XLPyCommand & " " & launches, 1) <> 0 Then failure = XLPy
     End If
+    If failure <> "" And running Then
+        ' COM may still list the Python that died. Another command gets a fresh class id.
+        launches = launches + 1
+        failure = ""
+        If XLPyDLLActivateAuto(XLPy, XLPyCommand & " " & launches, 1) <> 0 Then failure = XLPy
+    End If
+    running = failure = ""
     If failure <> "" Then
         failedAt = Now
         Err.Raise 1000, Description:=failure

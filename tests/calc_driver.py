@@ -21,7 +21,6 @@ class Calc:
     def __init__(self):
         pipe = f"pipe,name=xlmarkov{os.getpid()};urp;"
         command = ["soffice", "--headless", "--norestore", f"--accept={pipe}"]
-        os.environ["PATH"] = "/usr/bin:/bin"  # As from the desktop: no virtual environment.
         self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.stderr)
         local = uno.getComponentContext()
         resolver = local.ServiceManager.createInstance("com.sun.star.bridge.UnoUrlResolver")
@@ -31,14 +30,18 @@ class Calc:
                 break
             except Exception:
                 time.sleep(0.1)
-        self.desktop = self.context.ServiceManager.createInstance("com.sun.star.frame.Desktop")
+        self.desktop = self.service("frame.Desktop")
         self.book = None
 
-    def open(self, path=None):
+    def service(self, name):
+        return self.context.ServiceManager.createInstance(f"com.sun.star.{name}")
+
+    def open(self, path=None, read_only=False):
         if self.book:
             self.book.close(True)
         url = Path(path).as_uri() if path else "private:factory/scalc"
-        self.book = self.desktop.loadComponentFromURL(url, "_blank", 0, options(Hidden=True))
+        how = options(Hidden=True, ReadOnly=read_only)
+        self.book = self.desktop.loadComponentFromURL(url, "_blank", 0, how)
 
     def area(self, address):
         title, _, cells = address.rpartition("!")
@@ -54,9 +57,33 @@ class Calc:
             for j in (j for j, cell in enumerate(row) if cell is None):
                 area.getCellByPosition(j, i).setFormula("")
 
+    def command(self, name, address=None, values=None):
+        """As from a menu or the keyboard. Calc then gets a moment, as it would from a user."""
+        view = self.book.CurrentController
+        if address:
+            view.select(self.area(address))
+        self.service("frame.DispatchHelper").executeDispatch(
+            view.Frame, f".uno:{name}", "", 0, options(**values or {})
+        )
+        self.service("awt.Toolkit").processEventsToIdle()
+
+    def type(self, address, formula):
+        self.command("EnterString", address, {"StringName": formula})
+
     def enter(self, address, formula):
-        """Types an array formula, which binds to the add-in and not to Basic."""
+        """As with Ctrl+Shift+Enter."""
+        self.command("InsertMatrix", address, {"Formula": formula})
+
+    def script(self, address, formula):
+        """Sets an array formula as a macro would, away from the selection."""
         self.area(address).setArrayFormula(formula)
+        self.service("awt.Toolkit").processEventsToIdle()
+
+    def formula(self, address):
+        return self.area(address).Formula
+
+    def state(self):
+        return {"modified": self.book.isModified(), "undo": self.book.UndoManager.isUndoPossible()}
 
     def read(self, address):
         area = self.area(address)
@@ -73,13 +100,11 @@ class Calc:
         self.book.calculateAll()
         return time.perf_counter() - began
 
-    def save(self, path, kind="Calc MS Excel 2007 XML"):
+    def save(self, path, kind):
         self.book.storeToURL(Path(path).as_uri(), options(FilterName=kind))
 
     def wizard(self, name):
-        functions = self.context.ServiceManager.createInstance(
-            "com.sun.star.sheet.FunctionDescriptions"
-        )
+        functions = self.service("sheet.FunctionDescriptions")
         entry = {each.Name: each.Value for each in functions.getByName(name)}
         return entry["Description"], [
             (a.Name, a.Description, a.IsOptional) for a in entry["Arguments"]

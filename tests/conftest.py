@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 
 import pytest
 import real_calc
@@ -16,10 +17,21 @@ def lacking(reason):
 
 
 @pytest.fixture(scope="session")
-def calc_user():
+def calc_cache():
+    """The users share one folder, so that the kernels are compiled once."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        yield folder
+
+
+@pytest.fixture(scope="session", params=["system Calc", "newer Calc"])
+def calc_user(request, calc_cache):
     if sys.platform != "linux":
         lacking("the Calc tests need Linux")
-    user = real_calc.User()
+    root = "/" if request.param == "system Calc" else os.environ.get(real_calc.NEWER)
+    if not root:
+        lacking(f"run .ci/calc FOLDER, and set {real_calc.NEWER} to that folder")
+    user = real_calc.User(root, XDG_CACHE_HOME=calc_cache)
     if obstacle := user.obstacle():
         lacking(obstacle)
     user.xlmarkov("libreoffice", "install")

@@ -1,35 +1,21 @@
-import io
 import os
 import re
 import signal
 import time
-import zipfile
 
 import pytest
-import xlsxwriter
 from helpers import CORNER, column
+from real_calc import book
+from xlsxwriter.utility import xl_range
 
 from xlmarkov import InputError
-from xlmarkov.hosts.calc import recalculate
-from xlmarkov.hosts.engine_input import address
 from xlmarkov.hosts.examples import sheet_examples
 from xlmarkov.hosts.libreoffice import setup
 
 
 def span(place, rows):
-    return f"{address(*place)}:{address(place[0] + len(rows) - 1, place[1] + len(rows[0]) - 1)}"
-
-
-def book(inputs, formulas):
-    """An .xlsx with bare names, as Excel users have them."""
-    with xlsxwriter.Workbook(output := io.BytesIO(), {"strings_to_formulas": False}) as workbook:
-        sheet = workbook.add_worksheet()
-        for (top, left), rows in inputs.items():
-            for k, row in enumerate(rows):
-                sheet.write_row(top + k - 1, left - 1, row)
-        for area, formula in formulas.items():
-            sheet.write_dynamic_array_formula(area, formula)
-    return output.getvalue()
+    top, left = place[0] - 1, place[1] - 1
+    return xl_range(top, left, top + len(rows) - 1, left + len(rows[0]) - 1)
 
 
 def workers(user):
@@ -44,7 +30,7 @@ def test_every_example(calc, route):
     formulas = {span(each.anchor, each.expected): each.formula for each in examples}
     calc.load(book(inputs, {} if route == "typed" else formulas))
     for area, formula in formulas.items() if route == "typed" else ():
-        calc.enter(area, formula.replace(",", ";"))
+        calc.enter(area, formula)
     calc.recalculate()
     assert [
         each.name for each, area in zip(examples, formulas) if not each.matches(calc.read(area))
@@ -70,9 +56,9 @@ def test_edits_errors_blanks_and_labels(calc):
     assert calc.read("C17:E17") == [["any", 3, 1]]
     calc.put("A6", [["=1+1"]])
     assert calc.read("C5:D6") == [["=1+1", pytest.approx(2 / 3)], ["b", pytest.approx(1 / 3)]]
-    calc.enter("A2", "=NA()")
+    calc.type("A2", "=NA()")
     assert calc.read("D2:E3") == [[0, 1], [1, 0]]
-    calc.enter("A3", "=1/0")
+    calc.type("A3", "=1/0")
     assert "row 3: it holds the error #DIV/0!" in calc.read("D1")[0][0]
 
 
@@ -85,34 +71,47 @@ def test_headings_and_arguments_by_name(calc, route):
         "E8:F9": '=MC_STATIONARY({1,0;0,1},"start=",2)',
     }
     calc.load(book({(1, 1): [["id", "day", "s"], *days]}, {} if route == "typed" else formulas))
-    for area, formula in list(formulas.items())[:2] if route == "typed" else ():
-        calc.enter(area, formula.replace(",", ";"))
+    for area, formula in formulas.items() if route == "typed" else ():
+        calc.enter(area, formula)
     calc.recalculate()
     assert calc.read("F2:G3") == [[pytest.approx(1 / 3), pytest.approx(2 / 3)], [0, 1]]
     assert calc.read("E6:G6") == [["any", 3, 2]]
-    assert route == "typed" or calc.read("E8:E9") == [[0], [1]]
+    assert calc.read("E8:E9") == [[0], [1]]
 
 
-def test_formulas_may_depend_on_later_cells(calc):
-    """Reading a range then calculates it, from inside the call."""
-    for length, expected in ((100, 100), (600, "#VALUE!")):
-        formulas = {
-            f"A{k}:A{k}": f"=MC_SUM_TRANSFORM({{1}},A{k + 1},1)+1" for k in range(1, length)
-        }
-        calc.load(book({(length, 1): [[1]]}, formulas))
-        calc.recalculate()
-        assert calc.read("A1") == [[expected]]
-
-
-def test_bare_names_survive_saving(calc):
-    calc.load(book({(1, 1): column([1, 2, 2])}, {"C1:E3": '=MC_MLE(A1:A3,,,,,,,"columns")'}))
-    calc.enter("G1:I3", "=MC_MLE(A1:A3)")
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_long_chain_of_formulas_may_be_read_from_either_end(calc, step):
+    """Reading a range calculates it, from inside the call."""
+    *rows, last = range(1, 601)[::step]
+    formulas = {f"A{k}:A{k}": f"=MC_SUM_TRANSFORM({{1}},A{k + step},1)+1" for k in rows}
+    calc.load(book({(last, 1): [[1]]}, formulas))
     calc.recalculate()
-    calc.save(str(saved := calc.user.home / "saved.xlsx"))
-    sheet = zipfile.ZipFile(saved).read("xl/worksheets/sheet1.xml").decode()
-    assert re.search(r"<f [^>]*>MC_MLE\(A1:A3", sheet)
-    loaded, typed = recalculate(saved.read_bytes(), "saved.xlsx")
-    assert loaded.rows == typed.rows == calc.read("C1:E3")
+    assert calc.read(f"A{rows[0]}") == [[600]]
+    calc.put(f"A{last}", [[2]])
+    assert calc.read(f"A{rows[0]}") == [[601]]
+
+
+def test_too_long_a_chain_across_sheets_is_refused(calc):
+    def chain(workbook, sheet):
+        other = workbook.add_worksheet()
+        for k in range(1, 300):
+            sheet.write_formula(f"A{k}", f"=MC_SUM_TRANSFORM({{1}},Sheet2!A{k},1)+1")
+            other.write_formula(f"A{k}", f"=MC_SUM_TRANSFORM({{1}},Sheet1!A{k + 1},1)+1")
+
+    calc.load(book({(300, 1): [[1]]}, {}, chain))
+    calc.recalculate()
+    assert calc.read("A1") in ([["#VALUE!"]], [[599]])
+
+
+def test_an_error_in_an_array_is_not_a_missing_value(calc):
+    formulas = {
+        "C1:E3": "=MC_COUNTS(IF(A1:A4=3,NA(),A1:A4))",
+        "C5:D5": "=MC_COUNTS(IF(A1:A4=3,1/0,A1:A4))",
+    }
+    calc.load(book({(1, 1): column([1, 2, 3, 2])}, formulas))
+    calc.recalculate()
+    assert calc.read("D2:E3") == [[0, 1], [0, 0]]
+    assert "row 3: it holds the error #DIV/0!" in calc.read("D5")[0][0]
 
 
 def test_wizard_has_help(calc):

@@ -88,9 +88,11 @@ def test_the_gap_the_generating_function_and_the_record():
     )
     amounts = rainfall().rain.to_numpy()
     weeks = np.where(amounts > 1, amounts, 0)[:364].reshape(-1, 7)
-    found = xm.rain_record(amounts, 7, [0, 20], quantity="maximum", tail="more than", threshold=1)
+    found = xm.rain_record(
+        xm.rain_windows(amounts, 7, threshold=1), [0, 20], "maximum", "more than"
+    )
     close(found["record"], [(weeks.max(axis=1) > x).mean() for x in (0, 20)])
-    assert xm.rain_record([0.1, 0.2], 2, 0.3)["record"] == [1]
+    assert xm.rain_record(xm.rain_windows([0.1, 0.2], 2).cells, 0.3)["record"] == [1]
     both = [
         xm.rain_total(samples.RAIN, 20, 500, tail)["exact"] for tail in ("at most", "more than")
     ]

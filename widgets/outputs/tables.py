@@ -32,10 +32,11 @@ def table_page(result: Table, corner: tuple[int, int], heat: bool = False) -> di
         ]
         for row in zip(body.tolist(), blank[rows, columns])
     ]
-    lines = [_tags("th", [result.corner] * bool(left) + top)] * bool(top)
+    headings = [result.corner] * bool(left) + top
+    lines = ["".join(_tag("th", name, wraps=True) for name in headings)] * bool(top)
     for k, (line, values) in enumerate(zip(texts, body)):
         cells = [_tag("td", t, _shade(x) if heat else "") for t, x in zip(line, values)]
-        lines.append(_tags("th", left[k : k + 1]) + "".join(cells))
+        lines.append("".join([*(_tag("th", name) for name in left[k : k + 1]), *cells]))
     return {
         "html": f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>",
         "pager": {"corner": first, "page": page, "size": size},
@@ -46,12 +47,8 @@ def _label(cell: Any) -> str:
     return shown(cell, 15)
 
 
-def _tags(tag: str, texts: list[str]) -> str:
-    return "".join(_tag(tag, text) for text in texts)
-
-
-def _tag(tag: str, text: str, style: str = "") -> str:
-    kind = "xm-long" if len(text) > _BRIEF else "xm-brief" * (" " not in text or tag == "td")
+def _tag(tag: str, text: str, style: str = "", wraps: bool = False) -> str:
+    kind = "xm-long" if len(text) > _BRIEF else "xm-brief" * (not wraps or " " not in text)
     return f"<{tag} class='{kind}'{style}>{escape(text)}</{tag}>"
 
 

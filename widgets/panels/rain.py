@@ -64,6 +64,7 @@ class RainPanel(ObservedPanel):
         mean, spread = found["total_mean"], found["total_variance"] ** 0.5
         total = self._points(self._total, mean + spread, mean + 4 * spread)
         peak = self._points(self._peak, *self._rare_days(model, found["variance"] ** 0.5))
+        windows = self.call("RAIN_WINDOWS", data, days, **beside)
         for title, formula, quantity, (level, axis) in (
             ("Total", "RAIN_TOTAL", "total", total),
             ("Wettest day", "RAIN_MAX", "maximum", peak),
@@ -71,9 +72,7 @@ class RainPanel(ObservedPanel):
             curves, figures = (
                 (
                     self.call(formula, model, days, x, _TAIL),
-                    self.call(
-                        "RAIN_RECORD", data, days, x, **beside, quantity=quantity, tail=_TAIL
-                    ),
+                    self.call("RAIN_RECORD", windows, x, quantity, _TAIL),
                 )
                 for x in (axis, level)
             )

@@ -7,9 +7,10 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells import results
-from xlmarkov.cells.block import Range
+from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.models.rain import DRY_AND_WET, read_rain
 from xlmarkov.cells.records.amounts import read_days
+from xlmarkov.cells.records.columns import named_columns, no_such_heading
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.vectors import read_numbers
@@ -46,21 +47,18 @@ def rain_states(
 
 
 @formula(CATEGORY, chart=Chart("line", "amount", "window"), amounts=_RECORD, n=7)
-def rain_windows(amounts: Record, n: Days, ids: Ids = None, times: Times = None) -> Table:
+def rain_windows(
+    amounts: Record, n: Days, ids: Ids = None, times: Times = None, threshold: Threshold = 0
+) -> Table:
     """The total and the wettest day of each window of n days, to compare with a model's laws.
 
-    The windows are those of MC_WINDOWS.
+    The windows are those of MC_WINDOWS. As in the model, a day that is not wet counts as 0.
     """
-    windows = _windows(Source(amounts, ids, times), n, 0)
+    daily, days, _ = read_days(Source(amounts, ids, times), threshold)
+    windows = np.where(days.codes == 1, daily, 0.0)[days.window_ends(n)[:, None] - np.arange(n)]
     return results.listing(
         window=1 + np.arange(len(windows)), total=windows.sum(axis=1), maximum=windows.max(axis=1)
     )
-
-
-def _windows(source: Source, n: int, threshold: float) -> Floats:
-    daily, days, _ = read_days(source, threshold)
-    wet = np.where(days.codes == 1, daily, 0.0)
-    return floats(wet[days.window_ends(n)[:, None] - np.arange(n)])
 
 
 def _chances(x: Floats, tail: str, **at_most: Floats) -> Table:
@@ -71,28 +69,25 @@ def _chances(x: Floats, tail: str, **at_most: Floats) -> Table:
 @formula(
     CATEGORY,
     chart=Chart("dots", "probability", "x", "record", "amount"),
-    amounts=_RECORD,
-    n=3,
+    windows=[["window", "total", "maximum"], [1, 17.6, 12.7], [2, 4.1, 2.3], [3, 9.4, 9.4]],
     x=samples.column(5, 10, 15),
 )
 def rain_record(
-    amounts: Record,
-    n: Days,
+    windows: Annotated[Range, "The list that RAIN_WINDOWS gives, with its headings."],
     x: Amounts,
-    ids: Ids = None,
-    times: Times = None,
     quantity: Annotated[
         Literal["total", "maximum"], 'A window\'s "total", or its wettest day: "maximum".'
     ] = "total",
     tail: Tail = "at most",
-    threshold: Threshold = 0,
 ) -> Table:
-    """The share and number of RAIN_WINDOWS' windows with at most x: the record's own law.
+    """The share and number of windows with at most x: the record's own law.
 
-    Set it beside RAIN_TOTAL or RAIN_MAX. As in their model, a day that is not wet counts as 0.
+    Set it beside RAIN_TOTAL or RAIN_MAX.
     """
-    windows, levels = _windows(Source(amounts, ids, times), n, threshold), read_numbers(x)
-    seen = np.sort(windows.sum(axis=1) if quantity == "total" else windows.max(axis=1))
+    block, levels = as_block(windows), read_numbers(x)
+    if (column := named_columns(block, quantity)) is None:
+        raise no_such_heading("windows", quantity, block)
+    seen = np.sort(column.numbers().ravel())
     # A sum of tenths must not pass the level that it equals.
     counts = np.searchsorted(seen, levels + 1e-12 * abs(levels), "right")
     counts = counts if tail == "at most" else len(seen) - counts

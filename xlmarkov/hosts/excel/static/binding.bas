@@ -85,14 +85,17 @@ Private Sub AddIfUnbound(found, area, i, j, text, tied)
 End Sub
 
 Private Function FormulaAreas(sheet)
-    Dim whole As New Collection
-    ' It fails on a sheet with no formulas, and on a protected one.
-    On Error GoTo unknown
-    Set FormulaAreas = sheet.UsedRange.SpecialCells(xlCellTypeFormulas).Areas
-    Exit Function
-unknown:
+    Dim whole As New Collection, events As Boolean
     If sheet.ProtectContents Then whole.Add sheet.UsedRange
     Set FormulaAreas = whole
+    ' SpecialCells can set off the workbook's own macros. It fails if the sheet has no formulas,
+    ' and may if it is protected.
+    events = Application.EnableEvents
+    Application.EnableEvents = False
+    On Error Resume Next
+    Set FormulaAreas = sheet.UsedRange.SpecialCells(xlCellTypeFormulas).Areas
+    Err.Clear
+    Application.EnableEvents = events
 End Function
 
 Private Function LinksHere(book) As Boolean

@@ -3,8 +3,8 @@ Private Function MarkovCall(formulaName, arguments)
     Dim values, waiting As Boolean, remedy As String
     On Error GoTo failed
     values = AsValues(arguments, waiting)
-    ' Excel calls again once it has calculated the cells that this call needs.
-    If waiting Then Exit Function
+    ' Excel calls again once it has calculated them. An outer formula just passes this on.
+    If waiting Then Err.Raise 1000, , "some of its cells have not been calculated yet. Press F9."
     remedy = "Python did not answer. Run: xlmarkov excel doctor. "
     MarkovCall = WithErrors(ThisWorkbook.XLPy.CallUDF("xlmarkov.udfs", formulaName, values, ThisWorkbook, Application.Caller))
     Exit Function

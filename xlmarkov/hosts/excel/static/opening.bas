@@ -14,7 +14,7 @@ End Sub
 Private Sub Watched_WorkbookOpen(ByVal Wb As Workbook)
     ' No fault here may get in the way of a workbook, and no question may stall a script.
     On Error Resume Next
-    If Application.Visible And Application.DisplayAlerts And Not Wb.IsAddin Then OfferToMakeLive Wb
+    If (Application.UserControl Or Application.Visible) And Application.DisplayAlerts And Not Wb.IsAddin Then OfferToMakeLive Wb
 End Sub
 
 Private Sub Describe(formulaName, summary, group, argumentHelp)

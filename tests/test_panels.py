@@ -14,6 +14,7 @@ from lab_gestures import STATUSES, chances, customers, rainfall, regimes
 import xlmarkov as xm
 from xlmarkov import widgets
 from xlmarkov.core import progress
+from xlmarkov.core.hidden import fitting
 from xlmarkov.formulas import CATALOGUE, samples
 from xlmarkov.hosts import delimited
 from xlmarkov.hosts.calc import recalculate
@@ -203,6 +204,19 @@ def test_a_paste_keeps_ids_apart():
     text = "id\ts\n1.1\ta\n1.1\ta\n1.10\tb\n1.10\tb\n"
     send(chain.data, "paste", text=text)
     close(chain.results["Transition matrix"], np.eye(2))
+
+
+def test_a_long_fit_in_one_panel_holds_up_no_other(monkeypatch):
+    started, release = threading.Event(), threading.Event()
+    real = fitting.fit
+    monkeypatch.setattr(fitting, "fit", lambda *a: (started.set(), release.wait(60), real(*a))[-1])
+    hidden = widgets.HiddenPanel(samples.EVENTS)
+    started.wait(60)
+    assert "long run" in widgets.ChainPanel(samples.DAYS, weighting="size").answer
+    assert hidden._jobs.busy
+    release.set()
+    assert "spells" in hidden.answer
+    close(xm.mc_ci(samples.DAYS, weighting="size")["se"], xm.mc_ci(samples.DAYS)["se"])
 
 
 def test_state_buttons_on_tables_with_totals_and_on_models():

@@ -8,7 +8,7 @@ from xlmarkov.cells.values.cell import Rows
 from xlmarkov.hosts.calls import Input
 
 State: TypeAlias = dict[str, Any]
-"""All that must be kept of an input: its "cells", and perhaps its "mark" and its "roles"."""
+"""All that must be kept of an input: its "cells", and perhaps "mark", "typed" and "roles"."""
 Place: TypeAlias = tuple[int, int] | None
 
 

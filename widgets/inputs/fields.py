@@ -9,7 +9,7 @@ import ipywidgets
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.sheet_form import entered
 from xlmarkov.cells.values.cell import Cell, Rows, spelled
-from xlmarkov.cells.values.scalars import is_omitted, read_cell, read_choice
+from xlmarkov.cells.values.scalars import is_omitted, read_cell, read_choice, unwrapped
 from xlmarkov.hosts.calls import Input
 from xlmarkov.widgets.inputs.control import Control, Place
 
@@ -35,7 +35,11 @@ class _Labelled(Control):
         return [[entered(self._entry.value)]]
 
     def _text(self, value: Range) -> str:
-        return "" if is_omitted(value) else spelled(entered(read_cell(value, self.name)))
+        if isinstance(text := unwrapped(value), str):  # Even an error, which the formulas report.
+            return text
+        return (
+            "" if value is None or text is None else spelled(entered(read_cell(value, self.name)))
+        )
 
     def set(self, value: Range) -> None:
         text, self._setting = self._text(value), True

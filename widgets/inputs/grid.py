@@ -94,11 +94,14 @@ class Grid(Control):
 
     @property
     def state(self) -> State:
-        return super().state | {"mark": self.version.mark}
+        typed = {"typed": sorted(map(list, self.version.typed))} if self.version.typed else {}
+        return super().state | {"mark": self.version.mark} | typed
 
     def restore(self, state: State) -> None:
         """An export has no marks, but an example that it holds unchanged is still one."""
-        self.set(state["cells"], state.get("mark", EXAMPLE * (state["cells"] == self._example)))
+        mark = state.get("mark", EXAMPLE * (state["cells"] == self._example))
+        typed = frozenset((row, column) for row, column in state.get("typed", ()))
+        self.become(replace(fresh(sheet_form(state["cells"], self.name), mark), typed=typed))
 
     def complain(self, message: str = "", place: Place = None) -> None:
         if (message, place) != self._fault:
@@ -283,7 +286,8 @@ class Grid(Control):
     def _study(self, before: Version) -> None:
         """Find out what the cells now are. Labels may clash for a moment while they are retyped."""
         typed = self.version.lineage is before.lineage and self.version.shape == before.shape
-        self._edges = Edges.of(self.input.block) or (self._edges if typed else None)
+        clashing = typed and self._edges is not None and self._edges.clash(self.version.rows)
+        self._edges = self._edges if clashing else Edges.of(self.input.block)
         self._head = self._edges.head if self._edges else heading_row(self.input.block)
 
     def _details(self) -> dict[str, Any]:

@@ -38,7 +38,9 @@ class Version:
         typed = self.typed | written if self.mark == EXAMPLE else frozenset()
         covered = sum(row < height and column < width for row, column in typed)
         mark = EXAMPLE if self.mark == EXAMPLE and 2 * covered < height * width else ""
-        return replace(self, rows=rows, mark=mark, typed=typed, reshaping=None)
+        return replace(
+            self, rows=rows, mark=mark, typed=typed if mark else frozenset(), reshaping=None
+        )
 
 
 def fresh(rows: Rows, mark: str = "") -> Version:

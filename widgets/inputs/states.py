@@ -41,6 +41,10 @@ class Edges:
     def left(self, cells: Rows) -> list[Cell]:
         return [cells[k][self.side] for k in self.rows]
 
+    def clash(self, cells: Rows) -> bool:
+        """Whether a label is repeated or blank on both edges."""
+        return all(None in e or len({*e}) < len(e) for e in (self.top(cells), self.left(cells)))
+
     def twin(self, cells: Rows, row: int, column: int) -> tuple[int, int] | None:
         """Where the other edge has the label in this cell."""
         top, left = self.top(cells), self.left(cells)

@@ -137,8 +137,9 @@ def read_data(source: Source, states: States | None = None) -> ChainData:
     """In a model's `states`, those that the user lists, or those that occur."""
     if not holds_counts(source):
         observed = read_observed(source, states)
+        stated = source.weighting if "weights" in observed.records.companions else None
         return ChainData(
-            observed.states, observed, weighting=source.weighting or observed.evident_weighting()
+            observed.states, observed, weighting=stated or observed.evident_weighting()
         )
     for name in source.companions:
         raise InputError(f"{name}: a table of counts has no use for it. Leave it out.")

@@ -57,6 +57,8 @@ class Call:
         self.formula = lookup(name)
         names = (argument.name for argument in self.formula.arguments)
         self.arguments = self.formula.positional(dict(zip(names, ordered)) | named)
+        self._outcome: Table | float | InputError | None = None
+        self._cells: Rows | None = None
 
     @property
     def named(self) -> dict[str, Any]:
@@ -72,33 +74,39 @@ class Call:
             return replace(argument.block, name=name)
         return argument
 
-    @cached_property
-    def _outcome(self) -> Table | float | InputError:
-        try:
-            return self.formula(**{k: self._given(k, a) for k, a in self.named.items()})
-        except InputError as error:
-            return error
+    def _calculated(self) -> Table | float | InputError:
+        # In Python 3.11, cached_property has one lock for all instances: a fit would hold it.
+        if self._outcome is None:
+            try:
+                self._outcome = self.formula(
+                    **{k: self._given(k, a) for k, a in self.named.items()}
+                )
+            except InputError as error:
+                self._outcome = error
+        return self._outcome
 
     @property
     def failure(self) -> InputError | None:
-        return self._outcome if isinstance(self._outcome, InputError) else None
+        return outcome if isinstance(outcome := self._calculated(), InputError) else None
 
     @property
     def value(self) -> Table | float:
-        if isinstance(self._outcome, InputError):
-            raise self._outcome
-        return self._outcome
+        if isinstance(outcome := self._calculated(), InputError):
+            raise outcome
+        return outcome
 
     @property
     def table(self) -> Table:
         return self.value if isinstance(self.value, Table) else Table(np.array([self.value]))
 
-    @cached_property
+    @property
     def cells(self) -> Rows:
         """As a sheet shows them, after a failure too."""
-        return [[FAILED, str(self.failure)]] if self.failure else self.table.cells
+        if self._cells is None:
+            self._cells = [[FAILED, str(self.failure)]] if self.failure else self.table.cells
+        return self._cells
 
-    @cached_property
+    @property
     def block(self) -> Block:
         return as_block(self.cells)
 

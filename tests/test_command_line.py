@@ -35,10 +35,14 @@ def test_workbook_as_excel_saves_it(run):
         book.define_name("days", "='Bob''s data'!$A$2:$A$6")
         sheet.write_dynamic_array_formula("A1:C3", "=[1]!MC_MLE(days)", None, "stale")
         sheet.write_row("A2", ["stale", 9, 9])
-        sheet.write("E1", "=_xll.MC_STATIONARY(_xlfn.ANCHORARRAY(A1))")
+        sheet.write_dynamic_array_formula("E1", "=_xll.MC_STATIONARY(_xlfn.ANCHORARRAY(A1))")
         sheet.write("E5", "=SUM(B2:C3)+SUM(Log[id])")
-        sheet.write("A10", "='C:\\add ins\\xlmarkov.xlam'!MC_COUNTS(Log[sky])")
-        sheet.write("E10", "=_xldudf_XL_MC_MLE('Bob''s data'!A:A,'Bob''s data'!B:B,,,\"absorb\")")
+        sheet.write_dynamic_array_formula(
+            "A10", "='C:\\add ins\\xlmarkov.xlam'!MC_COUNTS(Log[sky])"
+        )
+        sheet.write_dynamic_array_formula(
+            "E10", "=_xldudf_XL_MC_MLE('Bob''s data'!A:A,'Bob''s data'!B:B,,,\"absorb\")"
+        )
     status, output, errors = run("calc", "book.xlsx", "--csv")
     assert (status, errors) == (0, "")
     found = results(output)
@@ -51,14 +55,16 @@ def test_workbook_as_excel_saves_it(run):
 def test_failures_name_their_cells(run):
     with xlsxwriter.Workbook("book.xlsx") as book:
         sheet = book.add_worksheet("S")
-        sheet.write_column(
-            "A1", ["=MC_STATIONARY(MC_MLE({1,-2;3,4}))", "=1/0", "=MC_MLE({0,0;1,1})"]
-        )
+        sheet.write_column("A1", ["=MC_STATIONARY(MC_MLE({1,-2;3,4}))", "=1/0", "=MACRO(A2)"])
+        sheet.write_column("A4", ["=SUM(MC_MLE({1,2;3,4}))+A2", "=MC_MLE(A3)"])
     status, _, errors = run("calc", "book.xlsx")
     assert status == 1
     assert errors.splitlines() == [
         'S!A1: #VALUE! MC_MLE: data, row 1, column 2: "-2" is negative. Counts are 0 or more.',
         "S!A2: #DIV/0!",
+        "S!A3: not calculated: the function MACRO is not one that xlmarkov calc has.",
+        "S!A4: #DIV/0!",
+        "S!A5: not calculated: it depends on S!A3, which failed.",
     ]
 
 

@@ -1,29 +1,18 @@
-"""Recalculates a workbook on the embedded engine, with no spreadsheet program."""
+"""Recalculates a workbook on the embedded engine, and chooses what to tell its user."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-import formualizer
-
-from xlmarkov.cells.values.cell import NOT_AVAILABLE, Cell, CellError, Rows
+from xlmarkov.cells.values.cell import NOT_AVAILABLE, CellError, Rows
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import CATALOGUE
 from xlmarkov.hosts import xlsx
-from xlmarkov.hosts.engine_input import address, plain_formula, position, prepare
-from xlmarkov.hosts.sheets import FAILED, INFINITE, sheet_result
+from xlmarkov.hosts.engine.values import fitted
 
-_ERRORS = {
-    "Na": NOT_AVAILABLE, "Value": FAILED, "Num": INFINITE, "Div": "#DIV/0!", "Ref": "#REF!",
-    "Name": "#NAME?", "Null": "#NULL!", "Spill": "#SPILL!",
-}  # fmt: skip
-_CAUSES = {
-    "Name": "a function or name is not known",
-    "Spill": "the cells that the result needs are not empty",
-    "Circ": "the formula depends on itself",
-    "NImpl": "the embedded engine lacks a function that it uses",
-}
+if TYPE_CHECKING:
+    from xlmarkov.hosts.engine.book import Formula
+    from xlmarkov.hosts.engine.calculation import Calculation, Result
 
 
 @dataclass(frozen=True)
@@ -33,84 +22,81 @@ class Outcome:
     formula: str
     rows: Rows
     failure: str | None
+    note: str | None = None
+    """A remark that is not a failure."""
+    shown: bool = True
+    """False for a formula that only feeds a shown one, and is there for its failure or note."""
 
 
 def recalculate(content: bytes, source: str, only_sheet: str | None = None) -> Iterator[Outcome]:
     """The result of every formula, sheet by sheet in reading order."""
-    with xlsx.opened(content, source) as archive:
-        prepared, layouts = prepare(archive)
-        book = formualizer.Workbook.from_bytes(prepared)
-        for title, layout in layouts.items():
-            for name, extent, headings, options in layout.tables:
-                book.add_table(name, title, extent, headings, **options)
-    shown = [title for title in layouts if (only_sheet or title).casefold() == title.casefold()]
+    calculation, formulas = _calculated(content, source, only_sheet)
+    for formula in formulas:
+        yield _outcome(formula, calculation.results[formula])
+
+
+def report(content: bytes, source: str, only_sheet: str | None = None) -> Iterator[Outcome]:
+    """xlmarkov's formulas and what depends on them, and the failures among what feeds those."""
+    calculation, formulas = _calculated(content, source, only_sheet)
+    from xlmarkov.hosts.engine.relevance import ours_and_dependants, with_feeders
+
+    shown = ours_and_dependants(calculation).intersection(formulas)
     if not shown:
-        raise InputError(f'{source}: it has no sheet "{only_sheet}". It has {", ".join(layouts)}.')
-    messages: dict[str, str] = {}
-    for name in CATALOGUE:
-        book.register_function(name, partial(_call, name, messages))
-    last_row = max(layout.last_row for layout in layouts.values())
-    formulas = {}
-    for title, layout in layouts.items():
-        for row, column in layout.formulas:
-            stored = "=" + (book.get_formula(title, row, column) or "").removeprefix("=")
-            formulas[title, row, column] = plain = plain_formula(stored, last_row)
-            if plain != stored:
-                book.set_formula(title, row, column, plain)
+        where = f'its sheet "{only_sheet}"' if only_sheet else "it"
+        raise InputError(f"{source}: {where} has no xlmarkov formulas, and none that use them.")
+    feeders = with_feeders(calculation, shown)
+    for formula in calculation.book.formulas:
+        result = calculation.results[formula]
+        if formula in shown:
+            yield _outcome(formula, result)
+        elif formula in feeders and not result.origin:
+            # Among inputs, #N/A marks a missing value.
+            outcome = _outcome(formula, result)
+            if outcome.failure not in (None, NOT_AVAILABLE):
+                yield replace(outcome, shown=False)
+            elif outcome.note and formula.parsed.ours:
+                yield replace(outcome, shown=False, failure=None)
+
+
+def _calculated(
+    content: bytes, source: str, only_sheet: str | None
+) -> tuple["Calculation", list["Formula"]]:
     try:
-        book.evaluate_all()
-    except formualizer.ExcelEvaluationError as error:
-        raise InputError(f"{source}: the embedded engine cannot calculate it: {error}") from None
-    for (title, row, column), formula in formulas.items():
-        if title in shown:
-            yield _outcome(book, title, row, column, formula, messages)
+        import formualizer  # noqa: F401
+    except ImportError as error:
+        raise InputError(
+            f"{source}: calculating it needs the package formualizer, which did not load "
+            f"({error}). Install that, or open the workbook in Excel or Calc."
+        ) from None
+    from xlmarkov.hosts.engine.book import Book
+    from xlmarkov.hosts.engine.calculation import Calculation
+
+    with xlsx.opened(content, source) as archive:
+        book = Book(archive)
+        calculation = Calculation(book)
+    if only_sheet and only_sheet.lower() not in book.titles:
+        titles = ", ".join(book.titles.values())
+        raise InputError(f'{source}: it has no sheet "{only_sheet}". It has {titles}.')
+    if not calculation.run():
+        raise InputError(f"{source}: its dynamic arrays keep changing size.")
+    title = only_sheet and book.titles[only_sheet.lower()]
+    return calculation, [f for f in book.formulas if not title or f.area.sheet == title]
 
 
-def _call(name: str, messages: dict[str, str], *arguments: Any) -> Rows:
-    cells = [_rows(each) if isinstance(each, list) else _argument(each) for each in arguments]
-    rows = sheet_result(name, cells, _engine_error)
-    if isinstance(rows[0][0], dict) and rows[0][0]["kind"] == "Value":
-        messages[name] = rows[0][0]["message"] = rows[0][1]
-    return rows
-
-
-def _engine_error(text: str) -> dict[str, str]:
-    kind = next(kind for kind, shown in _ERRORS.items() if shown == text)
-    return {"type": "Error", "kind": kind}
-
-
-def _cell(value: Any) -> Cell:
-    return CellError(_ERRORS.get(value["kind"], "#CALC!")) if isinstance(value, dict) else value
-
-
-def _argument(value: Any) -> Cell:
-    if isinstance(value, dict) and value.get("message", "").partition(":")[0] in CATALOGUE:
-        return [[_cell(value), value["message"]]]
-    return _cell(value)
-
-
-def _rows(rows: Rows) -> Rows:
-    return [[_cell(value) if type(value) is dict else value for value in row] for row in rows]
-
-
-def _outcome(
-    book: Any, title: str, row: int, column: int, formula: str, messages: dict[str, str]
-) -> Outcome:
-    cell, quoted_title = address(row, column), title.replace("'", "''")
-    spill = book.inspect_cell(f"'{quoted_title}'!{cell}").to_dict()["cell"]["spill"]
-    extent = spill and spill["extent"] and spill["extent"].rpartition("!")[2].rpartition(":")[2]
-    bottom, right = position(extent) if extent else (row, column)
-    rows = [
-        [book.get_value(title, r, c) for c in range(column, right + 1)]
-        for r in range(row, bottom + 1)
-    ]
-    corner, failure = rows[0][0], None
-    # From our own formulas, #N/A and #NUM! are answers: undefined and infinite.
-    ours = formula[1:].partition("(")[0] in CATALOGUE
-    if isinstance(corner, dict) and not (ours and corner["kind"] in ("Na", "Num")):
-        beside = rows[0][1] if len(rows[0]) == 2 and isinstance(rows[0][1], str) else None
-        inner = next((text for name, text in messages.items() if f"{name}(" in formula), None)
-        cause = beside or (corner["kind"] in ("Value", "Spill") and inner)
-        cause = cause or _CAUSES.get(corner["kind"]) or corner.get("message") or ""
-        failure = f"{_cell(corner)} {cause}".strip()
-    return Outcome(title, cell, formula, _rows(rows), failure)
+def _outcome(formula: "Formula", result: "Result") -> Outcome:
+    area, rows, failure, note = formula.area, result.rows, result.failure, None
+    if result.filled:
+        height, width = result.filled.shape
+        if len(rows) > height or len(rows[0]) > width:
+            part = "first cell" if area.is_cell else f"first {height} by {width} cells"
+            note = (
+                f"the sheet holds only the {part} of this {len(rows)} by {len(rows[0])} result, "
+                "since it is not stored as a dynamic array."
+            )
+        # A bare call is given whole, and its #N/A and #NUM! are answers: undefined and infinite.
+        if formula.parsed.root.get("name") not in CATALOGUE:
+            rows = fitted(rows, height, width)
+            errors = (cell.text for row in rows for cell in row if type(cell) is CellError)
+            undefined = NOT_AVAILABLE if rows[0][0] == CellError(NOT_AVAILABLE) else None
+            failure = next((text for text in errors if text != NOT_AVAILABLE), undefined)
+    return Outcome(area.sheet, area.corner, formula.parsed.text, rows, failure, note)

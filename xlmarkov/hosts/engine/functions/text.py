@@ -85,6 +85,9 @@ def _textjoin(call: Call, between: str, skip_empty: bool, *values: Value) -> Cel
 def _text(call: Call, cell: Cell, pattern: str) -> Cell:
     call.require(_FORMATS.fullmatch(pattern), f"with the format {quoted(pattern)}")
     number = VALUE if type(cell) is bool else to_number(cell)
-    if type(number) is not float or pattern == "@":
+    if type(number) is not float:
         return to_text(cell)
+    if pattern.lower() in ("@", "general"):
+        call.require(len(to_text(number)) <= 10, "of a long number with no set format")
+        return to_text(cell if pattern == "@" else number)
     return call(number, pattern)

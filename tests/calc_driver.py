@@ -59,11 +59,10 @@ class Calc:
 
     def command(self, name, address=None, values=None):
         """As from a menu or the keyboard. Calc then gets a moment, as it would from a user."""
-        view = self.book.CurrentController
         if address:
-            view.select(self.area(address))
+            self.command("GoToCell", None, {"ToPoint": address})
         self.service("frame.DispatchHelper").executeDispatch(
-            view.Frame, f".uno:{name}", "", 0, options(**values or {})
+            self.book.CurrentController.Frame, f".uno:{name}", "", 0, options(**values or {})
         )
         self.service("awt.Toolkit").processEventsToIdle()
 
@@ -78,6 +77,20 @@ class Calc:
         """Sets an array formula as a macro would, away from the selection."""
         self.area(address).setArrayFormula(formula)
         self.service("awt.Toolkit").processEventsToIdle()
+
+    def macro(self, code, address):
+        """Runs the Basic function Main on a cell, as one of the user's own."""
+        library = self.service("script.ApplicationScriptLibraryContainer")
+        library.createLibrary("Mine").insertByName("Module", code)
+        url = "vnd.sun.star.script:Mine.Module.Main?language=Basic&location=application"
+        try:
+            return (
+                self.book.getScriptProvider()
+                .getScript(url)
+                .invoke((self.area(address),), (), ())[0]
+            )
+        finally:
+            library.removeLibrary("Mine")
 
     def formula(self, address):
         return self.area(address).Formula

@@ -10,7 +10,7 @@ from xlsxwriter.utility import xl_range
 
 from xlmarkov import InputError
 from xlmarkov.hosts.examples import sheet_examples
-from xlmarkov.hosts.libreoffice import setup
+from xlmarkov.hosts.libreoffice import extension, setup
 
 
 def span(place, rows):
@@ -100,7 +100,7 @@ def test_too_long_a_chain_across_sheets_is_refused(calc):
 
     calc.load(book({(300, 1): [[1]]}, {}, chain))
     calc.recalculate()
-    assert calc.read("A1") in ([["#VALUE!"]], [[599]])
+    assert calc.read("A1") == [["#VALUE!"]]
 
 
 def test_an_error_in_an_array_is_not_a_missing_value(calc):
@@ -112,6 +112,18 @@ def test_an_error_in_an_array_is_not_a_missing_value(calc):
     calc.recalculate()
     assert calc.read("D2:E3") == [[0, 1], [0, 0]]
     assert "row 3: it holds the error #DIV/0!" in calc.read("D5")[0][0]
+
+
+def test_the_extension_alone_answers_typed_formulas(calc):
+    module = calc.user.home / ".config/libreoffice/4/user" / extension.MODULE
+    aside = module.rename(calc.user.home / "aside")
+    try:
+        calc.open()
+    finally:
+        aside.rename(module)
+    calc.type("A1", "=INDEX(MC_COUNTS({1;2;1;2},,,,1),2,3)")
+    assert calc.read("A1") == [[2]]
+    assert "ORG.XLMARKOV" in calc.formula("A1")
 
 
 def test_wizard_has_help(calc):

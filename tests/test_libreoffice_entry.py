@@ -2,6 +2,7 @@
 
 import io
 import re
+import time
 import zipfile
 
 import openpyxl
@@ -48,15 +49,15 @@ def stored(content, part="xl/worksheets/sheet1.xml"):
     return zipfile.ZipFile(io.BytesIO(content)).read(part).decode()
 
 
-def with_long_names(formulas):
-    return {cell: formula.replace("MC_", f"{LONG}MC_") for cell, formula in formulas.items()}
+def prefixed(formulas, prefix):
+    return {cell: formula.replace("MC_", f"{prefix}MC_") for cell, formula in formulas.items()}
 
 
 @pytest.mark.parametrize("read_only", [False, True])
 @pytest.mark.parametrize("kind", ["arrays", "cells"])
-@pytest.mark.parametrize("formulas", [FORMULAS, with_long_names(FORMULAS)], ids=["bare", "long"])
-def test_loaded(calc, formulas, kind, read_only):
-    calc.load(data_book(**{kind: formulas}), read_only=read_only)
+@pytest.mark.parametrize("prefix", ["", LONG, "[1]!"])  # The last is Excel's link to its add-in.
+def test_loaded(calc, prefix, kind, read_only):
+    calc.load(data_book(**{kind: prefixed(FORMULAS, prefix)}), read_only=read_only)
     assert calc.state() == {"modified": False, "undo": False}
     calc.recalculate()
     assert results(calc) == EXPECTED
@@ -129,9 +130,47 @@ def test_one_undo_takes_an_entry_back(calc, how):
     assert calc.read("C1") == [[2]]
 
 
+def test_replacing_text_in_many_formulas_is_one_step(calc):
+    calc.load(data_book(cells=FORMULAS))
+    search = {"SearchString": "IFERROR", "ReplaceString": "0+IFERROR", "Command": 3}
+    calc.command("ExecuteSearch", None, {f"SearchItem.{k}": v for k, v in search.items()})
+    assert calc.formula("C2").startswith("=0+")
+    assert results(calc) == EXPECTED
+    calc.command("Undo")
+    assert results(calc) == EXPECTED
+    assert not calc.state()["undo"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "last_row"),
+    [
+        ("=MC_COUNTS(A1:A3)", ["b", 1, 0]),
+        ("=MC_COUNTS(A1:A7)", ["b", 1, 1]),
+        ("=MC_COUNTS(A1:A3,,,,Z1)", ["b", 1, 0]),
+        ('=MC_COUNTS(IF(A1:A7="b","b","a"),,,,Z1)', ["b", 1, 1]),
+        ("=TRANSPOSE(MC_COUNTS(A1:A7,,,,0))", ["b", 3, ""]),
+    ],
+)
+def test_an_array_entered_in_one_cell_takes_the_size_of_its_result(calc, formula, last_row):
+    calc.load(data_book())
+    calc.enter("C1", formula)
+    assert calc.read("C3:F4") == [[*last_row, ""], [""] * 4]
+    calc.command("Undo")
+    assert (calc.read("C1:E3"), calc.state()["undo"]) == ([[""] * 3] * 3, False)
+    calc.command("Redo")
+    assert calc.read("C3:E3") == [last_row]
+
+
+def test_a_growing_array_overwrites_nothing(calc):
+    calc.load(data_book(cells={"E3": '="mine"'}))
+    calc.recalculate()
+    calc.enter("C1", "=MC_COUNTS(A1:A7)")
+    assert calc.read("C1") + calc.read("E3") == [[CORNER], ["mine"]]
+
+
 def test_an_xlsx_is_saved_with_bare_names_and_reopens_live(calc):
     call = "=MC_COUNTS(A1:A7)"
-    calc.load(data_book({"C1:E3": call, **with_long_names({"C5:E7": call})}, {"Y5000": "=1"}))
+    calc.load(data_book({"C1:E3": call, **prefixed({"C5:E7": call}, LONG)}, {"Y5000": "=1"}))
     calc.enter("C9:E11", call)
     calc.script("C13:E15", call)  # In a large workbook, this is first noticed on saving.
     calc.recalculate()
@@ -144,6 +183,20 @@ def test_an_xlsx_is_saved_with_bare_names_and_reopens_live(calc):
     calc.load(content)
     calc.put("A7", [["a"]])
     assert [calc.read(f"D{row}") for row in (3, 7, 11, 15)] == [[[2]]] * 4
+
+
+def test_nothing_is_changed_while_a_macro_runs(calc):
+    """It might be the function of a cell that is being calculated."""
+    calc.load(data_book())
+    code = """Function Main(cell)
+        cell.Formula = "=INDEX(MC_COUNTS(A1:A7);2;3)"
+        Wait 300
+        Main = cell.Formula
+    End Function"""
+    assert LONG in calc.macro(code, "C1").upper()
+    time.sleep(0.3)
+    calc.command("GoToCell", None, {"ToPoint": "A1"})
+    assert calc.read("C1") == [[2]]
 
 
 def test_opening_leaves_no_false_errors(calc):

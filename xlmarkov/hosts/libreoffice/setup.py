@@ -13,7 +13,7 @@ from xlmarkov.hosts.libreoffice import extension
 from xlmarkov.hosts.output import write_file
 from xlmarkov.hosts.warming import compile_kernels
 
-MODULE = "xlmarkov"
+MODULE = extension.MODULE.stem
 _SYSTEM_PATH = "/usr/bin"
 _LIBRARY = "{http://openoffice.org/2000/library}"
 
@@ -55,7 +55,7 @@ def _module_path(profile: Path) -> Path:
         raise InputError(
             f"LibreOffice is running. Close it (or, after a crash, delete {profile / '.lock'})."
         )
-    path = profile / "user" / "basic" / "Standard" / f"{MODULE}.xba"
+    path = profile / "user" / extension.MODULE
     if path.exists() and extension.MARK not in path.read_text("utf-8"):
         raise InputError(f'you have your own Basic module called "{MODULE}". Rename it first.')
     return path
@@ -87,7 +87,7 @@ def install(profile: Path | None = None) -> str:
             f"LibreOffice refused the add-in: {(added.stderr or added.stdout).strip()} "
             "It needs its Python support (on Debian, python3-uno)."
         )
-    write_file(module, extension.basic_module(MODULE).encode(), replace=True)
+    write_file(module, extension.basic_module().encode(), replace=True)
     _list_module(module, listed=True)
     compile_kernels()
     return "Installed. Start LibreOffice Calc, then try =MC_FORMULAS() with Ctrl+Shift+Enter."

@@ -14,20 +14,17 @@ import uno
 from .cells import FORMULA_CELLS
 from .settings import FORMULAS, SERVICE
 
+# What stands before a name that is bound to the extension, or to Excel's add-in.
+_PREFIX = re.compile(rf"{re.escape(SERVICE)}\.|\[\d+\]!", re.I)
+_NAME, _SKIP = f"(?:{'|'.join(FORMULAS)})", r"(?:\s*;|.*;\s*[;)])"
 # A quick look at a formula's text, to spare reading its tokens.
-_SUSPECT = re.compile(
-    rf"{re.escape(SERVICE)}|\b(?:{'|'.join(FORMULAS)})\s*\((?:\s*;|.*;\s*[;)])", re.I | re.S
-)
+_SUSPECT = re.compile(rf"(?:{_PREFIX.pattern}){_NAME}|\b{_NAME}\s*\({_SKIP}", re.I | re.S)
 # Places in Calc's list of special tokens.
 _SPECIAL = {
-    "push": 0,
-    "external": 3,
-    "name": 4,
-    "missing": 6,
-    "spaces": 8,
-    "macro": 11,
+    "push": 0, "external": 3, "name": 4, "missing": 6, "unknown": 7, "spaces": 8, "macro": 11,
     "whitespace": 13,
-}
+}  # fmt: skip
+_WRITTEN = ("(", ";", ")", "ROWS", "COLUMNS")
 
 
 class _Call(NamedTuple):
@@ -39,8 +36,20 @@ class _Call(NamedTuple):
     start: int = 0  # That argument's first token.
 
 
-def _token(code: int, data: str) -> Any:
+def _ours(token: Any) -> str:
+    """The formula that a function's token names, if it is one of ours."""
+    name = _PREFIX.sub("", token.Data or "").upper()
+    return name if name in FORMULAS else ""
+
+
+def _token(code: int, data: str | None = None) -> Any:
     return uno.createUnoStruct("com.sun.star.sheet.FormulaToken", code, data)
+
+
+def whole_array(part: Any) -> Any:
+    array = part.Spreadsheet.createCursorByRange(part)
+    array.collapseToCurrentArray()
+    return array
 
 
 class Binder:
@@ -49,7 +58,7 @@ class Binder:
         mapper = book.createInstance("com.sun.star.sheet.FormulaOpCodeMapper")
         special = mapper.getAvailableMappings(0, 0)
         self.codes = {key: special[place].Token.OpCode for key, place in _SPECIAL.items()}
-        self.codes.update(zip("(;)", (each.OpCode for each in mapper.getMappings(tuple("(;)"), 0))))
+        self.codes.update(zip(_WRITTEN, (each.OpCode for each in mapper.getMappings(_WRITTEN, 0))))
         # The formulas and places of skipped arguments that could not be filled in.
         self.left_skipped: set[tuple[str, int]] = set()
 
@@ -70,6 +79,23 @@ class Binder:
                     else:
                         self._rewrite(cell.getTokens, cell.setTokens)
 
+    def would_move(self, tokens: Any) -> bool:
+        direct = any(each.OpCode == self.codes["external"] and _ours(each) for each in tokens)
+        return direct and all(map(self._survives, tokens))
+
+    def wrapped(self, function: str, tokens: Any) -> list[Any]:
+        """The bound formula, as the argument of one of Calc's functions."""
+        name, opening, closing = (_token(self.codes[each]) for each in (function, "(", ")"))
+        return [name, opening, *self._bound(tokens)[0], closing]
+
+    def write(self, setter: Any, tokens: Any) -> None:
+        """It is no step to undo. The lock lasts for just one change, whatever its count says."""
+        self.book.UndoManager.lock()
+        try:
+            setter(tokens)
+        finally:
+            self.book.UndoManager.unlock()
+
     def _suspects(self, block: Any) -> Iterator[tuple[Any, Any]]:
         """Each cell that may need a change, and the array formula that it stands for, if any."""
         corner, sheet = block.RangeAddress, block.Spreadsheet
@@ -80,21 +106,20 @@ class Binder:
                     continue
                 cell, array = sheet.getCellByPosition(j, i), None
                 if text.startswith("{"):
-                    array = sheet.createCursorByRange(cell)
-                    array.collapseToCurrentArray()
+                    array = whole_array(cell)
                     end = array.RangeAddress
                     columns = range(j, end.EndColumn + 1)
                     done.update((r, c) for r in range(i, end.EndRow + 1) for c in columns)
                 yield cell, array
 
-    def _rewrite(self, read: Any, write: Any) -> None:
-        tokens = read()
+    def _rewrite(self, getter: Any, setter: Any) -> None:
+        tokens = getter()
         bound, _ = self._bound(tokens)
         if bound != list(tokens):
             if all(map(self._survives, tokens)):
-                write(bound)
+                self.write(setter, bound)
             # Calc ignores a change to a protected array.
-            self.left_skipped |= self._bound(read())[1]
+            self.left_skipped |= self._bound(getter())[1]
 
     def _survives(self, token: Any) -> bool:
         """Calc cannot take back an error in an inline array, nor 7.4 a reference to a table."""
@@ -107,7 +132,7 @@ class Binder:
         codes, skipped = self.codes, set()
         result: list[Any] = []
         calls: list[_Call] = []  # One for each open bracket.
-        coming = _Call()
+        coming, functions = _Call(), (codes["macro"], codes["external"], codes["unknown"])
         for token in tokens:
             code = token.OpCode
             if calls and code in (codes[";"], codes[")"]):
@@ -122,11 +147,9 @@ class Binder:
             elif code == codes["("]:
                 calls.append(coming._replace(start=len(result) + 1))
                 coming = _Call()
-            elif code in (codes["macro"], codes["external"]):
-                name = token.Data.upper().removeprefix(f"{SERVICE.upper()}.")
-                if name in FORMULAS:
-                    coming = _Call(name, in_basic=code == codes["macro"])
-                    token = token if coming.in_basic else _token(codes["macro"], name)
+            elif code in functions and (name := _ours(token)):
+                coming = _Call(name, in_basic=code == codes["macro"])
+                token = token if coming.in_basic else _token(codes["macro"], name)
             result.append(token)
         return result, skipped
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
 from typing import Any
 
 ERROR_TEXTS = {0x7FFF: "#N/A", 519: "#VALUE!", 503: "#NUM!", 532: "#DIV/0!", 524: "#REF!"}
@@ -76,7 +75,7 @@ def used_area(sheet: Any) -> Any:
 def _calculate_from_far_end(area: Any) -> None:
     """Calculate each formula after those that it uses, so that none has to wait."""
 
-    def formulas(ranges: Any) -> Iterator[Any]:
+    def formulas(ranges: Any) -> Any:
         return iter(ranges.queryContentCells(FORMULA_CELLS).Cells)
 
     path = [(area, formulas(area))]

@@ -4,5 +4,5 @@ import json
 from pathlib import Path
 
 _SETTINGS = json.loads(Path(__file__).with_name("settings.json").read_text("utf-8"))
-PYTHON, FORMULAS = _SETTINGS["python"], _SETTINGS["formulas"]
+PYTHON, FORMULAS, MODULE = _SETTINGS["python"], _SETTINGS["formulas"], _SETTINGS["module"]
 SERVICE = "org.xlmarkov.Markov"

@@ -5,13 +5,16 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import uno
 
+from . import sizing
 from .binding import Binder
 from .cells import used_area
 from .interfaces import implementing
+from .settings import MODULE
 
 SMALL_BOOK = 20_000  # Cells. In a larger book, only the selection is searched after a change.
 _SAVING = ("OnSave", "OnSaveAs", "OnCopyTo")
@@ -72,17 +75,25 @@ class Watcher:
     def notify(self, nothing: None) -> None:
         if self not in _watchers:
             return
-        # Calc handles events while Basic runs, and replacing a cell in mid-calculation crashes it.
+        # Calc handles events while Basic runs, perhaps for the very cell that would be replaced.
         if self._in_basic():
             threading.Timer(0.1, self.later.addCallback, (self, None)).start()
             return
         selections, self.waiting = (self.changed, self.book.CurrentSelection), False
+        self._resize(selections[-1])
         ends = map(used_area, self.book.Sheets)
         with self._unnoticed():
             if sum((end.EndRow + 1) * (end.EndColumn + 1) for end in ends) <= SMALL_BOOK:
                 self.binder.bind_all()
             else:
                 self.binder.bind(s for s in selections if hasattr(s, "queryContentCells"))
+
+    def _resize(self, entered: Any) -> None:
+        with self._unnoticed():
+            refused = sizing.was_refused(entered, self.binder)
+            area = refused and sizing.needed_area(entered, self.binder)
+        if area and area.RangeAddress != entered.RangeAddress:
+            sizing.move(entered, area, self.book)
 
     def disposing(self, event: Any) -> None:
         if self in _watchers and event.Source == self.book:
@@ -104,16 +115,14 @@ class Watcher:
 
     @contextmanager
     def _unnoticed(self) -> Iterator[None]:
-        """Our changes are no step to undo, and no reason to save. They work if read-only too."""
+        """Our changes are no reason to save, and are made in a read-only workbook too."""
         book, self.busy = self.book, True
         modified, editable = book.isModified(), book.IsChangeReadOnlyEnabled
-        book.UndoManager.lock()
         book.IsChangeReadOnlyEnabled = True
         try:
             yield
         finally:
             book.IsChangeReadOnlyEnabled = editable
-            book.UndoManager.unlock()
             if book.isModified() != modified:
                 book.setModified(modified)
             self.busy = False
@@ -137,5 +146,8 @@ class Job:
     def execute(self, arguments: Any) -> None:
         environment = next(each.Value for each in arguments if each.Name == "Environment")
         book = next((each.Value for each in environment if each.Name == "Model"), None)
-        if hasattr(book, "Sheets") and not any(each.book == book for each in _watchers):
+        new = hasattr(book, "Sheets") and not any(each.book == book for each in _watchers)
+        # If the extension was installed alone, there is nothing to move formulas to.
+        module = _service("util.PathSubstitution").substituteVariables(f"$(user)/{MODULE}", True)
+        if new and Path(uno.fileUrlToSystemPath(module)).exists():
             _Listener(book)

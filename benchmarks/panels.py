@@ -19,7 +19,9 @@ with tempfile.TemporaryDirectory() as folder, running_lab(Path(folder)) as lab:
     print("| Panel | Median edit to redraw |\n|---|---|")
     for name, (grid, (row, column), text, _) in EDITS.items():
         lab.open(f"%markov_panel {name}")
-        cell = lab.page.get_by_role("grid", name=grid, exact=True).locator(f'[data-at="{row},{column}"]')
+        cell = lab.page.get_by_role("grid", name=grid, exact=True).locator(
+            f'[data-at="{row},{column}"]'
+        )
         entries, times = [text, cell.inner_text() or " "], []
         lab.page.locator(".xm-panel").evaluate(WATCH)
         lab.page.wait_for_timeout(2000)

@@ -1,5 +1,7 @@
 import csv
+import datetime
 import io
+import sys
 
 import pytest
 import xlsxwriter
@@ -14,6 +16,7 @@ def results(output):
     return {rows[0][0]: rows[1:] for rows in blocks}
 
 
+@pytest.mark.engine
 def test_tour(run):
     tour = ROOT / "workbooks" / "tour.xlsx"
     before = tour.read_bytes()
@@ -24,6 +27,7 @@ def test_tour(run):
     assert tour.read_bytes() == before
 
 
+@pytest.mark.engine
 def test_workbook_as_excel_saves_it(run):
     with xlsxwriter.Workbook("book.xlsx") as book:
         data, sheet = book.add_worksheet("Bob's data"), book.add_worksheet("S")
@@ -52,6 +56,23 @@ def test_workbook_as_excel_saves_it(run):
     assert found["S!E10"] == found["S!A1"]
 
 
+@pytest.mark.engine
+@pytest.mark.parametrize("from_1904", [False, True])
+def test_dates_as_labels_stay_dates(run, from_1904):
+    with xlsxwriter.Workbook("book.xlsx", {"date_1904": from_1904}) as book:
+        sheet, style = book.add_worksheet("S"), book.add_format({"num_format": "d mmm yy"})
+        sheet.write_column("A1", [datetime.date(2024, 1, day) for day in (31, 31, 5, 31)], style)
+        sheet.write_column("B1", [7, 7, 7, 8], book.add_format({"num_format": '0 "days"'}))
+        sheet.write_dynamic_array_formula("D1", "=MC_COUNTS(A:A)")
+        sheet.write_dynamic_array_formula("D5", "=MC_COUNTS(B:B)")
+        sheet.write_dynamic_array_formula("D9", "=MC_COUNTS(A1:A4-A3)")
+    found = results(run("calc", "book.xlsx", "--csv")[1])
+    assert found["S!D9"][2] == ["26", "1", "1"]
+    assert found["S!D1"][1:] == [["2024-01-05", "0", "1"], ["2024-01-31", "1", "1"]]
+    assert found["S!D5"][1] == ["7", "2", "1"]
+
+
+@pytest.mark.engine
 def test_failures_name_their_cells(run):
     with xlsxwriter.Workbook("book.xlsx") as book:
         sheet = book.add_worksheet("S")
@@ -105,8 +126,9 @@ def test_bad_files(run, tmp_path):
     for arguments, cause in [
         (["run", "MC_MLE", "a.csv:z"], "Its columns are x, y"),
         (["run", "MC_MLE", "absent.csv"], "No such file"),
-        (["calc", "broken.xlsx"], "damaged"),
-        (["calc", "locked.xlsx"], "password"),
+        (["run", "MC_MLE", "broken.xlsx"], "damaged"),
+        (["run", "MC_MLE", "locked.xlsx"], "password"),
+        *[(["calc", "broken.xlsx"], "damaged")] * (sys.platform != "win32"),
     ]:
         status, _, errors = run(*arguments)
         assert status == 1

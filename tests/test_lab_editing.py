@@ -134,8 +134,9 @@ def test_the_grid_is_handled_like_a_spreadsheet(lab):
     chain.shows_row("Transition matrix", "sun", [0.5, 0.5])
     expect(chain.panel.get_by_role("button", name=re.compile("state"))).to_have_count(0)
     chain.keys.press("Control+a")
-    page.wait_for_timeout(300)
     chain.keys.press("Control+c")
+    page.wait_for_function("navigator.clipboard.readText().then(text => text.includes('fog'))")
+    page.wait_for_timeout(300)
     assert page.evaluate("navigator.clipboard.readText()").split() == days
 
 

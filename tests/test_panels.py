@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT, close
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
-from lab_gestures import STATUSES, chances, customers, rainfall, regimes
+from lab_gestures import STATUSES, chances, customers, rainfall, regimes, workbook
 
 import xlmarkov as xm
 from xlmarkov import widgets
@@ -217,6 +217,75 @@ def test_a_long_fit_in_one_panel_holds_up_no_other(monkeypatch):
     release.set()
     assert "spells" in hidden.answer
     close(xm.mc_ci(samples.DAYS, weighting="size")["se"], xm.mc_ci(samples.DAYS)["se"])
+
+
+def test_chosen_roles_follow_their_columns():
+    frame = customers(20)[0].assign(note="x", w=lambda f: f.id + 0.5)
+    panel = widgets.ChainPanel(frame)
+    send(panel.data, "role", column=4, role="weights")
+    weighted = panel.results["Transition matrix"]
+    for action, column, roles in (
+        ("Remove column", 3, "ids times data weights"),
+        ("fill", 4, "ids times data weights ignored"),
+        ("undo", 0, "ids times data weights"),
+        ("undo", 0, "ids times data ignored weights"),
+    ):
+        send(panel.data, action, column=column, text="more")
+        assert panel.data.roles == roles.split()
+        close(panel.results["Transition matrix"], weighted)
+
+
+def test_columns_that_lie_apart_stay_live_in_an_export(tmp_path):
+    frame = regimes().assign(shop=["X", "Y"] * 80, visits=lambda f: f.sales * 2 + f.index % 3)
+    panel = widgets.HiddenPanel(frame.drop(columns="date").rename(columns={"shop": "id"}))
+    assert "Of 2 ids, 2 ended in S2" in panel.answer
+    panel.export(path := tmp_path / "book.xlsx")
+    book = openpyxl.load_workbook(path)
+    assert book["Data"]["A9"].value == frame.sales[2]
+    book["Data"]["A9"], book["Data"]["C9"] = 50, 100
+    book.save(path)
+    outcomes = recalculate(path.read_bytes(), "book")
+    assert next(o for o in outcomes if o.formula.startswith("=HMM_VITERBI")).rows[2:4] == [
+        ["S1"],
+        ["S2"],
+    ]
+
+
+def test_an_own_rate_stays_with_its_reward():
+    panel = widgets.CohortPanel(discount={"cost": 0.035, "QALY": 0.015})
+    before, rewards = panel.answer, panel.inputs["rewards"]
+    send(rewards, "Remove column", column=2)
+    send(rewards, "undo")
+    assert panel.answer == before
+    pasted(panel, "state,cost,drug / well,1,2 / ill,3,4", "rewards")
+    assert panel["own_rates"] == [["cost", 0.035], ["drug", None]]
+
+
+def test_a_sheet_keeps_its_edits_and_the_list_follows_undo():
+    content = workbook(one=pd.DataFrame({"x": list("aab")}), two=pd.DataFrame({"x": list("ccd")}))
+    grid = widgets.ChainPanel().data
+    grid.receive(
+        {"action": "upload", "name": "a.xlsx", "size": len(content), "start": 0}, [content]
+    )
+    send(grid, "fill", 1, text="b")
+    for action, name, first, chosen in (
+        ("sheet", "two", "c", "two"),
+        ("sheet", "one", "b", "one"),
+        ("undo", "", "c", "two"),
+    ):
+        send(grid, action, name=name)
+        assert (grid.value[1], grid.widget.view["sheets"]["chosen"]) == ([first], chosen)
+
+
+def test_a_renamed_notebook_finds_its_own_edits_not_a_copys(tmp_path):
+    def opened(name):
+        (path := tmp_path / f"{name}.ipynb").write_text('{"nbformat_minor": 5}')
+        return (keeper := keeping.Keeper(path, "chain-1")), keeper.open("data")
+
+    for name, number in (("b", 88), ("a", 99)):
+        opened(name)[0].keep({"data": {"cells": [[number]]}}).result()
+    (tmp_path / "b.ipynb").unlink()
+    assert opened("c")[1] == ({"data": {"cells": [[88]]}}, "They were made in b.ipynb.")
 
 
 def test_state_buttons_on_tables_with_totals_and_on_models():

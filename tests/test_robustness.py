@@ -10,7 +10,7 @@ import xlmarkov as xm
 from xlmarkov import InputError, evaluate
 from xlmarkov.formulas import CATALOGUE, samples
 from xlmarkov.hosts import delimited, notation, xlsx
-from xlmarkov.hosts.engine_input import plain_formula
+from xlmarkov.hosts.engine.syntax import parse
 from xlmarkov.workbooks.builders import tour
 from xlmarkov.workbooks.writer import workbook
 
@@ -46,7 +46,7 @@ PARSERS = {
     ),
     "magic": lambda text: notation.calculate(text, {"days": [1, 2, 1]}),
     "reference": lambda text: xlsx.stored_values(TOUR, "tour.xlsx", text),
-    "sheet formula": lambda text: plain_formula(f"={text}", 9),
+    "sheet formula": parse,
     "csv": lambda text: xm.mc_counts(delimited.parse(text, "file")),
     "paste": lambda text: delimited.parse_pasted(text),
     "times": lambda text: xm.mc_counts([1, 2, 1], times=["2024-01-01", "2024-01-02", text]),

@@ -15,6 +15,7 @@ ROLES = "the lists above the columns"
 _ABOVE = "in the list above it"
 _CHOOSE = f"Say what each column is, {_ABOVE}."
 _SELECT = r"Select (that one|those two|one column for each series)\."
+_NO_GROUP = 'With weights that are sizes, there are intervals only for the group "all together".'
 # What a sheet does with ranges and other formulas, a panel does with its grid and lists.
 _GRID_WORDS = {
     r"Select the (cells that hold the \w+|whole \w+|data too)": "Paste, upload or type the data",
@@ -37,7 +38,7 @@ _PANEL_WORDS = {
     r"; if they breed, use BRANCH_FIT": "; if they breed, use the Branching panel",
     r", or BRANCH_MOMENTS|, or use MC_MLE": "",
     r"(Give one from HMM_FIT|Use RAIN_FIT)\.": "Press Clear to start again.",
-    r"Give a row for each move seen; MC_CI.*": "Give records, and choose no group.",
+    r"Give a row for each move seen; MC_CI.*": _NO_GROUP,
     r"Check that the range holds": "Check that the column holds",
 }
 

@@ -54,10 +54,13 @@ class Edits:
         due = {n: s for n, s in kept.items() if s.get("base", self._base(n)) == self._base(n)}
         if newly and newly not in self._tables:
             due = {name: state for name, state in due.items() if name == newly}
-        if due and turn not in self._opened:
+        if kept and not due:
+            news = ""
+        elif due and turn not in self._opened:
             try:
                 self._restore(due, False)
-                self._edited, news = True, f"Your edits are back, from {self._keeper.place}."
+                self._edited = True
+                news = f"Your edits are back, from {self._keeper.place}. {news}".strip()
             except InputError as error:
                 news = f"The edits in {self._keeper.place} cannot all be applied. {error}"
         self._opened.add(turn)

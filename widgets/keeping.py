@@ -102,12 +102,10 @@ class Keeper:
     def _open(self, data: str) -> tuple[dict[str, State], str]:
         self._data = data
         try:
-            # A notebook that was renamed or copied keeps its cells' ids.
-            others = [] if self.path.exists() else self._found(data)
-            if others and _keeps_cell_ids(self._notebook):
-                write_file(self.path, others[-1].read_bytes())
+            news = "" if self.path.exists() else self._adopt()
             if self.path.exists():
-                return decoded(self.path.read_bytes()), ""
+                states = decoded(self.path.read_bytes())
+                return states, news * bool(states)
             prefix = f"{self._notebook.stem}.{self._owner}."
             earlier = [file for file in self._found("*") if file.name.startswith(prefix)]
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
@@ -116,6 +114,19 @@ class Keeper:
             return {}, ""
         where = f"{FOLDER}/{earlier[-1].name}"
         return {}, f"The code now passes other data, so the edits in {where} are not applied."
+
+    def _adopt(self) -> str:
+        """A notebook that was renamed or copied keeps its cells' ids, and so finds its edits."""
+        others = self._found(self._data) if _keeps_cell_ids(self._notebook) else []
+        if not others:
+            return ""
+        names = {file: file.name.rsplit(".", 3)[0] + self._notebook.suffix for file in others}
+        renamed = [file for file in others if not self._notebook.with_name(names[file]).exists()]
+        source = (renamed or others)[-1]
+        write_file(self.path, source.read_bytes())
+        if renamed:
+            source.unlink()
+        return f"They were made in {names[source]}."
 
     def keep(self, states: dict[str, State]) -> "Future[None]":
         if self._latest:

@@ -18,7 +18,7 @@ from xlmarkov.charts.plots import HEAT, HeatMap
 from xlmarkov.core import progress
 from xlmarkov.errors import InputError
 from xlmarkov.hosts.calc import recalculate
-from xlmarkov.hosts.calls import Call, Input, Part
+from xlmarkov.hosts.calls import Call, Copy, Input, Part
 from xlmarkov.hosts.sheets import INFINITE, SHEET_COLUMNS, SHEET_ROWS
 from xlmarkov.workbooks.charts import CHART_WIDTH, ChartWriter
 from xlmarkov.workbooks.page import Drawing, Item, Page, Plain, Source
@@ -149,9 +149,7 @@ class _Writer:
             for j, cell in enumerate(row):
                 at = (item.row + i, item.column + j)
                 heading = i < headed
-                style = (
-                    "heading" if heading else "input" if isinstance(content, Input) else "result"
-                )
+                style = "heading" if heading else "input" if type(content) is Input else "result"
                 count = (whole[j] and not item.heat) or (is_report and _is_whole(cell))
                 number_format = "General" if heading else item.number_format
                 if count and not heading and "%" not in number_format:
@@ -164,6 +162,16 @@ class _Writer:
                     formula = self._plain_formula(cell, content, page, at)
                     sheet.write_formula(*at, formula, style_of_cell, _stored(value))
                     cell = value
+                elif (
+                    isinstance(content, Copy)
+                    and cell == content.original.cells[i][content.columns[j]]
+                ):
+                    k = content.columns[j]
+                    link = self._reference(
+                        Part(content.original, slice(i, i + 1), slice(k, k + 1)), page
+                    )
+                    value = "" if cell is None else cell
+                    sheet.write_formula(*at, f'=IF({link}="","",{link})', style_of_cell, value)
                 elif isinstance(content, Call) and i == j == 0:
                     formula = content.text(lambda source: self._reference(source, page))
                     sheet.write_dynamic_array_formula(

@@ -1,7 +1,7 @@
 """An editable grid of cells. The browser shows a window on it, and sends edits back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from typing import Any, ClassVar
@@ -32,6 +32,21 @@ class _GridWidget(AnyWidget):
     view = traitlets.Dict().tag(sync=True)
 
 
+@dataclass(frozen=True)
+class _Upload:
+    content: bytes
+    name: str
+    sheets: dict[str, Version | None]
+
+    def title_of(self, version: Version) -> str | None:
+        opened = ((title, each) for title, each in self.sheets.items() if each)
+        return next((title for title, each in opened if each.lineage is version.lineage), None)
+
+    def listed(self, version: Version) -> dict[str, Any]:
+        choice = {"names": list(self.sheets), "file": self.name, "chosen": self.title_of(version)}
+        return choice if len(self.sheets) > 1 else {}
+
+
 class Grid(Control):
     """It holds `cells`; or, without them, an `example` that the first paste replaces."""
 
@@ -53,7 +68,7 @@ class Grid(Control):
         self._window, self._notice, self._heard = Window(*self.page), "", None
         self._fault: tuple[str, Place] = ("", None)
         self._other_paste: Request | None = None
-        self._upload, self._book, self._sheets = bytearray(), (b"", ""), dict[str, Any]()
+        self._upload, self._book = bytearray(), _Upload(b"", "", {})
         self._edges: Edges | None = None
         self._head: int | None = None
         self.widget = _GridWidget()
@@ -164,7 +179,7 @@ class Grid(Control):
                 self._paste(other_paste)
             case "upload":
                 self._take_upload(request, buffers[0])
-            case "sheet" if self._sheets:
+            case "sheet" if request["name"] in self._book.sheets:
                 self._open_sheet(request["name"])
             case action if action in (edits := self._edits(request)):
                 rows = edits[action](self.version.rows)
@@ -263,15 +278,19 @@ class Grid(Control):
         titles = xlsx.contents(content, name)[0] if files.is_workbook(name) else [""]
         if titles != [""] and self.loads(content, name):
             return
-        self._book = (content, name)
-        self._sheets = {"names": titles, "file": name} if len(titles) > 1 else {}
+        self._book = _Upload(content, name, dict.fromkeys(titles))
         self._open_sheet(titles[0])
 
     def _open_sheet(self, title: str) -> None:
-        if self._sheets:
-            self._sheets = self._sheets | {"chosen": title}
-        rows = files.read_table(*self._book, title)
-        self._history.add(fresh(sheet_form(rows, self.name) if rows and rows[0] else [[None]]))
+        """A sheet that was open before comes back with its edits."""
+        book = self._book
+        if (current := book.title_of(self.version)) is not None:
+            book.sheets[current] = self.version
+        if (version := book.sheets.get(title)) is None:
+            rows = files.read_table(book.content, book.name, title)
+            version = fresh(sheet_form(rows, self.name) if rows and rows[0] else [[None]])
+        book.sheets[title] = version
+        self._history.add(version)
 
     def _settle(self, before: Version) -> None:
         if self.version.rows is not self.input.cells:
@@ -305,7 +324,7 @@ class Grid(Control):
             "reading": self.reading,
             "notice": self._notice,
             "offer": other and ("Split into columns" if other["split"] else "Keep as one column"),
-            "sheets": self._sheets,
+            "sheets": self._book.listed(self.version),
             "actions": list(self._edits({})),
             "message": self._fault[0],
             "fault": self._fault[1],

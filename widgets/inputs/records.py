@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from xlsxwriter.utility import xl_col_to_name
 
@@ -14,7 +15,7 @@ from xlmarkov.cells.table import shown
 from xlmarkov.cells.tables.lists import lists_moves
 from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import Cell
-from xlmarkov.hosts.calls import Input, Part
+from xlmarkov.hosts.calls import Copy, Input, Part
 from xlmarkov.widgets.inputs.control import State
 from xlmarkov.widgets.inputs.grid import Grid, Request
 from xlmarkov.widgets.inputs.sheet import Version
@@ -42,7 +43,8 @@ class RecordsGrid(Grid):
         roles = ("ids", "times", *(() if self._measured else ("from", "to")), *extra, IGNORED)
         self._offered = {DATA: holds} | {role: _NAMES.get(role, role) for role in roles}
         self.roles, self._proposal = list[str](), list[str]()
-        self._chosen: tuple[list[Cell], list[str]] | None = None
+        self._chosen: WeakKeyDictionary[Version, list[str]] = WeakKeyDictionary()
+        self._latest: tuple[list[Cell], list[str]] = ([], [])
         self._sources: dict[tuple[int, ...], Input | Part] = {}
         cells, self._fixed = None, dict[str, list[int]]()
         if source.data is not None:
@@ -68,12 +70,13 @@ class RecordsGrid(Grid):
         super().restore(state)
         roles = state.get("roles") or []
         if len(roles) == self.version.shape[1] and set(roles) <= set(self._offered):
-            self.roles = roles
-            self._chosen = (self.headings, roles) if roles != self._proposal else None
+            self._choose(roles)
+            if roles == self._proposal:
+                del self._chosen[self.version]
+                self._latest = ([], [])
             self.show()
 
     def _study(self, before: Version) -> None:
-        """Choices last as long as the headings do, or through the retyping of one."""
         super()._study(before)
         block, self._sources = self.input.block, {}
         if self._first_headings is None:
@@ -85,12 +88,29 @@ class RecordsGrid(Grid):
             return
         if not (typed and self.roles and block.shape[0] > _QUICK_ROWS):
             self._proposal = self._narrowed(propose_roles(block, self._measured, fixed))
-        headings, roles = self._chosen or ([], [])
-        kept = len(roles) == block.shape[1] and (
-            typed or (any(headings) and headings == self.headings)
-        )
-        self.roles = roles if kept else self._proposal
-        self._chosen = (self.headings, roles) if kept else self._chosen
+        chosen = self._choices_from(before)
+        self.roles = chosen or self._proposal
+        if chosen:
+            self._choose(chosen)
+
+    def _choose(self, roles: list[str]) -> None:
+        self.roles = self._chosen[self.version] = roles
+        self._latest = (self.headings, roles)
+
+    def _choices_from(self, before: Version) -> list[str] | None:
+        """They follow their columns through edits, and pass to a table with the same headings."""
+        now, (headings, latest) = self.version, self._latest
+        width, roles = now.shape[1], self._chosen.get(before)
+        if now.lineage is not before.lineage or not roles:
+            alike = any(headings) and headings == self.headings
+            return self._chosen.get(now) or (latest if alike else None)
+        if width == len(roles):
+            return roles
+        if now in self._chosen:
+            return self._chosen[now]
+        if now.reshaping and width < len(roles):
+            return list(now.reshaping([roles])[0])
+        return [*roles, *[IGNORED] * width][:width]
 
     def _has_series(self) -> bool:
         height, width = self.version.shape
@@ -109,9 +129,8 @@ class RecordsGrid(Grid):
         role, column = request["role"], request["column"]
         if role in self._offered and column < len(self.roles):
             single = role not in _SEVERAL
-            self.roles = [IGNORED if single and each == role else each for each in self.roles]
-            self.roles[column] = role
-            self._chosen = (self.headings, self.roles)
+            roles = [IGNORED if single and each == role else each for each in self.roles]
+            self._choose([*roles[:column], role, *roles[column + 1 :]])
         return None
 
     def _details(self) -> dict[str, Any]:
@@ -146,12 +165,10 @@ class RecordsGrid(Grid):
         backwards = from_and_to([self.headings[k] for k in sorted(ends)]) == (1, 0)
         if len(ends) < 2 or backwards == (ends[0] > ends[1]):
             return self._columns(sorted(ends))
-        key, start = (-1, *ends), 0 if self._head is None else self._head + 1
-        if key not in self._sources:
-            rows = [[row[k] for k in ends] for row in self.version.rows]
-            self._sources[key] = Input("pairs", [["from", "to"]] * bool(start) + rows[start:])
-            if start > 1:
-                self._sources[key].cells[:0] = [[None, None]] * (start - 1)
+        if (key := (-1, *ends)) not in self._sources:
+            self._sources[key] = Copy("pairs", self.input, ends)
+            if self._head is not None:
+                self._sources[key].cells[self._head] = ["from", "to"]
         return self._sources[key]
 
     def _columns(self, chosen: list[int]) -> Input | Part:
@@ -165,6 +182,5 @@ class RecordsGrid(Grid):
                 name = f"data[{first}]" if len(key) == 1 else f"data[[{first}]:[{last}]]"
                 self._sources[key] = Part(self.input, slice(None), slice(key[0], key[-1] + 1), name)
             else:
-                rows = [[row[k] for k in chosen] for row in self.version.rows]
-                self._sources[key] = Input(f"chosen_{self.roles[key[0]]}", rows)
+                self._sources[key] = Copy(f"chosen_{self.roles[key[0]]}", self.input, chosen)
         return self._sources[key]

@@ -41,7 +41,9 @@ class Card(AnyWidget):
 
     def receive(self, request: dict[str, Any]) -> None:
         self._as_table = request.get("table", self._as_table)
-        self._corner = request.get("corner", self._corner)
+        if "turn" in request:
+            axis, place = request["turn"]
+            self._corner = (self._corner[0], place) if axis else (place, self._corner[1])
         self._zoom = request.get("zoom", self._zoom)
         if self._view:
             self._draw(self._view)

@@ -33,7 +33,8 @@ def percent(chance: float) -> str:
 
 
 def p_value(p: float) -> str:
-    return "p < 0.0001" if p < 1e-4 else f"p = {p:.2g}"
+    """A simulated one can be no smaller than 0.0001."""
+    return "p ≤ 0.0001" if p <= 1e-4 else f"p = {p:.2g}"
 
 
 def counted(count: float, thing: str) -> str:

@@ -13,7 +13,7 @@ from xlmarkov.cells.values.labels import STEP, States
 from xlmarkov.cells.values.scalars import is_single
 from xlmarkov.errors import InputError
 from xlmarkov.formulas import samples
-from xlmarkov.widgets.inputs.control import Control
+from xlmarkov.widgets.inputs.control import Control, State
 from xlmarkov.widgets.inputs.fields import Choice, Field, Share
 from xlmarkov.widgets.inputs.grid import Grid, Request
 from xlmarkov.widgets.inputs.sheet import EXAMPLE, Version
@@ -60,6 +60,7 @@ class CohortPanel(Panel):
         self._rewards = _Rewards("rewards", rewards, samples.HEALTH_REWARDS)
         self._states: list[Cell] = []
         self._names: list[Cell] = []
+        self._known_rates: dict[Cell, Cell] = {}
         common = discount is None or is_single(as_block(discount))
         self._rates = _Rates("own_rates", note="A reward with no rate here has the discount above.")
         if not common:
@@ -78,6 +79,10 @@ class CohortPanel(Panel):
             self._rates,
         )
 
+    def restore(self, states: dict[str, State], complete: bool = False) -> None:
+        self._known_rates = {}
+        super().restore(states, complete)
+
     def follow(self, changed: Control | None) -> None:
         with contextlib.suppress(InputError):  # The results will say what is wrong.
             states, stack = read_stack(self._matrix.input.block)
@@ -85,7 +90,8 @@ class CohortPanel(Panel):
                 self._rename(states.labels)
             self._states = states.labels
             self._suit_examples(states, states.labels[np.argmax(stack[0].diagonal() < 1)])
-            self._list_rates(read_rewards(self._rewards.input.block, states)[1])
+            typed = changed is self._rewards and self._rewards.was_typed_in
+            self._list_rates(read_rewards(self._rewards.input.block, states)[1], typed)
 
     def _rename(self, states: list[Cell]) -> None:
         pairs = [(old, new) for old, new in zip(self._states, states) if old != new]
@@ -109,14 +115,16 @@ class CohortPanel(Panel):
                 except InputError:
                     grid.set(rows, EXAMPLE)
 
-    def _list_rates(self, names: list[Cell]) -> None:
-        """A row for each reward. One that is renamed keeps its rate."""
-        rows = [[*row, None][:2] for row in self._rates.version.rows]
+    def _list_rates(self, names: list[Cell], typed: bool) -> None:
+        """A row for each reward. One that is renamed, or removed and put back, keeps its rate."""
+        self._known_rates |= {row[0]: [*row, None][1] for row in self._rates.version.rows}
+        if typed and len(names) == len(self._names):
+            self._known_rates |= {
+                new: self._known_rates.get(old) for old, new in zip(self._names, names)
+            }
         if names != self._names or self._rates.blank:
-            listed = {row[0]: row[1] for row in rows}
-            renamed = len(rows) == len(names) and not self._rates.blank
-            rates = [listed.get(n, rows[k][1] if renamed else None) for k, n in enumerate(names)]
-            self._rates.become(self._rates.version.having([*map(list, zip(names, rates))]))
+            rows = [[name, self._known_rates.get(name)] for name in names]
+            self._rates.become(self._rates.version.having(rows))
         self._names = names
 
     def views(self) -> Views:

@@ -1,4 +1,5 @@
 import datetime
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -163,7 +164,7 @@ class HiddenPanel(ObservedPanel):
         yield View("Chance of each state", (on_data("HMM_POSTERIOR"),))
         yield View("Spells", (spells := on_data("HMM_SPELLS"),), "table")
         yield View("Stays", (self.call("HMM_STAYS", model),))
-        yield View("Shares of time", (self.call("MC_STATIONARY", model),), "shaded")
+        yield View("Long-run shares of time", (self.call("MC_STATIONARY", model),), "shaded")
         yield View("Summary", (on_data("HMM_SUMMARY"),), "table")
         yield Answer((spells,), self._latest_spell)
         if self._comparing:
@@ -181,12 +182,17 @@ class HiddenPanel(ObservedPanel):
         since = shown(last["first"], 15)
         if "times" not in self.data.roles and spells.notes["step"] == "row":
             since = f"step {since}"
-        whose = f"Id {shown(last['id'], 15)}" if "id" in last else "The series"
-        ending = f"{shown(last['state'])} since {since} ({counted(last['length'], 'step')})"
+        ending = f"The series has been in {shown(last['state'])} since {since}"
+        ending += f" ({counted(last['length'], 'step')})"
+        if "id" in last and len(latest := dict(zip(spells["id"], spells["state"]))) > 1:
+            tally = Counter(latest.values()).most_common()
+            ending = f"Of {len(latest):,} ids, " + ", ".join(
+                f"{n:,} ended in {s}" for s, n in tally
+            )
         kind = shown(self._model.version.rows[0][0]).partition(" (")[0]
         stale = _CAVEATS.get(self._model.version.mark, "")
         found = f"The {kind} model finds {counted(len(spells), 'spell')} in all."
-        return f"{whose} has been in {ending}. {found}{stale}"
+        return f"{ending}. {found}{stale}"
 
 
 def _best_size(scores: Table) -> str:

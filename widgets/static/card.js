@@ -37,7 +37,7 @@ function render({ model, el }) {
     [["Rows", "Previous", "Next"], ["Columns", "Left", "Right"]].forEach(([what, back, on], axis) => {
       if (!pager || pager.size[axis] <= pager.page[axis]) return;
       const [first, step, size] = [pager.corner[axis], pager.page[axis], pager.size[axis]];
-      const go = (place) => () => model.send({ corner: pager.corner.with(axis, Math.max(place, 0)) });
+      const go = (place) => () => model.send({ turn: [axis, Math.max(place, 0)] });
       button(foot, back, go(first - step));
       button(foot, on, go(first + step));
       if (size > 3 * step) button(foot, first + step < size ? "Last" : "First", go(first + step < size ? size : 0));
@@ -50,6 +50,7 @@ function render({ model, el }) {
     const { stale, message } = model.get("status");
     problem.textContent = message ?? "";
     body.classList.toggle("xm-stale", Boolean(stale));
+    formulas.hidden = Boolean(message);
   }
 
   picture.addEventListener("mouseover", (event) => {

@@ -15,7 +15,7 @@ function render({ model, el }) {
   const tools = gridTools(above, below, kernel, act, turn);
   // Places count from the corner of the data, not of the window.
   let active = [0, 0], anchor = [0, 0], everything = false, editor = null, dragging = false;
-  let tabbedFrom = null, lastCopy = null, fetched = [], before = view();
+  let tabbedFrom = null, lastCopy = null, copyDue = false, fetched = [], before = view();
   // Edits that Python has not confirmed yet: a copy or F2 must not see the old value.
   const unconfirmed = new Map();
 
@@ -74,6 +74,14 @@ function render({ model, el }) {
       [active, anchor] = [active, anchor].map((place) => place.with(axis, Math.min(place[axis], now.size[axis] - 1)));
     }
     if (now.copied || now.version !== before.version) fetched = now.copied ?? [];
+    if (copyDue && now.copied && selectedText() !== null) {
+      const cut = copyDue === "cut";
+      copyDue = false;
+      navigator.clipboard.writeText((lastCopy = selectedText())).then(
+        () => cut && act("fill", { text: "" }),
+        () => tools.say("The cells were not copied in time. Copy again."),
+      );
+    }
     before = now;
     draw();
   }
@@ -251,8 +259,10 @@ function render({ model, el }) {
     }
     const text = selectedText();
     if (text === null) {
-      fetchSelection();
-      return tools.say("The cells are still on their way. Copy again.");
+      // The cells are still on their way. What was copied before must not be pasted meanwhile.
+      clipboard.setData("text/plain", " ");
+      copyDue = event.type;
+      return fetchSelection();
     }
     clipboard.setData("text/plain", (lastCopy = text));
     if (event.type === "cut") act("fill", { text: "" });

@@ -61,6 +61,7 @@ function gridTools(above, below, kernel, act, turn) {
     sheets: redrawn(sheets, ({ names, file, chosen: title }) => {
       if (!names) return;
       const list = element("select", element("label", sheets, {}, `Sheet of ${file} `), { "aria-label": "sheet" });
+      if (title === null) element("option", list, { disabled: "" }).selected = true;
       for (const name of names) element("option", list, { value: name }, name).selected = name === title;
       list.addEventListener("change", () => act("sheet", { name: list.value }));
     }),

@@ -27,6 +27,14 @@ class Input:
         return as_block(self.cells, self.name)
 
 
+class Copy(Input):
+    """Columns of an input, side by side. In a workbook they are links to it."""
+
+    def __init__(self, name: str, original: Input, columns: list[int]) -> None:
+        super().__init__(name, [[row[k] for k in columns] for row in original.cells])
+        self.original, self.columns = original, columns
+
+
 @dataclass(frozen=True, eq=False)
 class Part:
     """Some rows and columns of an input or a result."""

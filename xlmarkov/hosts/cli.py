@@ -116,18 +116,19 @@ def _printable(text: str) -> str:
 
 
 def _calc(options: argparse.Namespace) -> int:
-    from xlmarkov.hosts.calc import recalculate
+    from xlmarkov.hosts.calc import report
     from xlmarkov.hosts.files import read_bytes
 
     status = 0
-    for outcome in recalculate(read_bytes(options.book), options.book, options.sheet):
+    for outcome in report(read_bytes(options.book), options.book, options.sheet):
         place = f"{outcome.sheet}!{outcome.cell}"
-        _print([[place, outcome.formula]], options.csv)
-        _print(outcome.rows, options.csv)
-        print()
-        if outcome.failure:
-            print(_printable(f"{place}: {outcome.failure}"), file=sys.stderr)
-            status = 1
+        if outcome.shown:
+            _print([[place, outcome.formula]], options.csv)
+            _print(outcome.rows, options.csv)
+            print()
+        if remark := outcome.failure or outcome.note:
+            print(_printable(f"{place}: {remark}"), file=sys.stderr)
+        status |= bool(outcome.failure)
     return status
 
 

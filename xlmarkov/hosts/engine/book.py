@@ -13,6 +13,7 @@ from openpyxl.utils.escape import unescape
 
 from xlmarkov.cells.values.cell import Cell, CellError
 from xlmarkov.hosts.engine.areas import Area, parse_area
+from xlmarkov.hosts.engine.dates import DatedCells
 from xlmarkov.hosts.engine.syntax import Parsed, parse
 
 Entry = Literal["ordinary", "array", "dynamic", "data table"]
@@ -52,9 +53,10 @@ class Book:
         self.hiding: set[str] = set()
         """The sheets that have hidden rows."""
         self.last_row = 1
-        links = _links(parts, "xl/workbook.xml")
+        links, sheets = _links(parts, "xl/workbook.xml"), {}
         for sheet in root.iterfind("{*}sheets/{*}sheet"):
             link = next(value for key, value in sheet.attrib.items() if key.endswith("}id"))
+            sheets[sheet.attrib["name"]] = parts[links[link]]
             self._read_sheet(sheet.attrib["name"], parts, links[link])
         scopes = {str(k): title for k, title in enumerate(self.titles.values())}
         self.names = {
@@ -75,6 +77,9 @@ class Book:
             and options.get("fullCalcOnLoad") not in _ON
             and options.get("calcCompleted") not in _OFF
         )
+        self.dates = DatedCells(parts.get("xl/styles.xml", b"<none/>"), self.dates_from_1904)
+        for title, xml in sheets.items():
+            self.dates.find(title, xml)
         # With no styles, the engine leaves dates as the numbers that they are.
         parts["xl/styles.xml"] = b"<styleSheet></styleSheet>"
         # It would also evaluate the names as it loads, and stumble on some.

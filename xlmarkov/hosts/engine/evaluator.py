@@ -218,4 +218,6 @@ class Evaluation:
             return None if value is OMITTED else each(sure, [value])
         if value.bottom == SHEET_ROWS:  # Whole columns end on one row, so that they match.
             value = value._replace(bottom=max(value.top, self.sheets.last_row))
-        return self.sheets.library.read(value)
+        rows = self.sheets.library.rows(value)
+        self.sheets.book.dates.restore(value, rows)
+        return simplest(rows)

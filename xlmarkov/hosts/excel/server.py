@@ -18,6 +18,6 @@ if __name__ == "__main__":
     import xlwings
 
     # A broken installation must end the process, so that the add-in can say so at once.
-    import xlmarkov.udfs  # noqa: F401
+    import xlmarkov.hosts.sheets  # noqa: F401
 
     xlwings.serve(sys.argv[1])

@@ -52,7 +52,7 @@ def test_random_gestures(name, seeds=range(2)):
         for _ in range(25):
             gesture(rng, panel)
             assert panel.answer or panel.errors or panel.results
-            for card in panel._cards.values():
+            for card in panel._shelf.cards.values():
                 json.dumps([card.content, card._chart and drawn(card._chart, {})], allow_nan=False)
         fresh = getattr(widgets, name)()
         fresh.restore(keeping.decoded(keeping.encoded(panel.states())), True)

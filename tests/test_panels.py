@@ -387,7 +387,7 @@ def test_a_stale_result_never_replaces_a_newer_one_and_cancel_stops_a_job():
     panel["law"] = "poisson(0.5)"
     panel.cancel()
     assert panel.results == {}
-    assert panel._cards["Answer"].status["stale"]
+    assert panel._shelf.cards["Answer"].status["stale"]
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from xlmarkov.widgets.edits import Edits
 from xlmarkov.widgets.inputs.control import Control, State
 from xlmarkov.widgets.inputs.grid import Grid
 from xlmarkov.widgets.jobs import Jobs, Superseded
-from xlmarkov.widgets.outputs.cards import Card
+from xlmarkov.widgets.outputs.shelf import Failures, Shelf
 from xlmarkov.widgets.outputs.views import Answer, View
 
 Views = Iterator[View | Answer]
@@ -43,17 +43,14 @@ class Panel(VBox):
     def __init__(self, *controls: Control) -> None:
         self.inputs = {control.name: control for control in controls}
         self._jobs = Jobs(self._show_busy, self._show_share)
-        self._cards: dict[str, Card] = {}
-        self._results: dict[str, Table | float] = {}
-        self._errors: dict[str, str] = {}
+        self._shelf = Shelf()
         self._calls: dict[object, Any] = {}
         self._used: dict[object, Any] = {}
         self._exporting = False
         self._header = _Header()
         self._header.on_msg(lambda _, request, __: self._receive(request["action"]))
-        self._shelf = ipywidgets.Box().add_class("xm-cards")
         self._side = ipywidgets.VBox().add_class("xm-inputs")
-        body = ipywidgets.HBox([self._side, self._shelf]).add_class("xm-body")
+        body = ipywidgets.HBox([self._side, self._shelf.widget]).add_class("xm-body")
         super().__init__([self._header, body])
         self.add_class("xm-panel")
         self.arrange()
@@ -104,12 +101,12 @@ class Panel(VBox):
     def results(self) -> dict[str, Table | float]:
         """Each card's first result, by title. Waits for any calculation that is under way."""
         self._jobs.wait()
-        return dict(self._results)
+        return dict(self._shelf.results)
 
     @property
     def errors(self) -> dict[str, str]:
         self._jobs.wait()
-        return dict(self._errors)
+        return dict(self._shelf.errors)
 
     @property
     def answer(self) -> str:
@@ -199,7 +196,7 @@ class Panel(VBox):
 
     def refresh(self) -> None:
         with self._jobs.lock:
-            self._results, self._errors = {}, {}
+            self._shelf.outdate()
             self._jobs.start(self._work)
 
     def cancel(self) -> None:
@@ -239,7 +236,7 @@ class Panel(VBox):
 
     def _compute(self) -> None:
         self._used, views, sentences = {}, list[View | Answer](), list[str]()
-        failed: list[tuple[View | Answer, advice.Complaint]] = []
+        failed: Failures = []
         for view in self.views():
             views.append(view)
             failure = next(filter(None, (call.failure for call in view.calls)), None)
@@ -252,12 +249,11 @@ class Panel(VBox):
                 elif isinstance(view, Answer):
                     sentences.append(view.words(*(call.value for call in view.calls)))
                 else:
-                    self._card(view).show(view)
-                    self._results[view.title] = view.calls[0].value
+                    self._shelf.show(view)
         with self._jobs.if_current():
             self._calls = self._used
-            self._complain(failed)
-            self._shelve([view.title for view in views if isinstance(view, View)])
+            self._shelf.complain(failed, self.inputs.values())
+            self._shelf.keep_only([view.title for view in views if isinstance(view, View)])
             self.show_header(
                 answer=" ".join(filter(None, sentences)), examples=self._examples(), stale=False
             )
@@ -269,38 +265,7 @@ class Panel(VBox):
             self.title, self._header.state["answer"], controls, self.exported_views()
         )
 
-    # Display.
-
-    def _card(self, view: View) -> Card:
-        if view.title not in self._cards:
-            self._cards[view.title] = Card(view)
-            self._shelf.children = tuple(self._cards.values())
-        return self._cards[view.title]
-
-    def _shelve(self, titles: list[str]) -> None:
-        gone = [card for title, card in self._cards.items() if title not in titles]
-        self._cards = {title: self._cards[title] for title in titles}
-        self._shelf.children = tuple(self._cards.values())
-        for card in gone:
-            card.close()
-
-    def _complain(self, failed: list[tuple[View | Answer, advice.Complaint]]) -> None:
-        """Each message shows once: at its input if that is where to act, or else on one card."""
-        owners = {control.input: control for control in self.inputs.values()}
-        placed: dict[Control, advice.Complaint] = {}
-        said = set()
-        for view, found in sorted(failed, key=lambda pair: isinstance(pair[0], Answer)):
-            control = owners.get(found.about) if found.about else None
-            if control and (found.place or not self._results or not isinstance(control, Grid)):
-                said.add(found.message)
-                placed.setdefault(control, found)
-            if isinstance(view, View):
-                self._errors[view.title] = found.message
-                self._card(view).grey("" if found.message in said else found.message)
-                said.add(found.message)
-        for control in self.inputs.values():
-            message, _, place = placed.get(control, advice.Complaint(""))
-            control.complain(message, place)
+    # The header.
 
     def _examples(self) -> str:
         used = {
@@ -311,22 +276,16 @@ class Panel(VBox):
         }
         grids = [c for c in self.inputs.values() if isinstance(c, Grid) and c.input in used]
         names = [grid.label for grid in grids if grid.is_example]
-        return (
-            ""
-            if not names
-            else "Example"
-            if len(names) == len(grids)
-            else f"With example {' and '.join(names)}"
-        )
+        if len(names) == len(grids):
+            return "Example" * bool(names)
+        return f"With example {' and '.join(names)}" * bool(names)
 
     def _grey_pending(self) -> None:
-        for title, card in self._cards.items():
-            if title not in self._results and title not in self._errors:
-                card.grey()
+        self._shelf.grey_pending()
         self.show_header(stale=True)
 
     def _show_busy(self) -> None:
-        if not self._exporting or not self._results:
+        if not self._exporting or not self._shelf.results:
             self._grey_pending()
         self.show_header(busy=True, share=0, problem="")
 

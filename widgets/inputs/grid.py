@@ -1,26 +1,26 @@
 """An editable grid of cells. The browser shows a window on it, and sends edits back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any, ClassVar
 
 import traitlets
 
-from xlmarkov import limits
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.records.roles import heading_row
 from xlmarkov.cells.sheet_form import entered, sheet_form
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.errors import InputError
-from xlmarkov.hosts import delimited, files, xlsx
+from xlmarkov.hosts import delimited, files
 from xlmarkov.hosts.calls import Input
 from xlmarkov.widgets.base import AnyWidget, static
 from xlmarkov.widgets.inputs import sheet
 from xlmarkov.widgets.inputs.control import Control, Place, State
 from xlmarkov.widgets.inputs.sheet import EXAMPLE, History, Version, fresh
 from xlmarkov.widgets.inputs.states import Edges
+from xlmarkov.widgets.inputs.uploads import Uploads
 from xlmarkov.widgets.inputs.window import Window, tab_separated
 
 Request = dict[str, Any]
@@ -32,21 +32,6 @@ class _GridWidget(AnyWidget):
     view = traitlets.Dict().tag(sync=True)
 
 
-@dataclass(frozen=True)
-class _Upload:
-    content: bytes
-    name: str
-    sheets: dict[str, Version | None]
-
-    def title_of(self, version: Version) -> str | None:
-        opened = ((title, each) for title, each in self.sheets.items() if each)
-        return next((title for title, each in opened if each.lineage is version.lineage), None)
-
-    def listed(self, version: Version) -> dict[str, Any]:
-        choice = {"names": list(self.sheets), "file": self.name, "chosen": self.title_of(version)}
-        return choice if len(self.sheets) > 1 else {}
-
-
 class Grid(Control):
     """It holds `cells`; or, without them, an `example` that the first paste replaces."""
 
@@ -55,20 +40,19 @@ class Grid(Control):
     def __init__(
         self, name: str, cells: Range = None, example: Range = None, note: str = ""
     ) -> None:
-        given = example if cells is None else cells
-        rows = [[None]] if given is None else sheet_form(given, name)
-        self._history = History(fresh(rows, EXAMPLE * (cells is None and example is not None)))
+        self._example = None if example is None else sheet_form(example, name)
+        if cells is None:
+            self._history = History(fresh(self._example or [], EXAMPLE if self._example else ""))
+        else:
+            self._history = History(fresh(sheet_form(cells, name)))
         super().__init__(name, self.version.rows)
-        self._example = (
-            None if example is None else rows if cells is None else sheet_form(example, name)
-        )
         self.note, self.reading, self.before = note, "", self.version
         self.loads: Callable[[bytes, str], bool] = lambda *_: False
         """Is offered each uploaded workbook, and says whether it was an export that it loaded."""
         self._window, self._notice, self._heard = Window(*self.page), "", None
         self._fault: tuple[str, Place] = ("", None)
         self._other_paste: Request | None = None
-        self._upload, self._book = bytearray(), _Upload(b"", "", {})
+        self._uploads = Uploads(name)
         self._edges: Edges | None = None
         self._head: int | None = None
         self.widget = _GridWidget()
@@ -179,8 +163,8 @@ class Grid(Control):
                 self._paste(other_paste)
             case "upload":
                 self._take_upload(request, buffers[0])
-            case "sheet" if request["name"] in self._book.sheets:
-                self._open_sheet(request["name"])
+            case "sheet":
+                self._history.add(self._uploads.sheet(request["name"], self.version))
             case action if action in (edits := self._edits(request)):
                 rows = edits[action](self.version.rows)
                 version = self.version.edited(rows, {(len(rows), len(rows[0]))})
@@ -264,33 +248,14 @@ class Grid(Control):
         return corner == (0, 0) and one_cell and size[0] > 1 and not new_column
 
     def _take_upload(self, request: Request, piece: Any) -> None:
-        """A file comes in pieces, because the server refuses a message of over 10 MB."""
-        limits.require(
-            request["name"], request["size"], limits.WORKBOOK_BYTES, "bytes", "Split it."
-        )
-        self._upload = (self._upload if request["start"] else bytearray()) + piece
-        if len(self._upload) < request["size"]:
+        name = request["name"]
+        content = self._uploads.assembled(name, request["size"], request["start"], piece)
+        if content is None:
             return
-        content, name, self._upload = bytes(self._upload), request["name"], bytearray()
         if request.get("pasted"):
             self._paste(request | {"text": content.decode()})
-            return
-        titles = xlsx.contents(content, name)[0] if files.is_workbook(name) else [""]
-        if titles != [""] and self.loads(content, name):
-            return
-        self._book = _Upload(content, name, dict.fromkeys(titles))
-        self._open_sheet(titles[0])
-
-    def _open_sheet(self, title: str) -> None:
-        """A sheet that was open before comes back with its edits."""
-        book = self._book
-        if (current := book.title_of(self.version)) is not None:
-            book.sheets[current] = self.version
-        if (version := book.sheets.get(title)) is None:
-            rows = files.read_table(book.content, book.name, title)
-            version = fresh(sheet_form(rows, self.name) if rows and rows[0] else [[None]])
-        book.sheets[title] = version
-        self._history.add(version)
+        elif not (files.is_workbook(name) and self.loads(content, name)):
+            self._history.add(self._uploads.first_sheet(content, name, self.version))
 
     def _settle(self, before: Version) -> None:
         if self.version.rows is not self.input.cells:
@@ -324,7 +289,7 @@ class Grid(Control):
             "reading": self.reading,
             "notice": self._notice,
             "offer": other and ("Split into columns" if other["split"] else "Keep as one column"),
-            "sheets": self._book.listed(self.version),
+            "sheets": self._uploads.choice(self.version),
             "actions": list(self._edits({})),
             "message": self._fault[0],
             "fault": self._fault[1],

@@ -107,6 +107,7 @@ def test_ranges_and_messages_count_the_files_own_rows(run):
     assert 'row 4, column 2: "-3" is negative' in run("run", "RAIN_FIT", "c.xlsx:B3:B4")[2]
 
 
+@pytest.mark.engine
 def test_a_strict_workbook_with_escaped_line_ends(run):
     rows = [[c, f"{state}\r" if k % 2 else state] for k, (c, _, state) in enumerate(ROWS)]
     with zipfile.ZipFile(io.BytesIO(workbook(rows, "=MC_MLE(Log!B:B,Log!A:A)"))) as usual:

@@ -141,10 +141,10 @@ def test_a_python_that_dies_is_replaced_or_reported_at_once(windows):
         status, output = windows.excel("doctor")
     finally:
         hidden.rename(numba)
-    assert "Could not activate" in message
+    assert "Python process exited" in message
     assert seconds < 60  # Through cmd, the DLL waits out its two minutes.
     assert status == 1
-    assert "Traceback" not in output
+    assert ("--force-reinstall" in output, "Traceback" in output) == (True, False)
 
 
 def test_files_and_the_command_line(windows):
@@ -160,7 +160,7 @@ def test_calc_says_so_when_its_engine_cannot_load(windows):
     """It cannot in Wine 8, just as there is none for Windows on ARM. The add-in needs none."""
     status, output = windows.python("-m", "xlmarkov", "calc", f"Z:{ROOT}/workbooks/tour.xlsx")
     assert "Traceback" not in output
-    assert ("0.8230337079" in output) if status == 0 else ("engine" in output)
+    assert ("0.8230337079" in output) if status == 0 else ("formualizer" in output)
 
 
 def test_a_read_only_installation_does_not_hang(windows):
@@ -179,12 +179,14 @@ print(xlmarkov.mc_stationary([[0.5, 0.5], [0.25, 0.75]]))"""
     assert list(windows.prefix.glob("drive_c/users/*/AppData/Local/xlmarkov/kernels/**/*.nbi"))
 
 
-def test_the_doctor_finds_defenders_rule_and_uninstall_leaves_nothing(windows):
+def test_the_check_finds_defenders_rule_and_uninstall_leaves_nothing(windows):
     rule = "d4f940ab-401b-4efc-aadc-ad5f3c50688a"
     windows.quietly("wine", "reg", "add", RULES, "/v", rule, "/d", "1", "/f")
-    status, output = windows.excel("doctor")
+    status, output = windows.excel("check")
     windows.quietly("wine", "reg", "delete", RULES, "/f")
-    assert (status, output.count("FAIL"), "child processes" in output) == (1, 1, True), output
+    # There is also no Excel to start, which the report must say.
+    assert (status, output.count("FAIL"), "child processes" in output) == (1, 2, True), output
+    assert "FAIL  Excel can be driven" in max(windows.folder.glob("xlmarkov-check-*")).read_text()
     folder = windows.installed.parent
     assert windows.excel("uninstall")[0] == 0
     assert not list(folder.iterdir())

@@ -22,7 +22,7 @@ from xlmarkov.widgets.inputs.sheet import Version
 
 _NAMES = {"ids": "id", "times": "time", "weights": "weight", "groups": "group"}
 _SEVERAL = (DATA, IGNORED, "times")
-_QUICK_ROWS = 5_000  # In a longer table, one edited cell does not reopen the proposal.
+_SETTLED_ROWS = 100  # In a longer table, an edit below the headings does not reopen the proposal.
 
 
 class RecordsGrid(Grid):
@@ -77,17 +77,23 @@ class RecordsGrid(Grid):
             self.show()
 
     def _study(self, before: Version) -> None:
+        now, self._sources = self.version, {}
+        typed = now.lineage is before.lineage and now.shape[1] == before.shape[1]
+        head = 0 if self._head is None else self._head + 1
+        long = typed and now is not before and min(now.shape[0], before.shape[0]) > _SETTLED_ROWS
+        if long and self.roles and now.rows[:head] == before.rows[:head]:
+            if before in self._chosen:
+                self._choose(self.roles)
+            return
         super()._study(before)
-        block, self._sources = self.input.block, {}
+        block = self.input.block
         if self._first_headings is None:
             self._first_headings = self.headings
         fixed = self._fixed if self.headings == self._first_headings else {}
-        typed = self.version.lineage is before.lineage and self.version.shape[1] == before.shape[1]
         if self._edges or not (fixed or has_columns(block) or self._has_series()):
             self.roles = []
             return
-        if not (typed and self.roles and block.shape[0] > _QUICK_ROWS):
-            self._proposal = self._narrowed(propose_roles(block, self._measured, fixed))
+        self._proposal = self._narrowed(propose_roles(block, self._measured, fixed))
         chosen = self._choices_from(before)
         self.roles = chosen or self._proposal
         if chosen:

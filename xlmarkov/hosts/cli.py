@@ -158,8 +158,13 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _excel(options: argparse.Namespace) -> int:
-    from xlmarkov.hosts.excel import addin, check, doctor, setup
-
+    try:
+        from xlmarkov.hosts.excel import addin, check, doctor, setup
+    except (ImportError, OSError) as error:  # It is what a failing formula sends the user here for.
+        raise InputError(
+            f"a package that it needs does not load ({error}). Install xlmarkov again with "
+            "pip's --force-reinstall, then run: xlmarkov excel install"
+        ) from None
     match options.action:
         case "build":
             return _write(options, addin.build(setup.interpreter()))

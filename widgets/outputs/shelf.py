@@ -49,8 +49,8 @@ class Shelf:
         said = set()
         for view, found in sorted(failures, key=lambda pair: isinstance(pair[0], Answer)):
             control = owners.get(found.about) if found.about else None
-            direct = found.place or not self.results or not isinstance(control, Grid)
-            if control and direct and placed.setdefault(control, found) is found:
+            if control and (found.place or not self.results or not isinstance(control, Grid)):
+                placed.setdefault(control, found)  # Any other about it waits its turn.
                 said.add(found.message)
             if isinstance(view, View):
                 self.errors[view.title] = found.message

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from xlsxwriter.utility import xl_rowcol_to_cell
 
-from xlmarkov.errors import InputError
+from xlmarkov.errors import InputError, can_follow, sentences
 from xlmarkov.hosts.calls import Call, Input, Part
 from xlmarkov.widgets.inputs.control import Place
 
@@ -75,7 +75,7 @@ def complaint(
 
 
 def _reworded(text: str, controls: Collection[str], formulas: bool) -> str:
-    problem, *advice = re.split(r"(?<=[.?]) (?=[A-Z])", text)
+    problem, *advice = sentences(text)
     if ROLES not in controls and not formulas:
         advice = [re.sub(_SELECT, "Remove the other columns.", sentence) for sentence in advice]
     for pattern, words in (_GRID_WORDS | ({} if formulas else _PANEL_WORDS)).items():
@@ -84,7 +84,7 @@ def _reworded(text: str, controls: Collection[str], formulas: bool) -> str:
         sentence
         for sentence in advice
         if sentence
-        and set(re.findall(r"`(\w+)`", sentence)) <= set(controls)
+        and can_follow(sentence, controls)
         and (formulas or not re.search(r"\b(MC|HMM|RAIN|IMMIGRATION|BRANCH)_[A-Z]", sentence))
     ]
     return " ".join([problem, *(re.sub(r"`(\w+)`", r"\1", sentence) for sentence in kept)])

@@ -8,7 +8,6 @@ import collections
 import difflib
 import functools
 import inspect
-import re
 import textwrap
 import types
 import typing
@@ -27,7 +26,7 @@ from xlmarkov.cells.values.naming import split_named
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.charts.declared import Charts
 from xlmarkov.core import progress
-from xlmarkov.errors import InputError
+from xlmarkov.errors import InputError, can_follow, sentences
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result", bound=Table | float)
@@ -127,8 +126,8 @@ class Formula:
     def _with_own_advice(self, message: str) -> str:
         """Readers serve many formulas: drop each sentence that advises another's `argument`."""
         names = {argument.name for argument in self.arguments}
-        problem, *advice = re.split(r"(?<=[.?]) (?=[A-Z])", message)
-        kept = [each for each in advice if names.issuperset(re.findall(r"`(\w+)`", each))]
+        problem, *advice = sentences(message)
+        kept = [each for each in advice if can_follow(each, names)]
         return " ".join([problem, *kept])
 
     def bind(self, args: tuple[Range, ...], kwargs: dict[str, Range]) -> dict[str, Range]:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from xlmarkov import limits
 from xlmarkov.cells.values.cell import NOT_AVAILABLE, Cell, CellError, Rows, quoted, spelled
+from xlmarkov.cells.values.dates import EPOCH
 from xlmarkov.hosts.engine.areas import Area
 
 Value: TypeAlias = Any
@@ -25,7 +26,6 @@ NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)(%?)", re.IGNORECA
 _DATE_WORDS = re.compile(
     r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|\d *[ap]m?\b|\de", re.IGNORECASE
 )
-_DAY_ZERO = datetime.date(1899, 12, 30)
 
 
 class Doubt(Exception):
@@ -107,7 +107,7 @@ def to_number(cell: Cell) -> Cell:
         return number if math.isfinite(number) else VALUE
     if re.fullmatch(r"(19[1-9]|2\d\d)\d-\d\d-\d\d", text, re.ASCII):
         try:
-            return float((datetime.date.fromisoformat(text) - _DAY_ZERO).days)
+            return float((datetime.date.fromisoformat(text) - EPOCH.date()).days)
         except ValueError:
             return VALUE
     if re.search(r"\d", text) and not re.search(r"[^\W\d]", _DATE_WORDS.sub("", text)):

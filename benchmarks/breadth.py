@@ -17,12 +17,12 @@ from sizes import arguments
 import xlmarkov
 from xlmarkov.formulas import CATALOGUE
 from xlmarkov.hosts import recent
-from xlmarkov.hosts.calc import recalculate
 from xlmarkov.hosts.calls import Call, Input
+from xlmarkov.hosts.engine.recalculation import recalculate
 from xlmarkov.workbooks.page import Page
 from xlmarkov.workbooks.writer import workbook
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+sys.path.append(str(Path(__file__).parent.parent / "tests" / "harness"))
 import excel_harness
 import real_calc
 

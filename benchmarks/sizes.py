@@ -3,8 +3,8 @@
 import numpy as np
 
 import xlmarkov
+from xlmarkov import samples
 from xlmarkov.cells.results import CORNER
-from xlmarkov.formulas import samples
 
 LENGTHS = ("n", "steps", "cycles", "sweeps", "walks")
 

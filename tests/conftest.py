@@ -7,13 +7,9 @@ import tempfile
 import pytest
 import real_calc
 import real_lab
+from helpers import lacking
 
 from xlmarkov.hosts.cli import main
-
-
-def lacking(reason):
-    """CI installs every program, so there a missing one is a failure."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")

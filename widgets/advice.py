@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xlsxwriter.utility import xl_rowcol_to_cell
 
 from xlmarkov.errors import InputError, can_follow, sentences
-from xlmarkov.hosts.calls import Call, Input, Part
+from xlmarkov.hosts.calls import Call, Input, Slice
 from xlmarkov.widgets.inputs.control import Place
 
 _ABOUT = re.compile(r"(?:([A-Z]+_[A-Z_]+): )?(?:(\w+)(?:, row (\d+))?(?:, column (\d+))?: )?")
@@ -59,7 +59,7 @@ def complaint(
     problem = _reworded(error.whole[about.end() :], controls, formulas)
     failed = (c for call in calls for c in call.sources() if isinstance(c, Call))
     given = next((c.named.get(argument) for c in failed if c.formula.name == name), None)
-    source = given.whole if isinstance(given, Part) else given
+    source = given.whole if isinstance(given, Slice) else given
     if argument in ("ids", "times", "weights", "groups") and not formulas:
         argument = "data"
     if not isinstance(source, Input):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from xlmarkov.cells.sheet_form import sheet_form
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.charts.plots import HeatMap, Plot
-from xlmarkov.hosts import xlsx
+from xlmarkov.files import xlsx
 from xlmarkov.hosts.calls import Call, Input
 from xlmarkov.widgets.inputs.control import Control, State
 from xlmarkov.widgets.inputs.grid import Grid

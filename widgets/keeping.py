@@ -16,7 +16,7 @@ from IPython import get_ipython
 
 from xlmarkov.cells.values.cell import Doubtful
 from xlmarkov.errors import InputError
-from xlmarkov.hosts.output import write_file
+from xlmarkov.files.output import write_file
 from xlmarkov.widgets.inputs.control import State
 
 FOLDER, FORMAT = "xlmarkov-edits", 1

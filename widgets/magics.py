@@ -11,9 +11,10 @@ from IPython.core.error import UsageError
 from IPython.core.magic import no_var_expand
 
 from xlmarkov import widgets
-from xlmarkov.cells.table import Table
+from xlmarkov.cells.results.result import Table
 from xlmarkov.errors import InputError
-from xlmarkov.hosts import delimited, notation
+from xlmarkov.files import delimited
+from xlmarkov.hosts import notation
 
 
 @contextlib.contextmanager

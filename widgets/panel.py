@@ -10,12 +10,12 @@ import numpy as np
 import traitlets
 
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.table import Table
+from xlmarkov.cells.results.result import Table
 from xlmarkov.core import progress
 from xlmarkov.errors import InputError
+from xlmarkov.files.output import write_file
+from xlmarkov.files.sources import read_bytes
 from xlmarkov.hosts.calls import Call, Input
-from xlmarkov.hosts.files import read_bytes
-from xlmarkov.hosts.output import write_file
 from xlmarkov.widgets import advice, export
 from xlmarkov.widgets.base import AnyWidget, VBox, static
 from xlmarkov.widgets.edits import Edits

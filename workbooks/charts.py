@@ -9,7 +9,7 @@ from xlsxwriter.utility import xl_range_abs
 from xlmarkov.cells.values.cell import NOT_AVAILABLE
 from xlmarkov.charts.plots import Plot, Trace
 from xlmarkov.core.arrays import Floats
-from xlmarkov.hosts.calls import Call, Part
+from xlmarkov.hosts.calls import Call, Slice
 from xlmarkov.workbooks.page import CHART_ROWS, Drawing
 
 CHART_WIDTH = 68  # In characters, as column widths are.
@@ -20,7 +20,7 @@ _SPARE_SHEET = "Chart values"
 
 
 class ChartWriter:
-    def __init__(self, book: Any, reference: Callable[[Part], str | None]) -> None:
+    def __init__(self, book: Any, reference: Callable[[Slice], str | None]) -> None:
         self._book, self._reference = book, reference
         self._spare: dict[bytes, str] = {}
 
@@ -54,7 +54,7 @@ class ChartWriter:
         def cells(role: str, values: Floats) -> str:
             if role not in trace.places:
                 return self._written(values, role == "x" and plot.dated)
-            return f"={self._reference(Part(call, *trace.places[role]))}"
+            return f"={self._reference(Slice(call, *trace.places[role]))}"
 
         common = {"categories": cells("x", trace.x)}
         name = cells("name", trace.y) if "name" in trace.places else _text(trace.name)

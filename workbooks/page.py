@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from xlmarkov.cells.values.cell import Rows
-from xlmarkov.hosts.calls import Call, Input, Part
+from xlmarkov.hosts.calls import Call, Input, Slice
 
-Source: TypeAlias = Input | Call | Part
+Source: TypeAlias = Input | Call | Slice
 CHART_ROWS = 16
 
 

@@ -12,13 +12,13 @@ from typing import Any
 import xlsxwriter
 from xlsxwriter.utility import quote_sheetname, xl_range_abs, xl_rowcol_to_cell
 
-from xlmarkov.cells.table import Table, shown
+from xlmarkov.cells.results.result import Table, shown
 from xlmarkov.cells.values.cell import NOT_AVAILABLE, Cell
 from xlmarkov.charts.plots import HEAT, HeatMap
 from xlmarkov.core import progress
 from xlmarkov.errors import InputError
-from xlmarkov.hosts.calc import recalculate
-from xlmarkov.hosts.calls import Call, Copy, Input, Part
+from xlmarkov.hosts.calls import Call, Copy, Input, Slice
+from xlmarkov.hosts.engine.recalculation import recalculate
 from xlmarkov.hosts.sheets import INFINITE, SHEET_COLUMNS, SHEET_ROWS
 from xlmarkov.workbooks.charts import CHART_WIDTH, ChartWriter
 from xlmarkov.workbooks.page import Drawing, Item, Page, Plain, Source
@@ -92,13 +92,13 @@ class _Writer:
         return self.formats[key]
 
     def _reference(self, source: Source | Plain, here: Page | None) -> str | None:
-        whole = source.whole if isinstance(source, Part) else source
+        whole = source.whole if isinstance(source, Slice) else source
         if id(whole) not in self.places:
             return None
         page, item = self.places[id(whole)]
         rows = range(item.row, item.row + len(whole.cells))
         columns = range(item.column, item.column + len(whole.cells[0]))
-        if isinstance(source, Part):
+        if isinstance(source, Slice):
             rows, columns = rows[source.rows], columns[source.columns]
         prefix = "" if page is here else f"{quote_sheetname(page.name)}!"
         return prefix + str(xl_range_abs(rows[0], columns[0], rows[-1], columns[-1]))
@@ -168,7 +168,7 @@ class _Writer:
                 ):
                     k = content.columns[j]
                     link = self._reference(
-                        Part(content.original, slice(i, i + 1), slice(k, k + 1)), page
+                        Slice(content.original, slice(i, i + 1), slice(k, k + 1)), page
                     )
                     value = "" if cell is None else cell
                     sheet.write_formula(*at, f'=IF({link}="","",{link})', style_of_cell, value)

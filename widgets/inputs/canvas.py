@@ -9,9 +9,9 @@ from xlmarkov import limits
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.cells.values.scalars import Bounds, read_number
-from xlmarkov.widgets.inputs import sheet
+from xlmarkov.widgets.inputs import versions
 from xlmarkov.widgets.inputs.grid import Grid, Request
-from xlmarkov.widgets.inputs.sheet import Version
+from xlmarkov.widgets.inputs.versions import Version
 
 
 class Canvas(Grid):
@@ -27,15 +27,15 @@ class Canvas(Grid):
         """Its rows and columns are no states, and it has no headings."""
 
     def _cleared(self) -> Rows:
-        return sheet.resized([], *self.version.shape)
+        return versions.resized([], *self.version.shape)
 
     def _edits(self, at: Request) -> dict[str, Callable[[Rows], Rows]]:
-        column = partial(sheet.with_column, after=at.get("right", 0))
+        column = partial(versions.with_column, after=at.get("right", 0))
         edits = super()._edits(at) | {"Add column": column}
         if "size" in at:
             height, width = (int(read_number(n, "size", Bounds(1), True)) for n in at["size"])
             limits.require("size", height * width, limits.GRID_CELLS, "cells", "Ask for less.")
-            edits["resize"] = partial(sheet.resized, height=height, width=width)
+            edits["resize"] = partial(versions.resized, height=height, width=width)
         return edits
 
     def _details(self) -> dict[str, Any]:
@@ -61,7 +61,7 @@ class Overlay(Canvas):
             rows = earlier
         elif base.reshaping and matched:
             rows = base.reshaping(rows)
-        self.become(self.version.having(sheet.resized(rows, *base.shape)))
+        self.become(self.version.having(versions.resized(rows, *base.shape)))
 
     def _edits(self, at: Request) -> dict[str, Callable[[Rows], Rows]]:
         return {}

@@ -13,14 +13,14 @@ from xlmarkov.cells.records.roles import heading_row
 from xlmarkov.cells.sheet_form import entered, sheet_form
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.errors import InputError
-from xlmarkov.hosts import delimited, files
+from xlmarkov.files import delimited, sources
 from xlmarkov.hosts.calls import Input
 from xlmarkov.widgets.base import AnyWidget, static
-from xlmarkov.widgets.inputs import sheet
+from xlmarkov.widgets.inputs import versions
 from xlmarkov.widgets.inputs.control import Control, Place, State
-from xlmarkov.widgets.inputs.sheet import EXAMPLE, History, Version, fresh
 from xlmarkov.widgets.inputs.states import Edges
 from xlmarkov.widgets.inputs.uploads import Uploads
+from xlmarkov.widgets.inputs.versions import EXAMPLE, History, Version, fresh
 from xlmarkov.widgets.inputs.window import Window, tab_separated
 
 Request = dict[str, Any]
@@ -182,11 +182,11 @@ class Grid(Control):
                 "Remove state": partial(self._edges.without_state, row=top, column=left),
             }
         edits: dict[str, Callable[[Rows], Rows]] = {
-            "Add row": partial(sheet.with_row, after=bottom),
-            "Remove row": partial(sheet.without_rows, first=top, last=bottom),
+            "Add row": partial(versions.with_row, after=bottom),
+            "Remove row": partial(versions.without_rows, first=top, last=bottom),
         }
         if self.version.shape[1] > 1:
-            edits["Remove column"] = partial(sheet.without_columns, first=left, last=right)
+            edits["Remove column"] = partial(versions.without_columns, first=left, last=right)
         return edits
 
     def _fill(self, at: Request, cell: Any) -> None:
@@ -199,12 +199,12 @@ class Grid(Control):
 
     def _write(self, top: int, left: int, block: Rows) -> None:
         before, single = self.version, len(block) == len(block[0]) == 1
-        rows = sheet.with_block(before.rows, top, left, block)
+        rows = versions.with_block(before.rows, top, left, block)
         written = set[tuple[int, int]]()
         if before.mark == EXAMPLE:
             written = {*product(range(top, top + len(block)), range(left, left + len(block[0])))}
         if single and self._edges and (twin := self._edges.twin(before.rows, top, left)):
-            rows, written = sheet.with_block(rows, *twin, block), written | {twin}
+            rows, written = versions.with_block(rows, *twin, block), written | {twin}
             if before.mark != EXAMPLE:  # Under a new name, a fitted model is still fitted.
                 return self._history.add(before.having(rows))
         everything = block == [[None] * before.shape[1]] * before.shape[0]
@@ -254,7 +254,7 @@ class Grid(Control):
             return
         if request.get("pasted"):
             self._paste(request | {"text": content.decode()})
-        elif not (files.is_workbook(name) and self.loads(content, name)):
+        elif not (sources.is_workbook(name) and self.loads(content, name)):
             self._history.add(self._uploads.first_sheet(content, name, self.version))
 
     def _settle(self, before: Version) -> None:

@@ -4,8 +4,8 @@ from typing import Any
 
 from xlmarkov import limits
 from xlmarkov.cells.sheet_form import sheet_form
-from xlmarkov.hosts import files, xlsx
-from xlmarkov.widgets.inputs.sheet import Version, fresh
+from xlmarkov.files import sources, xlsx
+from xlmarkov.widgets.inputs.versions import Version, fresh
 
 
 class Uploads:
@@ -26,7 +26,7 @@ class Uploads:
         return content
 
     def first_sheet(self, content: bytes, name: str, shown: Version) -> Version:
-        titles = xlsx.contents(content, name)[0] if files.is_workbook(name) else [""]
+        titles = xlsx.contents(content, name)[0] if sources.is_workbook(name) else [""]
         self._content, self._name, self._sheets = content, name, dict.fromkeys(titles)
         return self.sheet(titles[0], shown)
 
@@ -35,7 +35,7 @@ class Uploads:
         if (current := self._title_of(shown)) is not None:
             self._sheets[current] = shown
         if (version := self._sheets.get(title)) is None:
-            rows = files.read_table(self._content, self._name, title)
+            rows = sources.read_table(self._content, self._name, title)
             version = fresh(sheet_form(rows, self._argument) if rows and rows[0] else [[None]])
         self._sheets[title] = version
         return version

@@ -5,7 +5,7 @@ import io
 from dataclasses import dataclass
 from typing import Any
 
-from xlmarkov.cells.table import shown
+from xlmarkov.cells.results.result import shown
 from xlmarkov.cells.values.cell import Cell, Rows, spelled
 
 

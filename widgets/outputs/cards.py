@@ -6,7 +6,7 @@ import numpy as np
 import traitlets
 
 from xlmarkov.charts.plots import HeatMap, Plot
-from xlmarkov.hosts.calls import Call, Input, Part
+from xlmarkov.hosts.calls import Call, Input, Slice
 from xlmarkov.widgets.base import AnyWidget, static
 from xlmarkov.widgets.outputs import plots
 from xlmarkov.widgets.outputs.tables import table_page
@@ -68,5 +68,5 @@ class Card(AnyWidget):
         }
 
 
-def _name(source: Input | Part | Call) -> str | None:
+def _name(source: Input | Slice | Call) -> str | None:
     return None if isinstance(source, Call) else source.name

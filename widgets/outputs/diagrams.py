@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xlmarkov.cells.table import Table, shown
+from xlmarkov.cells.results.result import Table, shown
 from xlmarkov.cells.values.cell import Label, as_label
 from xlmarkov.charts.plots import COLOURS, GREY
 from xlmarkov.widgets.outputs.figures import figure

@@ -3,7 +3,7 @@
 import math
 
 from xlmarkov.cells.reading import Notes
-from xlmarkov.cells.table import shown
+from xlmarkov.cells.results.result import shown
 from xlmarkov.cells.values.cell import Cell
 
 _PACES = {"day": "daily", "weekday": "on weekdays", "half-year": "half-yearly"}

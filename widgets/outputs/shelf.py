@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import ipywidgets
 
-from xlmarkov.cells.table import Table
+from xlmarkov.cells.results.result import Table
 from xlmarkov.widgets.advice import Complaint
 from xlmarkov.widgets.inputs.control import Control
 from xlmarkov.widgets.inputs.grid import Grid

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from xlmarkov.cells.table import Table, shown
+from xlmarkov.cells.results.result import Table, shown
 from xlmarkov.widgets.outputs.figures import figure
 
 _LIST_ROWS, _MATRIX_ROWS, _COLUMNS = 12, 25, 25

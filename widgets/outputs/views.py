@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from xlmarkov.cells.table import Table
+from xlmarkov.cells.results.result import Table
 from xlmarkov.charts.plots import HeatMap, Plot
 from xlmarkov.hosts.calls import Call
 

@@ -1,12 +1,12 @@
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.table import Table
+from xlmarkov.cells.results.result import Table
+from xlmarkov.samples import datasets
 from xlmarkov.widgets.inputs.fields import Field, Share
 from xlmarkov.widgets.inputs.grid import Grid
 from xlmarkov.widgets.outputs.figures import counted, figure, percent
 from xlmarkov.widgets.outputs.views import Answer, View
 from xlmarkov.widgets.panel import Panel, Views
-from xlmarkov.workbooks import records
 
 _LAWS = "Such as poisson(1.8) or negbin(2, 0.5); or the chances of 0, 1, 2, ... children."
 
@@ -27,7 +27,7 @@ class BranchingPanel(Panel):
         vaccinated: float = 0.2,
     ) -> None:
         self._law = Grid("offspring", offspring, "poisson(1.8)", _LAWS)
-        self._sizes = Grid("sizes", sizes, records.SMALLPOX)
+        self._sizes = Grid("sizes", sizes, datasets.SMALLPOX)
         super().__init__(
             self._law,
             Field("ancestors", ancestors, "in generation 0"),

@@ -4,19 +4,19 @@ import numpy as np
 
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.results.result import Stacked, Table, shown
 from xlmarkov.cells.source import Source, Weighting
-from xlmarkov.cells.table import Stacked, Table, shown
 from xlmarkov.core.chains.estimation import Unvisited
 from xlmarkov.hosts.calls import Call
+from xlmarkov.samples import datasets
 from xlmarkov.widgets.inputs.control import Control
 from xlmarkov.widgets.inputs.fields import Choice, Field, OpenChoice
-from xlmarkov.widgets.inputs.records import RecordsGrid
+from xlmarkov.widgets.inputs.record_grid import RecordsGrid
 from xlmarkov.widgets.outputs.diagrams import chain_diagram
 from xlmarkov.widgets.outputs.figures import p_value, percent
 from xlmarkov.widgets.outputs.views import Answer, View
 from xlmarkov.widgets.panel import Views
 from xlmarkov.widgets.panels.observed import ObservedPanel, state_controls
-from xlmarkov.workbooks import records
 
 _LEVEL = 0.05
 
@@ -43,7 +43,7 @@ class ChainPanel(ObservedPanel):
         steps: int = 8,
     ) -> None:
         source = Source(data, ids, times, beside={"weights": weights, "groups": groups})
-        example = Call("MC_COUNTS", records.seattle_classes()[1:], states=records.CLASSES)
+        example = Call("MC_COUNTS", datasets.seattle_classes()[1:], states=datasets.CLASSES)
         self._start = Field("start", start, "state")
         self._group = OpenChoice("group", [], blank="all together")
         self._weighting = Choice("weighting", get_args(Weighting), weighting, "as the cells show")

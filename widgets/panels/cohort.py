@@ -3,8 +3,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from xlmarkov import samples
 from xlmarkov.cells.block import Range, as_block
-from xlmarkov.cells.table import Table, shown
+from xlmarkov.cells.results.result import Table, shown
 from xlmarkov.cells.tables.matrices import read_stack
 from xlmarkov.cells.tables.rewards import read_rates, read_rewards
 from xlmarkov.cells.tables.vectors import read_amounts
@@ -12,11 +13,10 @@ from xlmarkov.cells.values.cell import Cell, Rows
 from xlmarkov.cells.values.labels import STEP, States
 from xlmarkov.cells.values.scalars import is_single
 from xlmarkov.errors import InputError
-from xlmarkov.formulas import samples
 from xlmarkov.widgets.inputs.control import Control, State
 from xlmarkov.widgets.inputs.fields import Choice, Field, Share
 from xlmarkov.widgets.inputs.grid import Grid, Request
-from xlmarkov.widgets.inputs.sheet import EXAMPLE, Version
+from xlmarkov.widgets.inputs.versions import EXAMPLE, Version
 from xlmarkov.widgets.outputs.figures import counted, figure
 from xlmarkov.widgets.outputs.views import Answer, View
 from xlmarkov.widgets.panel import Panel, Views

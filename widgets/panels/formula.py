@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import ipywidgets
 
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.table import Table
+from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.values.cell import spelled
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.catalogue import CATALOGUE, Argument, Formula, lookup

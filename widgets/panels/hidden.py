@@ -7,22 +7,22 @@ import ipywidgets
 
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.records.series import likely_family
+from xlmarkov.cells.results.result import Table, shown
 from xlmarkov.cells.sheet_form import sheet_form
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.table import Table, shown
 from xlmarkov.core.hidden.families import FAMILIES
 from xlmarkov.errors import InputError
 from xlmarkov.hosts.calls import Call
+from xlmarkov.samples import datasets
 from xlmarkov.widgets.inputs.control import Control
 from xlmarkov.widgets.inputs.fields import Choice, Field
 from xlmarkov.widgets.inputs.grid import Grid
-from xlmarkov.widgets.inputs.records import RecordsGrid
-from xlmarkov.widgets.inputs.sheet import fresh
+from xlmarkov.widgets.inputs.record_grid import RecordsGrid
+from xlmarkov.widgets.inputs.versions import fresh
 from xlmarkov.widgets.outputs.figures import counted, figure
 from xlmarkov.widgets.outputs.views import Answer, View
 from xlmarkov.widgets.panel import Views
 from xlmarkov.widgets.panels.observed import ObservedPanel
-from xlmarkov.workbooks import records
 
 # The model's marks. One that the user passed or typed has none, and only Fit replaces it.
 _FITTED, _DUE, _OUTDATED = "fitted", "waiting for a fit", "fitted before the last edit"
@@ -52,7 +52,7 @@ class HiddenPanel(ObservedPanel):
         grid = RecordsGrid(
             Source(data, ids, times), _wet_weeks() if data is None else None, "series"
         )
-        self._model = Grid("model", model, records.WET_WEEKS_MODEL if data is None else None)
+        self._model = Grid("model", model, datasets.WET_WEEKS_MODEL if data is None else None)
         self._family = Choice("family", list(FAMILIES), family, "to suit the data")
         self._comparing, self._mark_before_fit = False, ""
         self._series = (grid.version.lineage, grid.roles)
@@ -203,8 +203,8 @@ def _best_size(scores: Table) -> str:
 
 
 def _wet_weeks() -> list[list[Any]]:
-    heading, *counts = records.seattle_wet_weeks()
-    start = records.seattle_rain()[0][0]
+    heading, *counts = datasets.seattle_wet_weeks()
+    start = datasets.seattle_rain()[0][0]
     return [
         ["week", *heading],
         *([start + datetime.timedelta(weeks=k), *n] for k, n in enumerate(counts)),

@@ -1,12 +1,12 @@
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.table import Table
-from xlmarkov.widgets.inputs.records import RecordsGrid
+from xlmarkov.samples import datasets
+from xlmarkov.widgets.inputs.record_grid import RecordsGrid
 from xlmarkov.widgets.outputs.figures import figure, percent
 from xlmarkov.widgets.outputs.views import Answer, View
 from xlmarkov.widgets.panel import Views
 from xlmarkov.widgets.panels.observed import ObservedPanel, state_controls
-from xlmarkov.workbooks import records
 
 
 class ImmigrationPanel(ObservedPanel):
@@ -23,7 +23,7 @@ class ImmigrationPanel(ObservedPanel):
         *,
         layout: str | None = None,
     ) -> None:
-        grid = RecordsGrid(Source(data, ids, times), records.PEDESTRIANS, "count")
+        grid = RecordsGrid(Source(data, ids, times), datasets.PEDESTRIANS, "count")
         super().__init__(grid, state_controls(None, None, layout)[1])
 
     def views(self) -> Views:

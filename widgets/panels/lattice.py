@@ -5,16 +5,16 @@ import numpy as np
 from xlsxwriter.utility import xl_rowcol_to_cell
 
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.table import Table, shown
+from xlmarkov.cells.results.result import Table, shown
 from xlmarkov.cells.tables.grids import read_lattice
-from xlmarkov.hosts.xlsx import bounds_of
+from xlmarkov.files.xlsx import bounds_of
+from xlmarkov.samples import datasets
 from xlmarkov.widgets.inputs.canvas import Canvas, Overlay
 from xlmarkov.widgets.inputs.control import Control
 from xlmarkov.widgets.inputs.fields import Field
 from xlmarkov.widgets.outputs.figures import counted, figure, percent
 from xlmarkov.widgets.outputs.views import Answer, View
 from xlmarkov.widgets.panel import Panel, Views
-from xlmarkov.workbooks import records
 
 _PAINTS = {"1": "1", "0": "0", "Wall": "#", "Unknown": ""}
 _WINDS = {"N": "N", "E": "E", "S": "S", "W": "W", "None": ""}
@@ -37,7 +37,7 @@ class GridPanel(Panel):
         sweeps: int = 3,
         cell: str | None = None,
     ) -> None:
-        self._grid = Canvas("grid", _PAINTS, grid, records.ROOM)
+        self._grid = Canvas("grid", _PAINTS, grid, datasets.ROOM)
         self._drift = Overlay("drift", _WINDS, drift, self._grid)
         self._cell = Field("cell", cell, "where the walk starts")
         self._sweeps = Field("sweeps", sweeps, "of relaxation")

@@ -2,17 +2,17 @@ import contextlib
 
 import numpy as np
 
+from xlmarkov import samples
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.table import Table, shown
+from xlmarkov.cells.results.result import Table, shown
 from xlmarkov.cells.tables.networks import read_network
 from xlmarkov.cells.tables.vectors import read_vector
 from xlmarkov.cells.values.cell import Label
 from xlmarkov.cells.values.labels import States
 from xlmarkov.errors import InputError
-from xlmarkov.formulas import samples
 from xlmarkov.widgets.inputs.control import Control
 from xlmarkov.widgets.inputs.grid import Grid
-from xlmarkov.widgets.inputs.sheet import EXAMPLE
+from xlmarkov.widgets.inputs.versions import EXAMPLE
 from xlmarkov.widgets.outputs.diagrams import network_diagram
 from xlmarkov.widgets.outputs.figures import figure, percent
 from xlmarkov.widgets.outputs.views import Answer, View

@@ -9,7 +9,7 @@ from xlmarkov.hosts.calls import Call
 from xlmarkov.widgets.advice import ROLES
 from xlmarkov.widgets.inputs.control import Control
 from xlmarkov.widgets.inputs.fields import Choice, Lines
-from xlmarkov.widgets.inputs.records import RecordsGrid
+from xlmarkov.widgets.inputs.record_grid import RecordsGrid
 from xlmarkov.widgets.outputs.figures import reading
 from xlmarkov.widgets.outputs.views import Answer, View
 from xlmarkov.widgets.panel import Panel

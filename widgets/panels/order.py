@@ -1,12 +1,12 @@
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.table import Table
+from xlmarkov.samples import datasets
 from xlmarkov.widgets.inputs.fields import Field
-from xlmarkov.widgets.inputs.records import RecordsGrid
+from xlmarkov.widgets.inputs.record_grid import RecordsGrid
 from xlmarkov.widgets.outputs.views import Answer, View
 from xlmarkov.widgets.panel import Views
 from xlmarkov.widgets.panels.observed import ObservedPanel, state_controls
-from xlmarkov.workbooks import records
 
 
 class OrderPanel(ObservedPanel):
@@ -26,7 +26,7 @@ class OrderPanel(ObservedPanel):
         max_order: int = 3,
     ) -> None:
         super().__init__(
-            RecordsGrid(Source(data, ids, times), records.seattle_classes()),
+            RecordsGrid(Source(data, ids, times), datasets.seattle_classes()),
             Field("max_order", max_order, "past states"),
             *state_controls(data, states, layout),
         )

@@ -3,17 +3,17 @@ from typing import Any
 import numpy as np
 
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.table import Table
 from xlmarkov.cells.values import words
 from xlmarkov.hosts.calls import Call
+from xlmarkov.samples import datasets
 from xlmarkov.widgets.inputs.fields import Field
-from xlmarkov.widgets.inputs.records import RecordsGrid
+from xlmarkov.widgets.inputs.record_grid import RecordsGrid
 from xlmarkov.widgets.outputs.figures import counted, figure, percent
 from xlmarkov.widgets.outputs.views import Answer, View
 from xlmarkov.widgets.panel import Views
 from xlmarkov.widgets.panels.observed import ObservedPanel
-from xlmarkov.workbooks import records
 
 _UNIT, _TAIL = "in the data's unit", "more than"
 _ONES = dict.fromkeys(("variance", "total_mean", "total_variance"), 1.0)  # For when a fit fails.
@@ -36,7 +36,7 @@ class RainPanel(ObservedPanel):
         wettest_day: float | None = None,
         threshold: float = 0,
     ) -> None:
-        example = [["date", "mm"], *map(list, records.seattle_rain())] if data is None else None
+        example = [["date", "mm"], *map(list, datasets.seattle_rain())] if data is None else None
         self._total = Field("total", total, _UNIT)
         self._peak = Field("wettest_day", wettest_day, _UNIT)
         self._threshold = Field("threshold", threshold, _UNIT, note="A day is wet above this.")

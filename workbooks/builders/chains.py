@@ -1,11 +1,12 @@
 """Observed chains: text, stock returns, wind and rock layers."""
 
+from xlmarkov import samples
 from xlmarkov.cells.results import CORNER
 from xlmarkov.cells.values.cell import Rows
-from xlmarkov.formulas import evaluate, samples
+from xlmarkov.formulas import evaluate
 from xlmarkov.hosts.calls import Call
+from xlmarkov.samples.datasets import BOOK_CREDIT
 from xlmarkov.workbooks.page import Page
-from xlmarkov.workbooks.records import BOOK_CREDIT
 
 _P_VALUES = "[<0.00005]0.0E+00;0.0000"
 _WIND: Rows = [

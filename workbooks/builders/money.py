@@ -1,9 +1,10 @@
 """Credit, health and marketing. All the data here are made up or simulated."""
 
+from xlmarkov import samples
 from xlmarkov.cells.results import CORNER
 from xlmarkov.cells.values.cell import Rows
-from xlmarkov.formulas import evaluate, samples
-from xlmarkov.hosts.calls import Call, Part, column_of
+from xlmarkov.formulas import evaluate
+from xlmarkov.hosts.calls import Call, Slice, column_of
 from xlmarkov.workbooks.page import Page, Plain
 
 _RATINGS: Rows = [
@@ -75,7 +76,7 @@ def health() -> list[Page]:
         earned = page.result(
             f"{arm}: MC_COHORT", Call("MC_COHORT", matrix, start, 20, rewards, rate), "#,##0"
         )
-        totals += [Part(earned, slice(-1, None), slice(k, k + 1)) for k in (1, 2)]
+        totals += [Slice(earned, slice(-1, None), slice(k, k + 1)) for k in (1, 2)]
     page.next_lane()
     answer = [
         ["Extra cost", "={2}-{0}"],

@@ -1,8 +1,9 @@
 """Rainfall, populations and hidden regimes."""
 
-from xlmarkov.formulas import evaluate, samples
+from xlmarkov import samples
+from xlmarkov.formulas import evaluate
 from xlmarkov.hosts.calls import Call, column_of
-from xlmarkov.workbooks import records
+from xlmarkov.samples import datasets
 from xlmarkov.workbooks.page import Page
 
 
@@ -11,9 +12,9 @@ def rainfall() -> list[Page]:
         "Totals",
         "How wet can a Seattle January get?",
         "The model is fitted to the four Januaries. The dates keep one year from joining the next.",
-        records.SEATTLE_CREDIT,
+        datasets.SEATTLE_CREDIT,
     )
-    days = [[day, mm] for day, mm in records.seattle_rain() if day.month == 1]
+    days = [[day, mm] for day, mm in datasets.seattle_rain() if day.month == 1]
     record = page.input("January days", [["date", "mm"], *days], "0.0")
     amounts, dates = column_of(record, 1), column_of(record, 0)
     page.next_lane()
@@ -30,7 +31,7 @@ def rainfall() -> list[Page]:
         "Weeks",
         "Does a chain explain the wet days in a week?",
         "A large p-value means that the chain is good enough.",
-        f"Januaries at Snoqualmie Falls, 1948-83. {records.BOOK_CREDIT}",
+        f"Januaries at Snoqualmie Falls, 1948-83. {datasets.BOOK_CREDIT}",
     )
     matrix = weeks.input("Chain", samples.WEATHER)
     seen = weeks.input(
@@ -49,9 +50,9 @@ def populations() -> list[Page]:
         "Outbreak",
         "Will an outbreak die out, and how many must be vaccinated?",
         "Generation sizes give the mean. Extinction also depends on the law that you assume.",
-        f"Smallpox in Vila Guarani. {records.BOOK_CREDIT}",
+        f"Smallpox in Vila Guarani. {datasets.BOOK_CREDIT}",
     )
-    sizes = outbreak.input("Generations", records.SMALLPOX)
+    sizes = outbreak.input("Generations", datasets.SMALLPOX)
     outbreak.result("Estimates: BRANCH_FIT", Call("BRANCH_FIT", sizes))
     law, share = (
         outbreak.input("Offspring law", [["negbin(2.1, 0.55)"]]),
@@ -69,9 +70,9 @@ def populations() -> list[Page]:
         "Pedestrians",
         "How long do people stay on a stretch of pavement?",
         "Counts were five seconds apart. Survival is the chance of still being there.",
-        f"Fürth's counts. {records.BOOK_CREDIT}",
+        f"Fürth's counts. {datasets.BOOK_CREDIT}",
     )
-    counts = street.input("Each count (row) and the next (column)", records.PEDESTRIANS)
+    counts = street.input("Each count (row) and the next (column)", datasets.PEDESTRIANS)
     street.result("Fit: IMMIGRATION_FIT", Call("IMMIGRATION_FIT", counts))
     street.next_lane()
     means = street.input("Mean counts to try", [[1.2, 1.4, 1.6, 1.8, 2.0]])

@@ -1,10 +1,10 @@
 """Grids and networks."""
 
+from xlmarkov import samples
 from xlmarkov.cells.values.cell import Rows
-from xlmarkov.formulas import samples
-from xlmarkov.hosts.calls import Call, Input, Part
+from xlmarkov.hosts.calls import Call, Input, Slice
+from xlmarkov.samples.datasets import BOOK_CREDIT
 from xlmarkov.workbooks.page import Page, Plain
-from xlmarkov.workbooks.records import BOOK_CREDIT
 
 
 def pages() -> list[Page]:
@@ -90,7 +90,7 @@ def _cabin() -> Page:
         chances = page.result(
             "Chance of escape: DIRICHLET_SOLVE", Call("DIRICHLET_SOLVE", cabin, drift), "0.00", True
         )
-        seats = Part(chances, slice(1, -1), slice(1, -1))
+        seats = Slice(chances, slice(1, -1), slice(1, -1))
         page.add("Expected survivors of 40", Plain([["=SUM({0})"]], (seats,)), "0.0")
         page.next_lane()
     return page

@@ -1,9 +1,9 @@
 """The three headline formulas."""
 
-from xlmarkov.formulas import samples
+from xlmarkov import samples
 from xlmarkov.hosts.calls import Call, column_of
+from xlmarkov.samples.datasets import SEATTLE_CREDIT, seattle_rain
 from xlmarkov.workbooks.page import Page
-from xlmarkov.workbooks.records import SEATTLE_CREDIT, seattle_rain
 
 
 def pages() -> list[Page]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells import frames
-from xlmarkov.cells.table import Stacked, Table
+from xlmarkov.cells.results.result import Stacked, Table
 from xlmarkov.cells.values.cell import (
     COM_ERROR_BASE,
     Cell,
@@ -25,7 +25,7 @@ from xlmarkov.cells.values.cell import (
     tidy,
 )
 from xlmarkov.cells.values.words import MISSING
-from xlmarkov.core.arrays import Array, Flags, Floats, Ints, first, floats
+from xlmarkov.core.arrays import Array, Flags, Floats, Ints, first, floats, objects
 from xlmarkov.errors import InputError
 
 Range: TypeAlias = object
@@ -231,10 +231,6 @@ class Block:
             return self
         rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
         return self.part(slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1))
-
-
-def objects(cells: Iterable[Cell]) -> Array:
-    return np.fromiter(cells, object)
 
 
 def _chosen(items: Any, choice: Choice) -> Any:

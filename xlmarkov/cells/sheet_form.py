@@ -8,8 +8,8 @@ from xlmarkov.cells import results
 from xlmarkov.cells.block import Block, Range, Stack, as_range
 from xlmarkov.cells.layouts import holds_counts
 from xlmarkov.cells.records.indexes import from_index
+from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.finding import with_default_labels
 from xlmarkov.cells.tables.stacks import read_tables
 from xlmarkov.cells.values import words

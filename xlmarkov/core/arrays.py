@@ -1,5 +1,6 @@
 """Array types, and helpers that every part of the core shares."""
 
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -35,3 +36,8 @@ def first(flags: Array) -> int:
 def tail_sums(values: Floats) -> Floats:
     """Each entry plus all that follow it, along the last axis."""
     return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]
+
+
+def objects(items: Iterable[Any]) -> Array:
+    """A vector that holds each item as it is, whatever its type."""
+    return np.fromiter(items, object)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xlmarkov.core.arrays import Floats, Ints
-from xlmarkov.core.compiling import kernel
+from xlmarkov.core.backend.compiling import kernel
 
 CONSTANT, PARAMETER, ADD, SUBTRACT, MULTIPLY, POWER, EXP, LOG = range(8)
 

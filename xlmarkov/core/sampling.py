@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xlmarkov.core.arrays import Array, Floats, Ints, floats, ints
-from xlmarkov.core.compiling import inlined, kernel
+from xlmarkov.core.backend.compiling import inlined, kernel
 
 
 class Sampler(NamedTuple):

@@ -8,6 +8,7 @@ import collections
 import difflib
 import functools
 import inspect
+import sys
 import textwrap
 import types
 import typing
@@ -19,7 +20,7 @@ import numpy as np
 
 from xlmarkov.cells.block import InnerError, Range, as_range
 from xlmarkov.cells.reading import noting
-from xlmarkov.cells.table import Number, Table
+from xlmarkov.cells.results.result import Number, Table
 from xlmarkov.cells.values import scalars
 from xlmarkov.cells.values.cell import Rows, spelled
 from xlmarkov.cells.values.naming import split_named
@@ -151,15 +152,19 @@ FAILURES: collections.deque[tuple[str, str]] = collections.deque(maxlen=50)
 
 
 def formula(
-    category: str, /, *, pure: bool = True, chart: Charts = (), **example: Any
+    *, pure: bool = True, chart: Charts = (), **example: Any
 ) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
-    """Declare a formula. The other keywords are the arguments of its worked example."""
+    """Declare a formula. The other keywords are the arguments of its worked example.
+
+    Its category is the `CATEGORY` of the folder that it stands in.
+    """
 
     def declare(body: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         signature = inspect.signature(body)
         summary, _, details = inspect.cleandoc(body.__doc__ or "").partition("\n\n")
         arguments = tuple(map(_argument, signature.parameters.values()))
         name, summary = body.__name__.upper(), " ".join(summary.split())
+        category = sys.modules[body.__module__.rpartition(".")[0]].CATEGORY
         declared = Formula(name, category, summary, details, arguments, example, body, pure, chart)
         CATALOGUE[name] = declared
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from xlmarkov.cells.block import Block, as_block
-from xlmarkov.cells.table import Table
+from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.values.cell import Cell, Rows, spelled
 from xlmarkov.cells.values.scalars import is_omitted
 from xlmarkov.errors import InputError
@@ -36,7 +36,7 @@ class Copy(Input):
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class Slice:
     """Some rows and columns of an input or a result."""
 
     whole: "Input | Call"
@@ -54,8 +54,8 @@ class Part:
         return self.whole.block.part(self.rows, self.columns)
 
 
-def column_of(whole: "Input | Call", column: int) -> Part:
-    return Part(whole, slice(None), slice(column, column + 1))
+def column_of(whole: "Input | Call", column: int) -> Slice:
+    return Slice(whole, slice(None), slice(column, column + 1))
 
 
 class Call:
@@ -76,9 +76,9 @@ class Call:
         if isinstance(argument, Input) and is_omitted(argument.cells):
             return None
         # Beside columns that have their headings, a result needs its own.
-        if isinstance(argument, Call) and not any(isinstance(a, Part) for a in self.arguments):
+        if isinstance(argument, Call) and not any(isinstance(a, Slice) for a in self.arguments):
             return argument.value
-        if isinstance(argument, Input | Part | Call):
+        if isinstance(argument, Input | Slice | Call):
             return replace(argument.block, name=name)
         return argument
 
@@ -121,18 +121,18 @@ class Call:
     def sources(self) -> "Iterator[Input | Call]":
         """All that it depends on, and last itself."""
         for argument in self.arguments:
-            source = argument.whole if isinstance(argument, Part) else argument
+            source = argument.whole if isinstance(argument, Slice) else argument
             if isinstance(source, Call):
                 yield from source.sources()
             elif isinstance(source, Input):
                 yield source
         yield self
 
-    def text(self, reference: "Callable[[Input | Part | Call], str | None]") -> str:
+    def text(self, reference: "Callable[[Input | Slice | Call], str | None]") -> str:
         """The formula without its equals sign. A call with no reference is written out in place."""
 
         def written(argument: Any) -> str:
-            if isinstance(argument, Input | Part | Call) and (place := reference(argument)):
+            if isinstance(argument, Input | Slice | Call) and (place := reference(argument)):
                 return place
             return argument.text(reference) if isinstance(argument, Call) else literal(argument)
 

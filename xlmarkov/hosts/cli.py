@@ -101,8 +101,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _print(rows: list[list[Any]], as_csv: bool) -> None:
-    from xlmarkov.cells.table import aligned, shown
-    from xlmarkov.hosts.delimited import format_csv
+    from xlmarkov.cells.results.result import aligned, shown
+    from xlmarkov.files.delimited import format_csv
 
     if as_csv:
         print(format_csv(rows), end="")
@@ -116,8 +116,8 @@ def _printable(text: str) -> str:
 
 
 def _calc(options: argparse.Namespace) -> int:
-    from xlmarkov.hosts.calc import report
-    from xlmarkov.hosts.files import read_bytes
+    from xlmarkov.files.sources import read_bytes
+    from xlmarkov.hosts.engine.recalculation import report
 
     status = 0
     for outcome in report(read_bytes(options.book), options.book, options.sheet):
@@ -133,8 +133,8 @@ def _calc(options: argparse.Namespace) -> int:
 
 
 def _run(options: argparse.Namespace) -> int:
+    from xlmarkov.files.sources import read_argument
     from xlmarkov.formulas.catalogue import cells_of, lookup
-    from xlmarkov.hosts.files import read_argument
 
     formula = lookup(options.formula)
     names = [argument.name for argument in formula.arguments]
@@ -150,7 +150,7 @@ def _run(options: argparse.Namespace) -> int:
     if result.notes.warning:
         print(_printable(f"xlmarkov: {result.notes.warning}"), file=sys.stderr)
     if options.plot:
-        from xlmarkov.cells.table import chart_of
+        from xlmarkov.cells.results.result import chart_of
         from xlmarkov.charts.figures import picture
 
         _save(options.plot, picture(chart_of(result), options.plot.suffix[1:].lower()), options)
@@ -195,7 +195,7 @@ def _libreoffice(options: argparse.Namespace) -> int:
 
 
 def _save(path: Path, content: bytes, options: argparse.Namespace) -> None:
-    from xlmarkov.hosts.output import write_file
+    from xlmarkov.files.output import write_file
 
     if path.exists() and not options.force:
         raise InputError(f"{path}: it already exists. Add --force to replace it.")
@@ -221,7 +221,7 @@ def _copy_example(name: str, target: Path) -> bool:
     """Copies a shipped file, unless the target exists."""
     from importlib import resources
 
-    from xlmarkov.hosts.output import write_file
+    from xlmarkov.files.output import write_file
 
     if fresh := not os.path.lexists(target):
         write_file(target, (resources.files("xlmarkov.workbooks") / name).read_bytes())

@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-from xlmarkov.cells.table import shown
+from xlmarkov.cells.results.result import shown
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.formulas.catalogue import CATALOGUE, Argument, Formula
 from xlmarkov.hosts.calls import Call, Input

@@ -2,7 +2,8 @@
 
 import contextlib
 
-from xlmarkov.formulas import CATALOGUE, evaluate, samples
+from xlmarkov import samples
+from xlmarkov.formulas import CATALOGUE, evaluate
 
 
 def compile_kernels() -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.models.blocks import HIDDEN_KINDS, Column, ModelBlock, split_model
-from xlmarkov.cells.table import Table
+from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import Chain, chain_of
 from xlmarkov.cells.tables.sheet import Sheet

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from xlmarkov.cells.block import Block, as_block, factorize, objects
+from xlmarkov.cells.block import Block, as_block, factorize
 from xlmarkov.cells.records.headings import HEADING_REMEDY
 from xlmarkov.cells.records.rows import Records, read_records
 from xlmarkov.cells.records.steps import Steps
@@ -13,7 +13,7 @@ from xlmarkov.cells.source import Source
 from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import Cell, Kind, as_label, interpret, quoted, tidy
 from xlmarkov.cells.values.labels import Coded, States, encode
-from xlmarkov.core.arrays import first, ints
+from xlmarkov.core.arrays import first, ints, objects
 from xlmarkov.errors import InputError
 
 _ARROW = r"\s*(?:-+>|=>|[→⇒➔➜»])\s*|\s+>+\s+"

@@ -21,13 +21,13 @@ from xlmarkov.cells.values.scalars import Bounds, is_single, read_number
 from xlmarkov.cells.values.words import word
 from xlmarkov.core.arrays import Floats, Ints, first, floats, ints
 from xlmarkov.core.branching import offspring
-from xlmarkov.core.branching.immigration import Moves
+from xlmarkov.core.branching.immigration import CountMoves
 from xlmarkov.core.chains.counting import distinct_rows
 from xlmarkov.errors import InputError
 
 _MEAN, _POSITIVE = Bounds(0, 1e9), Bounds(1e-9, 1e15)
 _LAWS = {
-    "poisson": (offspring.Poisson, {"m": _MEAN}),
+    "poisson": (offspring.PoissonOffspring, {"m": _MEAN}),
     "binomial": (offspring.Binomial, {"n": Bounds(1, 1e9), "p": Bounds(0, 1)}),
     "negbin": (offspring.NegativeBinomial, {"m": _MEAN, "k": _POSITIVE}),
     "geometric": (offspring.ModifiedGeometric, {"m": _MEAN, "h": _POSITIVE}),
@@ -121,7 +121,7 @@ def _sizes(states: States) -> Ints:
     return ints(states.labels)
 
 
-def read_moves(source: Source, whole: bool = True) -> Moves:
+def read_moves(source: Source, whole: bool = True) -> CountMoves:
     """From a series of counts, or a table of how often each count followed each."""
     if holds_counts(source):
         given = read_data(source)
@@ -130,10 +130,10 @@ def read_moves(source: Source, whole: bool = True) -> Moves:
             raise InputError("data: each row's label must be a number of individuals.")
         sizes = _sizes(given.states) - (given.bare and source.states is None)
         before, after = np.nonzero(counts.table)
-        return Moves(sizes[before], sizes[after], counts.table[before, after])
+        return CountMoves(sizes[before], sizes[after], counts.table[before, after])
     series = read_counts_in_order(source)
     pairs = np.column_stack([series[:-1], series[1:]])
     kinds, place = distinct_rows(ints(pairs[~np.isnan(pairs.sum(axis=1))]))
     if not len(kinds):
         raise InputError("data: there is nothing to count. It needs two counts in a row.")
-    return Moves(ints(kinds[:, 0]), ints(kinds[:, 1]), floats(np.bincount(place)))
+    return CountMoves(ints(kinds[:, 0]), ints(kinds[:, 1]), floats(np.bincount(place)))

@@ -13,7 +13,7 @@ from xlmarkov.cells.records.columns import listed
 from xlmarkov.cells.records.rows import Records
 from xlmarkov.cells.records.spacing import Spacing, find_spacing
 from xlmarkov.cells.records.times import Times
-from xlmarkov.cells.table import Table
+from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.values.cell import Label, as_label, spelled
 from xlmarkov.charts.declared import Timeline
 from xlmarkov.core.arrays import Array, Flags, Ints, first, floats, ints

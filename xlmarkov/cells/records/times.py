@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xlmarkov.cells.block import Block, factorize, objects
+from xlmarkov.cells.block import Block, factorize
 from xlmarkov.cells.values import dates
 from xlmarkov.cells.values.cell import Cell, Kind, as_label, quoted, tidy
 from xlmarkov.cells.values.dates import EPOCH, Spelling
 from xlmarkov.cells.values.words import mentions
-from xlmarkov.core.arrays import Array, Flags, Floats, Ints, first, floats, ints
+from xlmarkov.core.arrays import Array, Flags, Floats, Ints, first, floats, ints, objects
 
 _SERIAL_DATES = (3_000, 110_000)  # Plain numbers in this range may be dates, 1908 to 2201.
 _SURELY_DATES = 25_000  # From 1968, a message shows them as dates.

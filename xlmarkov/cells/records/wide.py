@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from xlmarkov import limits
-from xlmarkov.cells.block import Block, objects
+from xlmarkov.cells.block import Block
 from xlmarkov.cells.records.rows import Records
 from xlmarkov.cells.records.steps import Steps, as_steps
 from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import Cell, Kind, interpret, quoted
 from xlmarkov.cells.values.dates import spells_date, spells_time
 from xlmarkov.cells.values.labels import Coded
-from xlmarkov.core.arrays import first
+from xlmarkov.core.arrays import first, objects
 
 
 def with_ids_apart(records: Records) -> Records:

@@ -4,7 +4,7 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells.block import Block, Range, as_block, factorize
-from xlmarkov.cells.table import Table
+from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.values.cell import Kind
 from xlmarkov.cells.values.scalars import is_single, read_number
 from xlmarkov.cells.values.words import word

@@ -6,8 +6,8 @@ from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.records.columns import as_column
 from xlmarkov.cells.records.rows import read_records
+from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.table import Table
 from xlmarkov.cells.tables.edges import match_edges
 from xlmarkov.cells.tables.finding import group_names, read_sheets
 from xlmarkov.cells.tables.sheet import Sheet

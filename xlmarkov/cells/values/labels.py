@@ -8,7 +8,7 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells import frames
-from xlmarkov.cells.block import Block, Range, as_block, factorize, objects
+from xlmarkov.cells.block import Block, Range, as_block, factorize
 from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import (
     HALF_WIDTH,
@@ -21,7 +21,7 @@ from xlmarkov.cells.values.cell import (
     spelled,
 )
 from xlmarkov.cells.values.words import word
-from xlmarkov.core.arrays import Array, Flags, Ints, first, ints
+from xlmarkov.core.arrays import Array, Flags, Ints, first, ints, objects
 from xlmarkov.core.chains.counting import MISSING, rank
 from xlmarkov.errors import InputError
 

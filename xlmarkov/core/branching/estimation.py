@@ -8,9 +8,9 @@ import scipy
 
 from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, normalized
-from xlmarkov.core.ascent import Ascent, summit
-from xlmarkov.core.compiling import kernel, summing_kernel
+from xlmarkov.core.backend.compiling import kernel, summing_kernel
 from xlmarkov.core.inference import critical_t
+from xlmarkov.core.squarem import Squarem, best_of
 
 
 def mean_and_variance(parents: Floats, children: Floats) -> tuple[float, float]:
@@ -50,8 +50,8 @@ def offspring_law(parents: Ints, children: Ints, restarts: int | None, seed: int
         start = np.pad(
             rng.dirichlet(np.full(reach, rng.choice([0.1, 0.3, 1]))), (0, support - reach)
         )
-        runs.append(Ascent(step, _tilted(start + 1e-9 if k else np.ones(support), mean)))
-    best = summit(runs, 1e-13)
+        runs.append(Squarem(step, _tilted(start + 1e-9 if k else np.ones(support), mean)))
+    best = best_of(runs, 1e-13)
     return normalized(np.where(best < 1e-9, 0.0, best))
 
 

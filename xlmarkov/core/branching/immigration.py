@@ -7,12 +7,12 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Floats, Ints, ints
-from xlmarkov.core.compiling import inlined, kernel
+from xlmarkov.core.backend.compiling import inlined, kernel
 from xlmarkov.errors import InputError
 
 
 @dataclass(frozen=True)
-class Moves:
+class CountMoves:
     """`counts[k]` moves from `before[k]` individuals to `after[k]`."""
 
     before: Ints

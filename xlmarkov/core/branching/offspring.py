@@ -34,7 +34,7 @@ class Offspring(ABC):
 
 
 @dataclass(frozen=True)
-class Poisson(Offspring):
+class PoissonOffspring(Offspring):
     mean: float
 
     def moments(self) -> tuple[float, float]:

@@ -7,13 +7,13 @@ import scipy
 
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Floats
-from xlmarkov.core.branching.immigration import Moves
+from xlmarkov.core.branching.immigration import CountMoves
 
 _RAYS = 48
 _MOST_SURVIVAL = 1 - 1e-6
 
 
-def contours(moves: Moves, survival: float, arrivals: float, levels: list[float]) -> Floats:
+def contours(moves: CountMoves, survival: float, arrivals: float, levels: list[float]) -> Floats:
     """Closed curves round the peak, with shape (levels, points, 2): survival, then arrivals.
 
     Each point is found along a ray from the peak, so the curves suit any scale. A ray that meets
@@ -39,7 +39,7 @@ def contours(moves: Moves, survival: float, arrivals: float, levels: list[float]
     return points
 
 
-def _along(moves: Moves, peak: Floats, top: float, ray: Floats, radii: Floats) -> Floats:
+def _along(moves: CountMoves, peak: Floats, top: float, ray: Floats, radii: Floats) -> Floats:
     room = np.where(ray > 0, [_MOST_SURVIVAL, np.inf] - peak, -peak)
     edge = float((room / ray)[ray != 0].min())
     known = {0.0: 0.0}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlmarkov.core.branching.immigration import Moves
+from xlmarkov.core.branching.immigration import CountMoves
 from xlmarkov.core.inference import critical_t, critical_z
 from xlmarkov.errors import InputError
 
@@ -52,7 +52,7 @@ class Slope:
         ) / self.steps
 
 
-def estimate(moves: Moves, level: float) -> Estimate:
+def estimate(moves: CountMoves, level: float) -> Estimate:
     """By maximum likelihood, unless the data reject Poisson arrivals."""
     survival, arrivals = moves.fit()
     loglik = moves.loglik(survival, arrivals)
@@ -77,7 +77,7 @@ def estimate(moves: Moves, level: float) -> Estimate:
     return Estimate(survival, lower, upper, arrivals, loglik, True)
 
 
-def _by_slope(moves: Moves, slope: Slope, level: float, loglik: float) -> Estimate:
+def _by_slope(moves: CountMoves, slope: Slope, level: float, loglik: float) -> Estimate:
     reach = slope.reach(0.9999)
     if not -reach - 1 / slope.steps <= slope.value <= 1 + reach:
         raise InputError(
@@ -91,7 +91,7 @@ def _by_slope(moves: Moves, slope: Slope, level: float, loglik: float) -> Estima
     return Estimate(survival, max(lower, 0.0), min(upper, 1.0), arrivals, loglik, False)
 
 
-def least_squares(moves: Moves) -> Slope | None:
+def least_squares(moves: CountMoves) -> Slope | None:
     """With the jackknife (HC3) standard error, or the usual one if that is larger.
 
     There is none if the counts before a step are all equal, or the moves lie exactly in line.
@@ -113,7 +113,7 @@ def least_squares(moves: Moves) -> Slope | None:
     return Slope(slope, math.sqrt(max(jackknife, usual)), steps, df)
 
 
-def dispersion_score(moves: Moves, survival: float, arrivals: float) -> float:
+def dispersion_score(moves: CountMoves, survival: float, arrivals: float) -> float:
     """Standard normal if arrivals are Poisson, and positive if they vary more.
 
     It is the excess of the squared residuals, less what the fitted parameters could absorb.

@@ -6,7 +6,7 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
-from xlmarkov.core.compiling import kernel
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.errors import InputError
 
 MISSING = -1

@@ -3,8 +3,8 @@
 import numpy as np
 
 from xlmarkov.core.arrays import Floats, floats, normalized
+from xlmarkov.core.backend.compiling import summing_kernel
 from xlmarkov.core.chains import roots, round_trip
-from xlmarkov.core.compiling import summing_kernel
 from xlmarkov.errors import InputError
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, Ints
-from xlmarkov.core.compiling import kernel
+from xlmarkov.core.backend.compiling import kernel
 
 
 @dataclass(frozen=True)

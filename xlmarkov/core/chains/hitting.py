@@ -6,9 +6,10 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, floats
+from xlmarkov.core.backend.blas import workspace
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains import graph, linear
-from xlmarkov.core.compiling import kernel
-from xlmarkov.core.elimination import eliminate, workspace
+from xlmarkov.core.elimination import eliminate
 from xlmarkov.errors import InputError
 
 

@@ -12,9 +12,9 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
+from xlmarkov.core.backend.compiling import kernel, summing_kernel
 from xlmarkov.core.chains.counting import Counts, find_rows, pooled
 from xlmarkov.core.chains.parametric import Fit
-from xlmarkov.core.compiling import kernel, summing_kernel
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from xlmarkov.core.arrays import Flags, Floats, Ints, floats
+from xlmarkov.core.backend.blas import workspace
+from xlmarkov.core.backend.compiling import kernel, summing_kernel
 from xlmarkov.core.chains.graph import Classes, distances
-from xlmarkov.core.compiling import kernel, summing_kernel
-from xlmarkov.core.elimination import eliminate, workspace
+from xlmarkov.core.elimination import eliminate
 
 
 def stationary(matrix: Floats) -> Floats:

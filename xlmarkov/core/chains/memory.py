@@ -6,9 +6,9 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, floats, ints, normalized
-from xlmarkov.core.ascent import Ascent, summit
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains.counting import Counts, distinct_rows, find_rows
-from xlmarkov.core.compiling import kernel
+from xlmarkov.core.squarem import Squarem, best_of
 
 _RANDOM_STARTS = 6
 
@@ -112,10 +112,10 @@ def fit_mixture(
         padded = np.pad(shorter.weights, (0, order - shorter.order))
         starts.append((padded + 1e-9, np.nan_to_num(shorter.matrix) + 1e-9))
     runs = [
-        Ascent(step, np.append(lags, np.nan_to_num(normalized(table * allowed))))
+        Squarem(step, np.append(lags, np.nan_to_num(normalized(table * allowed))))
         for lags, table in starts
     ]
-    best = summit(runs, 1e-12)
+    best = best_of(runs, 1e-12)
     point = np.where(best < 1e-10, 0.0, best)
     model = Mixture(normalized(point[:order]), normalized(point[order:].reshape(size, size)))
     return model, step(point)[0]

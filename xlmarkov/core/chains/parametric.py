@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, floats, normalized
-from xlmarkov.core.compiling import kernel
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.expressions import CONSTANT, Program, derivatives, values_at
 from xlmarkov.core.inference import null_space
 from xlmarkov.errors import InputError

@@ -3,8 +3,8 @@
 import numpy as np
 
 from xlmarkov.core.arrays import Floats, Ints, ints
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains.counting import MISSING, Sequences
-from xlmarkov.core.compiling import kernel
 
 
 def paths_behind(tables: Floats, rng: np.random.Generator) -> Sequences:

@@ -10,8 +10,8 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
+from xlmarkov.core.backend.compiling import inlined, kernel
 from xlmarkov.core.chains.counting import Counts, Sequences, find_rows, histories_of, rank
-from xlmarkov.core.compiling import inlined, kernel
 from xlmarkov.core.sampling import Sampler, draw, sampler
 
 _MOST_TRADES = 1_000_000

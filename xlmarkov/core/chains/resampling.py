@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlmarkov.core.arrays import Floats, Ints, floats, ints
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains.counting import (
     Counts,
     Sequences,
@@ -15,7 +16,6 @@ from xlmarkov.core.chains.counting import (
     pooled,
     rank,
 )
-from xlmarkov.core.compiling import kernel
 from xlmarkov.core.sampling import Sampler, draw, sampler
 
 _BATCH = 60_000  # Moves or cells at a time: few enough to stay in the processor's cache.

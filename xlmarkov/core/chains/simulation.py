@@ -3,8 +3,8 @@
 import numpy as np
 
 from xlmarkov.core.arrays import Array, Floats, Ints, ints
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains.memory import Mixture
-from xlmarkov.core.compiling import kernel
 from xlmarkov.core.sampling import Sampler, draw, sampler
 
 Generator = np.random.Generator

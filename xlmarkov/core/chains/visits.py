@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlmarkov.core.arrays import Flags, Floats, Ints, floats, normalized
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains import hypotheses, sums
-from xlmarkov.core.compiling import kernel
 from xlmarkov.core.sampling import Sampler, draw, sampler
 
 _FEWEST_STEPS, _MOST_STEPS = 50_000, 3_000_000

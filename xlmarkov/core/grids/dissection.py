@@ -14,8 +14,9 @@ import numpy as np
 import threadpoolctl
 
 from xlmarkov.core.arrays import Array, Floats, Ints
-from xlmarkov.core.compiling import inlined, kernel, summing_kernel
-from xlmarkov.core.elimination import eliminate, workspace
+from xlmarkov.core.backend.blas import workspace
+from xlmarkov.core.backend.compiling import inlined, kernel, summing_kernel
+from xlmarkov.core.elimination import eliminate
 from xlmarkov.core.grids.lattice import BOUNDARY, UNKNOWN, Lattice
 from xlmarkov.core.threads import both
 from xlmarkov.errors import InputError

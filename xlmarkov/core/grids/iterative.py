@@ -8,7 +8,7 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Array, Floats, Ints, floats, normalized
-from xlmarkov.core.compiling import kernel
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.grids import dissection
 from xlmarkov.core.grids.lattice import BOUNDARY, UNKNOWN, WALL, Lattice
 from xlmarkov.core.sampling import Sampler, draw, sampler

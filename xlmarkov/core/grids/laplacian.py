@@ -12,7 +12,7 @@ import scipy
 
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Array, Floats, Ints, floats
-from xlmarkov.core.compiling import kernel
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.errors import InputError
 
 _MOST_ITERATIONS = 800

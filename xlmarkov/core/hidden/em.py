@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from xlmarkov.core.arrays import Flags, Floats, floats
-from xlmarkov.core.ascent import Ascent
 from xlmarkov.core.chains import graph, linear
 from xlmarkov.core.hidden import passes
 from xlmarkov.core.hidden.families import Law
@@ -16,6 +15,7 @@ from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations, by_law
 from xlmarkov.core.hidden.stays import LARGEST_SIZE, NegativeBinomialStays, Stays
 from xlmarkov.core.inference import loglik_of
+from xlmarkov.core.squarem import Squarem
 
 Held = Sequence[Flags | None]
 
@@ -58,8 +58,8 @@ class Problem:
             )
         return lower, upper
 
-    def ascent(self, model: HiddenModel) -> Ascent:
-        return Ascent(self.step, self._point([part.values for part in model.parts]), *self._ends)
+    def ascent(self, model: HiddenModel) -> Squarem:
+        return Squarem(self.step, self._point([part.values for part in model.parts]), *self._ends)
 
     def _point(self, values: list[Floats]) -> Floats:
         return np.concatenate([each.ravel() for each in self._linearised(values)])

@@ -10,7 +10,6 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Flags, Floats, normalized
-from xlmarkov.core.ascent import Ascent, race, ranked
 from xlmarkov.core.hidden import passes, regularity, starts
 from xlmarkov.core.hidden.em import Problem
 from xlmarkov.core.hidden.families import Law
@@ -18,6 +17,7 @@ from xlmarkov.core.hidden.families.law import Part
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
 from xlmarkov.core.hidden.stays import stays_like
+from xlmarkov.core.squarem import Squarem, race, ranked
 from xlmarkov.errors import InputError
 
 _FINAL_CYCLES = 3000
@@ -90,7 +90,7 @@ def _search(data: Observations, search: Search, original: Floats) -> HiddenModel
     # A free start soon locks on to one state, which is itself a local optimum: hold it at first.
     locks = not (held or search.stationary or len(data.bounds) > 5)
 
-    def ascent(model: HiddenModel) -> Ascent:
+    def ascent(model: HiddenModel) -> Squarem:
         return (replace(problem, form=model).holding_initial() if locks else problem).ascent(model)
 
     ascents = list(map(ascent, models))
@@ -156,7 +156,7 @@ def _with_stays(source: starts.Starts, data: Observations, search: Search) -> It
         yield HiddenModel(source.form.initial, normalized(leaving), model.laws, stays)
 
 
-def _finish(problem: Problem, ascents: list[Ascent], original: Floats) -> HiddenModel:
+def _finish(problem: Problem, ascents: list[Squarem], original: Floats) -> HiddenModel:
     """Climb the leaders to the top, and return the best that is regular."""
     best, record, unconverged = None, -np.inf, 0
     tried: list[float] = []
@@ -164,7 +164,7 @@ def _finish(problem: Problem, ascents: list[Ascent], original: Floats) -> Hidden
     unbounded = problem.form.laws[0].spreads() is not None
     collapsed = [problem.model(a.point) for a in ascents if unbounded and a.loglik == -np.inf]
 
-    def is_regular(run: Ascent) -> bool:
+    def is_regular(run: Squarem) -> bool:
         if not unbounded:
             return run.loglik > -np.inf
         model = problem.model(run.point)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from xlmarkov.core.arrays import Array, Floats, Ints, floats
-from xlmarkov.core.compiling import inlined, kernel, summing_kernel
+from xlmarkov.core.backend.compiling import inlined, kernel, summing_kernel
+from xlmarkov.core.backend.lanes import Lanes, add_scaled, keep_best, local, padded
 from xlmarkov.core.hidden.observations import Evidence
-from xlmarkov.core.lanes import Lanes, add_scaled, keep_best, local, padded
 
 _TINY = 1e-200
 _LOG_TINY = math.log(_TINY)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains.counting import distinct_rows, rank
-from xlmarkov.core.compiling import kernel
 from xlmarkov.core.hidden.families import Law
 
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, floats, normalized
+from xlmarkov.core.backend.lanes import lanes_for, padded
 from xlmarkov.core.hidden import markov, semimarkov
-from xlmarkov.core.hidden.legs import THREADED_ENTRIES, Walk, blocks
-from xlmarkov.core.hidden.legs import ImpossibleError as ImpossibleError
+from xlmarkov.core.hidden.forward_backward import THREADED_ENTRIES, Walk, blocks
+from xlmarkov.core.hidden.forward_backward import ImpossibleError as ImpossibleError
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
 from xlmarkov.core.hidden.stays import StayTables
-from xlmarkov.core.lanes import lanes_for, padded
 from xlmarkov.core.threads import ahead
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xlmarkov.core.arrays import Floats, Ints
-from xlmarkov.core.compiling import inlined, kernel
+from xlmarkov.core.backend.compiling import inlined, kernel
 from xlmarkov.core.hidden.observations import Evidence
 from xlmarkov.core.hidden.stays import StayTables
 

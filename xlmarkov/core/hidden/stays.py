@@ -8,9 +8,9 @@ import scipy
 
 from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, floats, normalized, tail_sums
-from xlmarkov.core.ascent import Ascent
 from xlmarkov.core.hidden.families.law import Domain, Part
 from xlmarkov.core.sampling import draws_by_row
+from xlmarkov.core.squarem import Squarem
 from xlmarkov.errors import InputError
 
 LARGEST_SIZE = 1e6  # A negative binomial this size is a Poisson law for all purposes.
@@ -182,7 +182,7 @@ def fit_stays(kind: str | int, counts: Floats) -> Stays:
         np.resize(ends[: start.values.shape[1]], start.values.size)
         for ends in ([1, 0.01], [1e6, LARGEST_SIZE])
     )
-    ascent = Ascent(step, start.values.ravel(), lower, upper).climb(2000, 1e-12)
+    ascent = Squarem(step, start.values.ravel(), lower, upper).climb(2000, 1e-12)
     if not ascent.converged:
         raise InputError("data: too few stays end for their law to be estimated. Use a free law.")
     return start.having(ascent.point.reshape(start.values.shape))

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from xlmarkov.errors import InputError
+from xlmarkov.files.output import write_file
 from xlmarkov.hosts.examples import sheet_examples
 from xlmarkov.hosts.excel import doctor, setup
 from xlmarkov.hosts.excel.setup import Verdict
-from xlmarkov.hosts.output import write_file
 
 _PACKAGES = ("xlmarkov", "xlwings", "numba", "numpy", "scipy")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from xlmarkov.errors import InputError
+from xlmarkov.files.output import write_file
 from xlmarkov.hosts.excel import addin
-from xlmarkov.hosts.output import write_file
 from xlmarkov.hosts.warming import compile_kernels
 
 _EXCEL = r"SOFTWARE\Microsoft\Windows\CurrentVersion\App Paths\excel.exe"

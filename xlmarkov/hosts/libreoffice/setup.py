@@ -9,8 +9,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from xlmarkov.errors import InputError
+from xlmarkov.files.output import write_file
 from xlmarkov.hosts.libreoffice import extension
-from xlmarkov.hosts.output import write_file
 from xlmarkov.hosts.warming import compile_kernels
 
 MODULE = extension.MODULE.stem

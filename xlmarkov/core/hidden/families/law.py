@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from xlmarkov.core.arrays import Flags, Floats, Ints, floats
-from xlmarkov.core.compiling import kernel
+from xlmarkov.core.backend.compiling import kernel
 
 
 class Domain(enum.Enum):

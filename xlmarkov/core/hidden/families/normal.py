@@ -5,7 +5,7 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, Ints, floats
-from xlmarkov.core.compiling import kernel, summing_kernel
+from xlmarkov.core.backend.compiling import kernel, summing_kernel
 from xlmarkov.core.hidden.families.law import Domain, Law
 
 

@@ -1,0 +1,136 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import body, case, close, labelled, listing, refused, report, values
+
+import xlmarkov as xm
+from xlmarkov import samples
+from xlmarkov.core.grids import networks
+
+
+def test_wheatstone_bridge():
+    given, expected = case("wheatstone")
+    resistances = [
+        ["From", "To", "Resistance (ohm)"],
+        *([a, b, 1 / c] for a, b, c in samples.BRIDGE[1:]),
+    ]
+    for network in (labelled(given["nodes"], given["conductance"]), samples.BRIDGE, resistances):
+        close(values("NET_VOLTAGE", network, given["fixed"]), expected["voltage"])
+        close(body("NET_CHAIN", network), expected["P"])
+        currents = listing("NET_CURRENT", network, given["fixed"])
+        close(currents["current"], np.array(expected["current"])[np.triu(given["conductance"]) > 0])
+        found = report("NET_RESISTANCE", network, "a", "b")
+        close(
+            list(found.values()),
+            [
+                1 / expected["effective_conductance"],
+                expected["escape_probability"],
+                expected["commute_time"],
+            ],
+        )
+    close(xm.mc_stationary(xm.net_chain(network)), expected["stationary"])
+
+
+def edge_list(a, b, conductance):
+    return pd.DataFrame({"from": a, "to": b, "conductance": conductance})
+
+
+def test_a_long_chain_of_very_unequal_resistors():
+    resistances = 10 ** np.random.default_rng(0).uniform(-12, 12, 100_000)
+    chain = edge_list(np.arange(100_000), np.arange(100_000) + 1, 1 / resistances)
+    close(xm.net_resistance(chain, 0, 100_000)["resistance"], resistances.sum(), 1e-12)
+
+
+@pytest.mark.parametrize("kind", ["lattice", "random"])
+def test_currents_balance_on_100_000_edges(kind):
+    rng, nodes = np.random.default_rng(0), np.arange(224**2).reshape(224, 224)
+    a, b = np.append(nodes[1:], nodes[:, 1:]), np.append(nodes[:-1], nodes[:, :-1])
+    if kind == "random":
+        a, b = rng.integers(20_000, size=(2, 100_000))
+    current = xm.net_current(edge_list(a, b, rng.uniform(0.1, 10, len(a))), {0: 1, 19_999: 0})[
+        "current"
+    ]
+    net = np.bincount(a, current, nodes.size) - np.bincount(b, current, nodes.size)
+    assert net[0] > 0.1
+    close(np.delete(net, [0, 19_999]), 0, atol=1e-10)
+
+
+def cubic_lattice(side):
+    nodes = np.arange(side**3).reshape(side, side, side)
+    turned = np.array([np.moveaxis(nodes, axis, 0) for axis in range(3)])
+    return turned[:, :-1].ravel(), turned[:, 1:].ravel()
+
+
+def scale_free(size, rng):
+    """Each new node joins three others, chosen in proportion to their edges."""
+    ends = [0, 1]
+    for node in range(2, size):
+        for pick in rng.integers(len(ends), size=3):
+            ends += [ends[pick], node]
+    return np.array(ends[::2]), np.array(ends[1::2])
+
+
+@pytest.fixture
+def iterating(monkeypatch):
+    """Calling it sends even a small network to the solver of large ones."""
+
+    def switch():
+        monkeypatch.setattr(networks, "_DENSE_AT_ONCE", np.inf)
+        monkeypatch.setattr(networks, "_DENSE_AT_MOST", 0)
+
+    return switch
+
+
+def test_voltage_falls_evenly_through_a_cube():
+    layers = np.arange(30**3) // 30**2
+    faces = {node: layer for node, layer in enumerate(layers.tolist()) if layer in (0, 29)}
+    close(xm.net_voltage(edge_list(*cubic_lattice(30), 1.0), faces), layers, 1e-12)
+
+
+@pytest.mark.parametrize("spread", [1, 1e6, 1e15])
+@pytest.mark.parametrize("weak", ["anywhere", "cut"])
+@pytest.mark.parametrize("shape", ["lattice", "scale-free"])
+def test_iteration_agrees_with_elimination(shape, weak, spread, iterating):
+    rng = np.random.default_rng(0)
+    a, b = cubic_lattice(10) if shape == "lattice" else scale_free(1000, rng)
+    weakness = rng.random(len(a)) if weak == "anywhere" else (a < 200) != (b < 200)
+    network = edge_list(a, b, spread ** -weakness.astype(float))
+
+    def answers():
+        voltages = xm.net_voltage(network, {0: 1, 999: 0})
+        return [*np.asarray(voltages), xm.net_resistance(network, 0, 999)["resistance"]]
+
+    exact = answers()
+    iterating()
+    found = answers()
+    close(found, exact, 1e-10, 1e-12 / spread)
+    assert found == answers()
+
+
+def test_iteration_refuses_what_it_cannot_resolve(iterating):
+    a, b = cubic_lattice(10)
+    network = edge_list(a, b, 10.0 ** (60 * (np.random.default_rng(0).random(len(a)) < 0.3)))
+    iterating()
+    refused("such different sizes", "NET_RESISTANCE", network, 0, 999)
+    close(xm.net_voltage(network, {0: 2, 999: 2}), 2)
+
+
+def test_too_many_edges():
+    refused("rows is past the limit", "NET_VOLTAGE", np.broadcast_to(1.0, (6_000_001, 3)), {1: 1})
+
+
+def test_parallel_edges_and_islands():
+    network = [
+        ["from", "to", "resistance"],
+        ["a", "b", 2],
+        ["B ", "a", 2],
+        [None] * 3,
+        ["c", "d", 1],
+    ]
+    refused("differ only in case", "NET_CHAIN", network)
+    network[2][0] = "b "
+    close(list(report("NET_RESISTANCE", network, "a", "b").values()), [1, 1, 2])
+    close(values("NET_VOLTAGE", network, [["a", 3]]), [3, 3, None, None])
+    refused("disconnected", "NET_RESISTANCE", network, "a", "c")
+    refused("third column", "NET_CHAIN", [["from", "to", "weight"], *network[1:]])
+    refused("symmetric", "NET_CHAIN", [[0, 1], [2, 0]])

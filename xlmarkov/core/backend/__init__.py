@@ -1,0 +1,1 @@
+"""All that knows the insides of numba and LLVM. Kernels elsewhere are plain loops."""

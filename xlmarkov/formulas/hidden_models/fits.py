@@ -1,0 +1,264 @@
+"""Fits of hidden and semi-Markov models, and how good they are."""
+
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import numpy as np
+
+from xlmarkov import samples
+from xlmarkov.cells import results
+from xlmarkov.cells.block import Range
+from xlmarkov.cells.models.hidden import Naming, block_of, headings, read_held
+from xlmarkov.cells.records.sequences import read_observed
+from xlmarkov.cells.records.series import Series, read_series
+from xlmarkov.cells.results.result import Table
+from xlmarkov.cells.source import Source
+from xlmarkov.cells.values.cell import Label
+from xlmarkov.cells.values.labels import States
+from xlmarkov.cells.values.scalars import Bounds, keyword, read_number
+from xlmarkov.charts.declared import MODEL, Chart
+from xlmarkov.core import inference
+from xlmarkov.core.arrays import first, normalized
+from xlmarkov.core.chains.spells import Spells
+from xlmarkov.core.hidden import fitting, intervals, passes, selection
+from xlmarkov.core.hidden.families import FAMILIES
+from xlmarkov.core.hidden.fitting import Search
+from xlmarkov.core.hidden.model import HiddenModel
+from xlmarkov.core.hidden.stays import fit_stays, stays_like
+from xlmarkov.errors import InputError
+from xlmarkov.formulas.arguments import DataLayout, Declared, Ids, Level, Seed, Sequence, Times
+from xlmarkov.formulas.catalogue import formula
+from xlmarkov.formulas.hidden_models.inference import Model, Observed, explained
+
+_SIZES = Bounds(1, 200)
+Family = Annotated[
+    Literal["poisson", "normal", "gamma", "bernoulli", "categorical", "mvnormal"],
+    'Each state\'s law: "poisson", "normal", "gamma", "bernoulli", "categorical" or "mvnormal".',
+]
+Initial = Annotated[
+    Literal["free", "stationary"],
+    'The first state\'s law: "free", or the chain\'s "stationary" one.',
+]
+Restarts = Annotated[
+    int | None,
+    "How many starts in all. Default: more with more states, fewer for long series.",
+    Bounds(1, 10_000),
+]
+Guess = Annotated[Range, "A model block to use as the first start."]
+Fixed = Annotated[Range, "The block's shape, with x, 1 or TRUE at each entry that is held."]
+Stay = Annotated[
+    Range, 'The law of a stay: "negbin", "poisson", or the longest stay of a free law.'
+]
+
+
+def _read_stay(stay: Range) -> str | int:
+    if keyword(stay) in ("negbin", "poisson"):
+        return keyword(stay)
+    try:
+        return int(read_number(stay, "stay", Bounds(1, 5000), whole=True))
+    except InputError as error:
+        raise InputError(f'{error} It may also be "negbin" or "poisson".') from None
+
+
+def _fitted(
+    data: Range,
+    ids: Range,
+    times: Range,
+    family: str,
+    search: Search,
+    guess: Range,
+    fixed: Range = None,
+) -> Table:
+    if guess is None:
+        if fixed is not None:
+            raise InputError("fixed: it marks entries of `guess`, which is missing. Give one.")
+        series = read_series(data, ids, times, family)
+        naming = series.naming(family, search.size)
+    else:
+        with explained(data, guess, ids, times) as (model, naming, series):
+            _check_guess(model, naming, family, search)
+            passes.possible_loglik(model, series.observations)
+        held = read_held(fixed, guess, model, naming)
+        if held is None or not any(mask.any() for mask in held):
+            held, naming = None, replace(naming, states=series.naming(family, search.size).states)
+        search = replace(search, guess=model, held=held)
+    _require_data(series, search.size, "n_states")
+    return block_of(fitting.fit(series.observations, search), naming, series.records.heading_note)
+
+
+def _check_guess(model: HiddenModel, naming: Naming, family: str, search: Search) -> None:
+    if (naming.family, model.size) != (family, search.size):
+        raise InputError(
+            f"guess: it is a {naming.family} model with {model.size} states, but the fit asks for "
+            f"a {family} one with {search.size}. Make them agree."
+        )
+    wanted = None if search.stay is None else stays_like(search.stay, np.ones(model.size))
+    if type(model.stays) is not type(wanted) or (
+        wanted and wanted.values.shape != model.parts[-1].values.shape
+    ):
+        raise InputError("guess: its stay columns are not those of the model asked for. Mend them.")
+
+
+def _require_data(series: Series, size: int, name: str) -> None:
+    if (count := series.observations.count) < 2 * size:
+        raise InputError(
+            f"{name}: {count} observation(s) cannot support {size} state(s). Give more data."
+        )
+
+
+@formula(chart=MODEL, data=samples.EVENTS, n_states=2, family="poisson")
+def hmm_fit(
+    data: Observed,
+    n_states: Annotated[int, "How many hidden states.", _SIZES],
+    family: Family,
+    ids: Ids = None,
+    times: Times = None,
+    initial: Initial = "free",
+    restarts: Restarts = None,
+    seed: Seed = 0,
+    guess: Guess = None,
+    fixed: Fixed = None,
+) -> Table:
+    """Fits a hidden Markov model by maximum likelihood, and gives its block.
+
+    It returns the best regular optimum of many starts: never a state collapsed on to one value or
+    a chance cluster, and never a run that has not converged. States are S1, S2, ... by rising
+    mean; with `fixed`, they keep the names and order of `guess`, so that the marks still line up.
+    """
+    search = Search(FAMILIES[family], n_states, initial == "stationary", None, restarts, seed)
+    return _fitted(data, ids, times, family, search, guess, fixed)
+
+
+@formula(chart=MODEL, data=samples.EVENTS, n_states=2, family="poisson", stay="poisson")
+def hsmm_fit(
+    data: Observed,
+    n_states: Annotated[int, "How many hidden states.", Bounds(2, _SIZES.high)],
+    family: Family,
+    stay: Stay,
+    ids: Ids = None,
+    times: Times = None,
+    restarts: Annotated[
+        int | None, "How many starts in all. Default: 4 a state.", Bounds(1, 10_000)
+    ] = None,
+    seed: Seed = 0,
+    guess: Guess = None,
+) -> Table:
+    """Fits a hidden semi-Markov model, in which each state has its own law of stays.
+
+    The first stay starts afresh and the last is unfinished. A `stay_size` of a million means
+    that the stays are no more varied than Poisson ones.
+    """
+    search = Search(FAMILIES[family], n_states, False, _read_stay(stay), restarts, seed)
+    return _fitted(data, ids, times, family, search, guess)
+
+
+@formula(chart=MODEL, data=samples.DAYS, stay="poisson")
+def smc_fit(
+    data: Sequence,
+    stay: Stay,
+    ids: Ids = None,
+    times: Times = None,
+    states: Declared = None,
+    layout: DataLayout = None,
+) -> Table:
+    """Fits a semi-Markov chain to observed states: where each jumps to, and how long it stays.
+
+    The first stay starts afresh, and one that the record cuts off is unfinished. A stay that
+    follows a gap has no known length, so only its jump counts.
+    """
+    observed, kind = read_observed(Source(data, ids, times, states, layout)), _read_stay(stay)
+    names, spells = observed.states, Spells.of(observed.sequences)
+    size, timed = len(names), ~spells.follows_gap
+    if isinstance(kind, int) and spells.lengths.max() > kind:
+        longest = np.argmax(spells.lengths)
+        raise InputError(
+            f"stay: {names.name(spells.states[longest])} lasts {spells.lengths[longest]} steps, "
+            f'more than {kind}. Raise it, or use "negbin".'
+        )
+    lengths = spells.tally(size, timed, kind if isinstance(kind, int) else None)
+    if (endless := ~lengths[0].any(axis=1)).any():
+        raise InputError(
+            f"data: no whole stay in {names.name(first(endless))} is seen, so its length cannot "
+            "be estimated. Give more data, or blank that state out."
+        )
+    initial = normalized(np.bincount(spells.states[spells.opens_sequence], minlength=size))
+    model = HiddenModel(initial, normalized(spells.jumps(size)), (), fit_stays(kind, lengths))
+    return block_of(model, Naming("semi-markov", names, States([])), observed.records.heading_note)
+
+
+@formula(data=samples.EVENTS, model=samples.REGIMES)
+def hmm_summary(
+    data: Observed, model: Model, ids: Ids = None, times: Times = None, fixed: Fixed = None
+) -> Table:
+    """The log-likelihood, number of parameters, AIC and BIC of a hidden model.
+
+    `n` counts the rows with any value. An estimated zero is a parameter; a held entry is not.
+    """
+    with explained(data, model, ids, times) as (hidden, naming, series):
+        loglik, n = passes.possible_loglik(hidden, series.observations), series.observations.count
+    parameters = hidden.parameter_count(read_held(fixed, model, hidden, naming))
+    aic, bic = inference.criteria(loglik, parameters, n)
+    return results.report(loglik=loglik, parameters=parameters, n=n, AIC=aic, BIC=bic)
+
+
+@formula(
+    chart=Chart("dots", "estimate", ("state", "parameter"), "estimate", band=True),
+    data=samples.EVENTS,
+    model=samples.FITTED_REGIMES,
+)
+def hmm_ci(
+    data: Observed,
+    model: Model,
+    ids: Ids = None,
+    times: Times = None,
+    level: Level = 0.95,
+    fixed: Fixed = None,
+) -> Table:
+    """Standard errors and confidence intervals for a fitted hidden model.
+
+    The errors come from the observed information, and the limits from the profile likelihood. An
+    entry on the boundary has limits but no error. Held entries and the start of a single sequence
+    have neither.
+    """
+    with explained(data, model, ids, times) as (hidden, naming, series):
+        passes.possible_loglik(hidden, series.observations)
+    held = read_held(fixed, model, hidden, naming)
+    found = intervals.limits_of(hidden, series.observations, held, level)
+    columns: list[list[Label]] = [["initial"], *headings(hidden, naming)]
+    parts, records = list(zip(columns, hidden.parts, found)), []
+    for state, label in enumerate(naming.states.labels):
+        for k, (names, part, figures) in list(enumerate(parts))[hidden.stationary :]:
+            for column, name in enumerate(names):
+                at = (state, column) if k else (0, state)
+                records.append((label, name, part.values[at], *figures[at]))
+    fields = ("state", "parameter", "estimate", "se", "lower", "upper")
+    return results.listing(*zip(fields, zip(*records)))
+
+
+@formula(
+    chart=Chart("line", "score", "states", ("BIC", "AIC"), from_zero=False),
+    data=samples.EVENTS,
+    max_states=2,
+    family="poisson",
+)
+def hmm_select(
+    data: Observed,
+    max_states: Annotated[int, "The most states to try.", Bounds(1, 30)],
+    family: Family,
+    ids: Ids = None,
+    times: Times = None,
+    initial: Initial = "free",
+    restarts: Restarts = None,
+    seed: Seed = 0,
+) -> Table:
+    """Fits 1, 2, ... states and compares them. `best` marks the least BIC.
+
+    A number of states with no regular optimum is undefined. If it might have been the best, the
+    result is a message instead.
+    """
+    series = read_series(data, ids, times, family)
+    _require_data(series, max_states, "max_states")
+    search = Search(FAMILIES[family], max_states, initial == "stationary", None, restarts, seed)
+    parameters, logliks = selection.compare(series.observations, search)
+    scores = results.scores(parameters, logliks, series.observations.count)
+    return results.listing(states=list(range(1, max_states + 1)), **scores)

@@ -1,0 +1,219 @@
+"""What a given hidden model says about data."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from xlmarkov import limits, samples
+from xlmarkov.cells import results
+from xlmarkov.cells.block import Range
+from xlmarkov.cells.models.hidden import Naming, headings, read_hidden_model
+from xlmarkov.cells.records.series import Series, read_series
+from xlmarkov.cells.results.result import Table
+from xlmarkov.cells.values.cell import Label, spelled
+from xlmarkov.charts.declared import STATE_PATH, Chart
+from xlmarkov.core.arrays import first, ints
+from xlmarkov.core.hidden import passes, predictions
+from xlmarkov.core.hidden.model import HiddenModel
+from xlmarkov.core.hidden.observations import log_densities
+from xlmarkov.core.streams import steadied, stream
+from xlmarkov.errors import InputError
+from xlmarkov.formulas.arguments import COUNT, Ids, Level, Seed, Times
+from xlmarkov.formulas.catalogue import formula
+
+Observed = Annotated[Range, "One observation a row and one series a column. A blank is missing."]
+Model = Annotated[Range, "A hidden Markov or semi-Markov model block."]
+_SHORT = samples.EVENTS[3:10]
+
+
+@contextlib.contextmanager
+def explained(
+    data: Range, model: Range, ids: Range, times: Range
+) -> Iterator[tuple[HiddenModel, Naming, Series]]:
+    """A model with its data. If the data prove impossible, the message names the first such row."""
+    hidden, naming = read_hidden_model(model)
+    series = read_series(data, ids, times, naming.family, naming)
+    try:
+        yield hidden, naming, series
+    except passes.ImpossibleError as error:
+        problem = "the model makes this row impossible. Mend the value, or a zero in the model."
+        raise series.steps.error_at(error.step, problem) from None
+
+
+@formula(data=samples.EVENTS, model=samples.REGIMES)
+def hmm_loglik(data: Observed, model: Model, ids: Ids = None, times: Times = None) -> float:
+    """The log-likelihood of the data under a hidden model.
+
+    It stays exact after outliers and with forbidden moves. Impossible data give minus infinity.
+    """
+    with explained(data, model, ids, times) as (hidden, _, series):
+        return passes.loglik(hidden, series.observations)
+
+
+@formula(chart=STATE_PATH, data=_SHORT, model=samples.REGIMES)
+def hmm_viterbi(data: Observed, model: Model, ids: Ids = None, times: Times = None) -> Table:
+    """The most likely path of hidden states. A tie goes to the earlier state."""
+    with explained(data, model, ids, times) as (hidden, naming, series):
+        path = passes.best_path(hidden, series.observations)
+    return series.steps.series(naming.states.take(path, in_place=True), ["state"])
+
+
+@formula(chart=STATE_PATH, data=_SHORT, model=samples.REGIMES)
+def hmm_threshold(data: Observed, model: Model, ids: Ids = None, times: Times = None) -> Table:
+    """The state under which each observation, taken on its own, is most likely.
+
+    It ignores the chain, so it is the baseline that HMM_VITERBI improves on.
+    """
+    with explained(data, model, ids, times) as (hidden, naming, series):
+        values, columns = series.observations.values, series.observations.columns
+        limits.require_cells("data", values.shape[1] * hidden.size)
+        logs = log_densities(hidden.laws, values)
+        if (impossible := (logs.max(axis=0) == -np.inf)[columns]).any():
+            raise passes.ImpossibleError(first(impossible))
+    states = naming.states.take(logs.argmax(axis=0))
+    if (missing := np.isnan(values).all(axis=0)).any():
+        states = np.where(missing, np.nan, states.astype(object))
+    return series.steps.series(states[columns], ["state"])
+
+
+@formula(chart=Chart("line", "probability", x_title="step"), data=_SHORT, model=samples.REGIMES)
+def hmm_posterior(
+    data: Observed,
+    model: Model,
+    ids: Ids = None,
+    times: Times = None,
+    kind: Annotated[
+        Literal["smoothed", "filtered", "predicted"],
+        'Given all rows ("smoothed"), those so far ("filtered") or those before ("predicted").',
+    ] = "smoothed",
+) -> Table:
+    """The probability of each hidden state at each row, one column a state."""
+    with explained(data, model, ids, times) as (hidden, naming, series):
+        if kind == "smoothed":
+            chances = passes.smoothed(hidden, series.observations)
+        else:
+            chances = np.exp(passes.filtered_logs(hidden, series.observations, kind == "predicted"))
+    return series.steps.series(chances, naming.states.labels)
+
+
+def _series_names(naming: Naming, single: str) -> list[Label]:
+    return [label if label != "" else single for label in naming.series.labels]
+
+
+@formula(
+    chart=(
+        Chart("line", "forecast", "step", ("mean", "mean:*"), band=True, from_zero=False),
+        Chart("line", "probability", "step"),
+    ),
+    data=samples.EVENTS,
+    model=samples.REGIMES,
+    steps=3,
+)
+def hmm_forecast(
+    data: Observed,
+    model: Model,
+    steps: Annotated[int, "How many steps ahead.", COUNT],
+    ids: Ids = None,
+    times: Times = None,
+    level: Level = 0.95,
+) -> Table:
+    """The chance of each state, and the observation's mean and interval, at each step ahead.
+
+    With `ids`, it continues the last sequence. A categorical model gives each symbol's chance.
+    If the model was fitted to these data, the limits allow for the error of its estimates.
+    """
+    with explained(data, model, ids, times) as (hidden, naming, series):
+        limits.require_cells("steps", 20.0 * steps * hidden.size * len(naming.series))
+        try:
+            logs = passes.filtered_logs(hidden, series.observations.last_sequence(steps))
+        except passes.ImpossibleError as error:
+            raise passes.ImpossibleError(error.step + series.observations.bounds[-2]) from None
+    chances = np.exp(logs[-steps:])
+    tails = predictions.tail_chances(hidden, series.observations, chances, level)
+    columns: list[tuple[Label, Any]] = [("step", np.arange(1, steps + 1))]
+    columns += results.by_state(chances, naming.states)
+    for k, (law, name) in enumerate(zip(hidden.marginals, naming.series.labels)):
+        if naming.symbols:
+            columns += zip(headings(hidden, naming)[1 + k], (chances @ law.values).T)
+            continue
+        suffix = f":{spelled(name)}".rstrip(":")
+        columns.append((f"mean{suffix}", chances @ law.means()))
+        for end, share in (("lower", tails), ("upper", 1 - tails)):
+            columns.append((f"{end}{suffix}", predictions.quantiles(law, chances, share)))
+    return results.listing(*columns)
+
+
+@formula(
+    chart=Chart("dots", "normal score", x_title="step"),
+    data=_SHORT,
+    model=samples.REGIMES,
+)
+def hmm_residuals(data: Observed, model: Model, ids: Ids = None, times: Times = None) -> Table:
+    """Pseudo-residuals: each value's place in its one-step forecast, as a standard normal score.
+
+    They are independent if the model is right, and beyond 2 or so they mark surprises. A count
+    takes the middle of its step in the cumulative law.
+    """
+    with explained(data, model, ids, times) as (hidden, naming, series):
+        if naming.symbols:
+            raise InputError("model: symbols have no order, so no residuals. Use HMM_POSTERIOR.")
+        limits.require_cells("data", 2.0 * series.steps.bounds[-1] * hidden.size)
+        logs = passes.filtered_logs(hidden, series.observations, predicted=True)
+    values = series.observations.values[:, series.observations.columns]
+    scores = np.column_stack(
+        [predictions.normal_scores(law, x, logs) for law, x in zip(hidden.marginals, values)]
+    )
+    places = np.argsort(series.order)
+    names = [_series_names(naming, "residual")[k] for k in places]
+    return series.steps.series(scores[:, places] if len(names) > 1 else scores[:, 0], names)
+
+
+@formula(chart=Chart("bars", "probability", "pattern", "probability"), model=samples.SITES)
+def hmm_patterns(
+    model: Annotated[Range, "A bernoulli model block, usually of several sites."],
+    data: Annotated[Range, "Observed 0s and 1s, one column a site, to compare with."] = None,
+) -> Table:
+    """The long-run probability of each pattern of 0s and 1s across the sites.
+
+    The first site is the leftmost digit. Rows of `data` with a missing value are left out.
+    """
+    hidden, naming = read_hidden_model(model)
+    if naming.family != "bernoulli":
+        raise InputError(f"model: patterns need a bernoulli model, not a {naming.family} one.")
+    sites = len(naming.series)
+    limits.require("model", sites, 16, "sites", "Use fewer.")
+    limits.require_cells("model", 2**sites * hidden.size)
+    places = 2 ** np.arange(sites)[::-1]
+    digits = (np.arange(2**sites) // places[:, None] % 2).astype(float)
+    chances = hidden.time_shares() @ np.exp(log_densities(hidden.laws, digits))
+    columns = {"pattern": [f"{k:0{sites}b}" for k in range(2**sites)], "probability": chances}
+    if data is not None:
+        seen = read_series(data, None, None, "bernoulli", naming).observations
+        codes = (places @ seen.values)[seen.columns]
+        observed = np.bincount(ints(codes[~np.isnan(codes)]), minlength=2**sites)
+        columns |= {"expected": chances * observed.sum(), "observed": observed}
+    return results.listing(**columns)
+
+
+@formula(
+    chart=(
+        Chart("line", "value", x_title="step", skip="state", from_zero=False),
+        Chart("steps", "value", x_title="step", skip="state", labels=True),
+    ),
+    model=samples.REGIMES,
+    n=5,
+)
+def hmm_simulate(model: Model, n: Annotated[int, "How many rows.", COUNT], seed: Seed = 0) -> Table:
+    """A random path of hidden states, with its observations."""
+    hidden, naming = read_hidden_model(model)
+    limits.require_listed("n", n * (1 + len(naming.series)))
+    rng, hidden = stream(seed, hidden, naming.states.labels), steadied(hidden)
+    states = hidden.simulate_states(n, rng)
+    values = list(np.vstack([law.sample(states, rng) for law in hidden.laws]))
+    if naming.symbols:
+        values = [symbols.take(ints(x)) for symbols, x in zip(naming.symbols, values)]
+    return results.listing(
+        ("state", naming.states.take(states)), *zip(_series_names(naming, "value"), values)
+    )

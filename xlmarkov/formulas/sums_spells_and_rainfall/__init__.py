@@ -1,0 +1,1 @@
+CATEGORY = "Sums, spells and rainfall"

@@ -1,0 +1,95 @@
+"""The test of the number of visits in a window."""
+
+from typing import Annotated
+
+import numpy as np
+
+from xlmarkov import limits, samples
+from xlmarkov.cells import results
+from xlmarkov.cells.block import Range
+from xlmarkov.cells.results.result import Table
+from xlmarkov.cells.tables.matrices import read_chain
+from xlmarkov.cells.tables.vectors import read_tally
+from xlmarkov.cells.values.labels import read_state_set
+from xlmarkov.core.arrays import floats
+from xlmarkov.core.chains import hypotheses, significance, sums
+from xlmarkov.core.chains.visits import Windows
+from xlmarkov.errors import InputError
+from xlmarkov.formulas.arguments import COUNT, COUNT_OR_ZERO, Matrix, Seed, Targets
+from xlmarkov.formulas.catalogue import formula
+from xlmarkov.formulas.sums_spells_and_rainfall.sums import Window
+from xlmarkov.formulas.tests_and_order.reports import (
+    Replicates,
+    Show,
+    shown_counts,
+    simulations,
+    verdict,
+)
+from xlmarkov.formulas.what_a_chain_does.structure import start_law
+
+
+@formula(
+    matrix=samples.WEATHER,
+    targets="wet",
+    n=7,
+    observed=samples.column(3, 5, 9, 10, 21, 25, 30, 41),
+    fitted=2,
+)
+def mc_test_visits(
+    matrix: Matrix,
+    targets: Targets,
+    n: Window,
+    observed: Annotated[Range, "How many windows had 0, 1, ..., n visits, as MC_WINDOWS gives."],
+    fitted: Annotated[int, "How many parameters were estimated from them.", COUNT_OR_ZERO],
+    replicates: Replicates = None,
+    seed: Seed = 0,
+    show: Show = "report",
+    records: Annotated[
+        int | None,
+        "How many unbroken records the windows were cut from. Default: unknown, which costs power.",
+        COUNT,
+    ] = None,
+) -> Table:
+    """Tests whether the visits in each window follow the chain's law.
+
+    Neighbouring cells are pooled until each expects 5. `p` is simulated, because the windows of
+    one record are dependent. If `fitted` counts all the matrix's free chances, the matrix is
+    fitted again to each simulated record, as by MC_MLE.
+    """
+    chain, counts = read_chain(matrix), read_tally(observed)
+    size, inside = len(chain.states), read_state_set(targets, chain.states)
+    limits.require_work("n", n**2 * size * (size / 10 + 10))
+    start = start_law(chain, None)
+    law = sums.visit_law(chain.matrix, inside, n, start)
+    if (len(counts) > n + 1 and counts[n + 1 :].any()) or not counts.any():
+        raise InputError(f"observed: it must count the windows with 0 to {n} visits.")
+    if (counts % 1).any():
+        raise InputError("observed: a test needs whole numbers of windows, not shares or weights.")
+    counts = np.append(counts, np.zeros(n + 1))[: n + 1]
+    expected = law * counts.sum()
+    if show != "report":
+        shown = {show.removesuffix("s"): shown_counts(counts, expected, show)}
+        return results.listing(visits=np.arange(n + 1), **shown)
+    groups = sums.thick_cells(expected)
+    pooled, pooled_expected = (
+        floats(np.bincount(groups, each)[None, None]) for each in (counts, expected)
+    )
+    if (df := pooled.size - 1 - fitted) < 1:
+        raise InputError(
+            f"observed: {counts.sum():g} windows fill only {pooled.size} cell(s), which leaves no "
+            "degrees of freedom. Give more windows."
+        )
+    statistics = hypotheses.statistics(pooled, pooled, pooled_expected)[0]
+    windows, null = counts.sum(), "visits follow the chain's law"
+    if counts[law == 0].any():
+        notes = ["the chain rules out a count that was observed"]
+        return verdict(statistics + np.inf, df, windows, null, notes)
+    if records and records > windows:
+        raise InputError(f"records: {windows:g} windows cannot come from more records than that.")
+    # Unless we are told, the verdict must hold for one record and for windows that lie apart.
+    found, seed = [], significance.salted(seed, counts)
+    for count in [records] if records else [1, windows]:
+        scheme = Windows.of(chain.matrix, start, inside, law, windows, count, fitted)
+        found.append(simulations(scheme, scheme.scores(counts[None], law)[0], replicates, seed))
+    notes = [f"thin cells were pooled, leaving {pooled.size}" * (pooled.size <= n)]
+    return verdict(statistics, df, windows, null, notes, found)

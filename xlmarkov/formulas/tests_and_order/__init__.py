@@ -1,0 +1,1 @@
+CATEGORY = "Tests and order"

@@ -1,0 +1,1 @@
+CATEGORY = "What a chain does"

@@ -1,0 +1,54 @@
+"""The data that the workbooks and panels share. Published tables are from Guttorp (1995)."""
+
+import datetime
+from importlib import resources
+
+from xlmarkov.cells.values.cell import Rows
+
+SEATTLE_CREDIT = (
+    "Data: daily precipitation in Seattle, 2012-15. NOAA, public domain, via vega_datasets."
+)
+BOOK_CREDIT = "Data from Guttorp (1995), Stochastic Modeling of Scientific Data."
+CLASSES = ["dry", "light", "heavy"]
+SMALLPOX: Rows = [["cases"], [1], [5], [3], [12], [24]]
+PEDESTRIANS: Rows = [
+    ["from \\ to", *range(8)],
+    [0, 67, 24, 6, 1, 0, 0, 0, 0],
+    [1, 23, 83, 46, 11, 2, 0, 0, 0],
+    [2, 7, 41, 58, 25, 5, 0, 0, 0],
+    [3, 1, 16, 18, 23, 7, 5, 0, 0],
+    [4, 0, 1, 7, 8, 7, 2, 0, 1],
+    [5, 0, 0, 1, 1, 5, 0, 1, 0],
+    [6, 0, 0, 0, 1, 0, 0, 0, 0],
+    [7, 0, 0, 0, 0, 0, 1, 0, 0],
+]
+ROOM: Rows = [
+    [{".": None, "#": "#", "0": 0, "1": 1}[mark] for mark in row]
+    for row in (
+        "0...#.......", "0...#.......", "0...#...#...", "0.......#...",
+        "0.......#..1", "....#...#..1", "....#.......",
+    )
+]  # fmt: skip
+WET_WEEKS_MODEL: Rows = [
+    ["poisson", "fair", "wet", "rate"],
+    ["fair", 0.8, 0.2, 0.65],
+    ["wet", 0.07, 0.93, 3.89],
+]
+
+
+def seattle_rain() -> list[tuple[datetime.date, float]]:
+    """Each day with its millimetres of precipitation."""
+    text = (resources.files("xlmarkov.samples") / "data" / "seattle_mm.txt").read_text("utf-8")
+    start = datetime.date(2012, 1, 1)
+    return [(start + datetime.timedelta(day), float(mm)) for day, mm in enumerate(text.split())]
+
+
+def seattle_classes() -> Rows:
+    """A headed column of days: dry, light (up to 5 mm) or heavy."""
+    return [["weather"], *([CLASSES[(mm > 0) + (mm > 5)]] for _, mm in seattle_rain())]
+
+
+def seattle_wet_weeks() -> Rows:
+    """A headed column with the number of wet days in each week."""
+    wet = [mm > 0 for _, mm in seattle_rain()]
+    return [["wet days"], *([sum(wet[day : day + 7])] for day in range(0, len(wet) - 6, 7))]

@@ -1,5 +1,6 @@
-"""The one exception that users meet."""
+"""The exception that users meet, and the core's refusals that become one."""
 
+import enum
 import re
 from collections.abc import Collection
 
@@ -16,6 +17,33 @@ class InputError(ValueError):
             half = (LONGEST_MESSAGE - 3) // 2
             message = f"{message[:half]}...{message[-half:]}"
         super().__init__(message)
+
+
+class About(enum.Enum):
+    """What a computation was given. Each formula has its own name for it."""
+
+    DATA = enum.auto()
+    MODEL = enum.auto()
+    STATES = enum.auto()
+    """The number of hidden states."""
+    ORDER = enum.auto()
+    GROUPS = enum.auto()
+    HORIZON = enum.auto()
+    """How many steps or generations, or how far along a distribution."""
+    EFFORT = enum.auto()
+    """How many restarts, sweeps or walks."""
+    DRIFT = enum.auto()
+
+
+class CoreError(InputError):
+    """A refusal by the core, which knows no formulas. `formulas/advice.py` completes it."""
+
+    def __init__(self, about: About, problem: str) -> None:
+        super().__init__(problem)
+        self.about = about
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.about, self.whole), vars(self)
 
 
 def sentences(message: str) -> list[str]:

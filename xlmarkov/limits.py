@@ -1,6 +1,6 @@
 """Sizes past which a formula refuses at once, rather than exhausting time or memory."""
 
-from xlmarkov.errors import InputError
+from xlmarkov.errors import About, CoreError, InputError
 
 STATES = 5_000
 ORDER = 30
@@ -19,24 +19,25 @@ EDGES = 6_000_000
 WORK = 2e11  # Arithmetic operations: a few minutes.
 
 
-def require(argument: str, amount: float, limit: float, what: str, remedy: str) -> None:
+def require(argument: str | About, amount: float, limit: float, what: str, remedy: str) -> None:
     """Refuse when `amount` of `what` passes `limit`."""
     if amount > limit:
-        raise InputError(
-            f"{argument}: {_figure(amount)} {what} is past the limit of {_figure(limit)}. {remedy}"
-        )
+        problem = f"{_figure(amount)} {what} is past the limit of {_figure(limit)}. {remedy}"
+        if isinstance(argument, About):
+            raise CoreError(argument, problem)
+        raise InputError(f"{argument}: {problem}")
 
 
-def require_cells(argument: str, cells: float) -> None:
+def require_cells(argument: str | About, cells: float) -> None:
     require(argument, cells, RESULT_CELLS, "cells in one table", "Ask for less.")
 
 
-def require_listed(argument: str, cells: float, remedy: str = "Ask for less.") -> None:
+def require_listed(argument: str | About, cells: float, remedy: str = "Ask for less.") -> None:
     """Cells that are Python objects take several times the room of an array's."""
     require(argument, cells, LISTED_CELLS, "cells in one result", remedy)
 
 
-def require_work(argument: str, operations: float) -> None:
+def require_work(argument: str | About, operations: float) -> None:
     require(argument, operations, WORK, "operations", "It would take too long: ask for less.")
 
 

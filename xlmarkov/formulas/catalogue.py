@@ -27,7 +27,8 @@ from xlmarkov.cells.values.naming import split_named
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.charts.declared import Charts
 from xlmarkov.core import progress
-from xlmarkov.errors import InputError, can_follow, sentences
+from xlmarkov.errors import InputError
+from xlmarkov.formulas.advice import worded
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result", bound=Table | float)
@@ -115,7 +116,7 @@ class Formula:
         except InnerError as error:
             raise InputError(str(error)) from None
         except InputError as error:
-            message = self._with_own_advice(error.whole)
+            message = worded(error, [each.name for each in self.arguments])
             FAILURES.append((self.name, str(InputError(message))))
             raise InputError(f"{self.name}: {message}") from None
         if isinstance(result, Table):
@@ -123,13 +124,6 @@ class Formula:
         number = Number(result)
         number.notes = notes
         return number
-
-    def _with_own_advice(self, message: str) -> str:
-        """Readers serve many formulas: drop each sentence that advises another's `argument`."""
-        names = {argument.name for argument in self.arguments}
-        problem, *advice = sentences(message)
-        kept = [each for each in advice if can_follow(each, names)]
-        return " ".join([problem, *kept])
 
     def bind(self, args: tuple[Range, ...], kwargs: dict[str, Range]) -> dict[str, Range]:
         names = [argument.name for argument in self.arguments]

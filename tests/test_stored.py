@@ -27,3 +27,13 @@ def test_every_signature_is_pinned():
 def test_model_blocks_give_the_same_numbers(kind):
     call, result = STORED["blocks"][kind]
     close(evaluate(*call)[-1][-1], result)
+
+
+@pytest.mark.parametrize("name", STORED["simulations"])
+def test_a_seed_gives_the_same_simulation(name):
+    """A stream depends on its model's class and fields, so renaming one would change it."""
+    (formula, model, *others), ending = STORED["simulations"][name]
+    if isinstance(model, str) and model in STORED["blocks"]:
+        model = STORED["blocks"][model][0][2]
+    cells = [cell for row in evaluate(formula, model, *others) for cell in row]
+    assert cells[-len(ending) :] == pytest.approx(ending, abs=1e-6)

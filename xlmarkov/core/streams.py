@@ -28,10 +28,18 @@ def stream(seed: int, *model: object) -> np.random.Generator:
 
 
 def _pieces(part: Any) -> Iterator[bytes]:
-    if dataclasses.is_dataclass(part):
-        yield type(part).__name__.encode()
-        part = tuple(getattr(part, field.name) for field in dataclasses.fields(part))
-    if isinstance(part, tuple):
+    """A dataclass counts by its name and fields, or by its `fingerprint` if it has one.
+
+    Workbooks hold seeds, so what a released model yields here must never change.
+    """
+    if hasattr(part, "fingerprint"):
+        part = part.fingerprint
+    elif dataclasses.is_dataclass(part):
+        values = (getattr(part, field.name) for field in dataclasses.fields(part))
+        part = (type(part).__name__.encode(), *values)
+    if isinstance(part, bytes):
+        yield part
+    elif isinstance(part, tuple):
         for each in part:
             yield from _pieces(each)
     elif part is None or isinstance(part, str | list):

@@ -37,6 +37,10 @@ class Offspring(ABC):
 class PoissonOffspring(Offspring):
     mean: float
 
+    @property
+    def fingerprint(self) -> tuple[object, ...]:
+        return b"Poisson", self.mean
+
     def moments(self) -> tuple[float, float]:
         return self.mean, self.mean
 

@@ -5,8 +5,8 @@ import numpy as np
 
 from xlmarkov import samples
 from xlmarkov.cells.block import Range, as_block
+from xlmarkov.cells.models.kinds import read_varying
 from xlmarkov.cells.results.result import Table, shown
-from xlmarkov.cells.tables.matrices import read_stack
 from xlmarkov.cells.tables.rewards import read_rates, read_rewards
 from xlmarkov.cells.tables.vectors import read_amounts
 from xlmarkov.cells.values.cell import Cell, Rows
@@ -65,7 +65,7 @@ class CohortPanel(Panel):
         self._rates = _Rates("own_rates", note="A reward with no rate here has the discount above.")
         if not common:
             names = read_rewards(
-                self._rewards.input.block, read_stack(self._matrix.input.block)[0]
+                self._rewards.input.block, read_varying(self._matrix.input.block).states
             )[1]
             rates = read_rates(as_block(discount, "discount"), names)
             self._rates.set([*map(list, zip(names, rates.tolist()))])
@@ -85,11 +85,12 @@ class CohortPanel(Panel):
 
     def follow(self, changed: Control | None) -> None:
         with contextlib.suppress(InputError):  # The results will say what is wrong.
-            states, stack = read_stack(self._matrix.input.block)
+            chain = read_varying(self._matrix.input.block).chain
+            states = chain.states
             if changed is self._matrix:
                 self._rename(states.labels)
             self._states = states.labels
-            self._suit_examples(states, states.labels[np.argmax(stack[0].diagonal() < 1)])
+            self._suit_examples(states, states.labels[np.argmax(chain.matrix.diagonal() < 1)])
             typed = changed is self._rewards and self._rewards.was_typed_in
             self._list_rates(read_rewards(self._rewards.input.block, states)[1], typed)
 

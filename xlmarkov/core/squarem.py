@@ -19,7 +19,7 @@ _NOISE = 4e-15  # Of a log-likelihood, relative to its size.
 
 @dataclass
 class Squarem:
-    """A climb that can be paused, compared with others, and resumed.
+    """A run of EM that can be paused, compared with others, and resumed.
 
     `step` gives a point's log-likelihood and the next point of plain EM. An extrapolated point
     is kept only if it scores no worse, so the likelihood never falls.
@@ -89,21 +89,22 @@ def _leap(
     return length, leap
 
 
-def race(ascents: list[Squarem]) -> list[Squarem]:
-    """Climb in rounds, leaving the weakest behind after each. The best comes first."""
-    for number, (share, cycles, tolerance) in enumerate(_ROUNDS if len(ascents) > 1 else ()):
-        kept = max(round(share * len(ascents)), 3)
+def race(runs: list[Squarem]) -> list[Squarem]:
+    """Successive halving: climb in rounds, leaving the weakest behind after each. Best first."""
+    for number, (share, cycles, tolerance) in enumerate(_ROUNDS if len(runs) > 1 else ()):
+        kept = max(round(share * len(runs)), 3)
         with progress.stage(number / len(_ROUNDS), (number + 1) / len(_ROUNDS)):
             climb = partial(Squarem.climb, cycles=cycles, tolerance=tolerance)
-            ascents = ranked(spread(climb, ascents[:kept]) + ascents[kept:])
-    return ascents
+            runs = ranked(spread(climb, runs[:kept]) + runs[kept:])
+    return runs
 
 
-def best_of(ascents: list[Squarem], tolerance: float) -> Floats:
+def best_of(runs: list[Squarem], tolerance: float) -> Floats:
     """The highest point that the three leaders of a race reach."""
-    finals = (leader.climb(2000, tolerance) for leader in race(ascents)[:3])
-    return max(finals, key=lambda ascent: ascent.loglik).point
+    finals = (leader.climb(2000, tolerance) for leader in race(runs)[:3])
+    return max(finals, key=lambda run: run.loglik).point
 
 
-def ranked(ascents: list[Squarem]) -> list[Squarem]:
-    return sorted(ascents, key=lambda ascent: -round(ascent.loglik, 6))
+def ranked(runs: list[Squarem]) -> list[Squarem]:
+    """By falling log-likelihood; near ties keep their order."""
+    return sorted(runs, key=lambda run: -round(run.loglik, 6))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from xlmarkov.core.chains.evolution import NoPowerError
 from xlmarkov.errors import About, CoreError, InputError, can_follow, sentences
 
 # The first of these that a formula has is the argument to blame.
@@ -16,7 +17,9 @@ _ARGUMENTS = {
     About.DRIFT: ("drift",),
 }
 # Other formulas that help with a kind of refusal.
-_ELSEWHERE: dict[type[CoreError], str] = {}
+_ELSEWHERE: dict[type[CoreError], str] = {
+    NoPowerError: "MC_POWER shows which entry its round trip misses."
+}
 
 
 def worded(error: InputError, arguments: Collection[str]) -> str:

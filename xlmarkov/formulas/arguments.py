@@ -59,3 +59,6 @@ Varying: TypeAlias = Annotated[
 Allowed: TypeAlias = Annotated[
     Range, 'A table with 1 for possible moves and 0 for others, or "all".'
 ]
+Start: TypeAlias = Annotated[
+    Range, "The law at step 0: one state, or labels and values. Default: the stationary law."
+]

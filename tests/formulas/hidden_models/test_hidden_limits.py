@@ -6,7 +6,8 @@ from scipy import stats
 
 import xlmarkov as xm
 from xlmarkov.core.hidden import predictions
-from xlmarkov.core.hidden.families import Normal, mvnormal
+from xlmarkov.core.hidden.families import mvnormal
+from xlmarkov.core.hidden.families.normal import Normal
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
 
@@ -84,7 +85,7 @@ def test_a_fitted_forecast_has_students_limits_and_a_given_one_does_not():
     def lower(mean, sd):
         law = Normal(np.array([[mean, sd]]))
         tails = predictions.tail_chances(
-            HiddenModel(certain[0], certain, (law,)), data, certain, 0.95
+            HiddenModel.of(certain[0], certain, (law,)), data, certain, 0.95
         )
         return predictions.quantiles(law, certain, tails)
 

@@ -4,8 +4,8 @@ from helpers import close, refused
 from scipy import stats
 
 import xlmarkov as xm
-from xlmarkov.core.hidden.families import Gamma, MultivariateNormal
-from xlmarkov.core.hidden.families.gamma import _shape_for
+from xlmarkov.core.hidden.families.gamma import Gamma, _shape_for
+from xlmarkov.core.hidden.families.mvnormal import MultivariateNormal
 from xlmarkov.samples.datasets import seattle_rain
 
 

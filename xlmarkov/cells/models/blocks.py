@@ -1,5 +1,6 @@
 """Model blocks: the corner names the kind, and parameter columns are found by heading."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +12,6 @@ from xlmarkov.cells.values.probabilities import rescaled_rows
 from xlmarkov.cells.values.words import word
 from xlmarkov.core.arrays import Floats, first
 from xlmarkov.errors import InputError
-
-HIDDEN_KINDS = ("poisson", "normal", "gamma", "bernoulli", "categorical", "mvnormal")
-KINDS = (*HIDDEN_KINDS, "semi-markov", "rain", "mtd")
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class ModelBlock:
 
     @property
     def has_stays(self) -> bool:
-        return self.kind == "semi-markov" or any(c.name.startswith("stay") for c in self.columns)
+        return any(c.name.startswith("stay") for c in self.columns)
 
     def error(self, problem: str) -> InputError:
         return self.transitions.error(problem)
@@ -99,7 +97,13 @@ class ModelBlock:
 
 
 def is_model(sheet: Sheet) -> bool:
-    return _kind(sheet) in KINDS
+    return _kind(sheet) in _kinds()
+
+
+def _kinds() -> Collection[str]:
+    from xlmarkov.cells.models.kinds import KINDS  # Kinds read tables, which must know blocks.
+
+    return KINDS
 
 
 def _kind(sheet: Sheet) -> str:
@@ -110,7 +114,7 @@ def split_model(sheet: Sheet) -> ModelBlock:
     """Separate the transition matrix from the parameters."""
     if not is_model(sheet) or sheet.left is None or sheet.top is None:
         raise sheet.error(
-            f"it is not a model block. Its corner cell must name the kind: {', '.join(KINDS)}."
+            f"it is not a model block. Its corner cell must name the kind: {', '.join(_kinds())}."
         )
     states = States.declared(sheet.left, sheet.block.name)
     is_state = np.array([states.find(heading) is not None for heading in sheet.top])

@@ -140,4 +140,4 @@ def _read_template(sheet: Sheet, counts: Counts, states: States) -> tuple[Templa
             outputs = np.where(row[:, None] >= 0, outputs[row], zero)
     program = parser.program(outputs.ravel())
     shape = (len(outputs), counts.size)
-    return Template(program, shape, len(parser.names), block.name), list(parser.names.values())
+    return Template(program, shape, len(parser.names)), list(parser.names.values())

@@ -16,7 +16,7 @@ from xlmarkov.cells.values.cell import Kind, as_label, quoted, spelled
 from xlmarkov.cells.values.labels import States, encode
 from xlmarkov.cells.values.words import mentions
 from xlmarkov.core.arrays import Array, floats, ints
-from xlmarkov.core.hidden.families import FAMILIES, Law
+from xlmarkov.core.hidden.families import FAMILIES, Emission
 from xlmarkov.core.hidden.families.choice import suited_family
 from xlmarkov.core.hidden.observations import Observations
 
@@ -57,19 +57,19 @@ def read_series(
     _refuse_labelling_columns(records, width)
     order = _series_order(records, naming)
     columns = [records.data.column(k) for k in order]
-    law = FAMILIES[family]
+    emission = FAMILIES[family]
     symbols: tuple[States, ...] = ()
     if family == "categorical":
         given = naming.symbols if naming else [None] * len(columns)
         values, symbols, complete = zip(*map(encode, columns, given))
     else:
-        values, complete = zip(*(_measurements(column, law, family) for column in columns))
+        values, complete = zip(*(_measurements(column, emission, family) for column in columns))
     rows = values[0][:, None] if len(values) == 1 else np.column_stack(values)
     steps = as_steps(records)
-    arranged = steps.arranged(rows, -1 if law.discrete else np.nan)
-    seen = None if any(complete) else (arranged >= 0 if law.discrete else ~np.isnan(arranged))
+    arranged = steps.arranged(rows, -1 if emission.discrete else np.nan)
+    seen = None if any(complete) else (arranged >= 0 if emission.discrete else ~np.isnan(arranged))
     steps.note("records", None if seen is None else np.asarray(seen.any(axis=1)))
-    return Series(Observations.of(arranged, steps.bounds, law.discrete), steps, symbols, order)
+    return Series(Observations.of(arranged, steps.bounds, emission.discrete), steps, symbols, order)
 
 
 def likely_family(data: Range, ids: Range = None, times: Range = None) -> str:
@@ -121,21 +121,21 @@ def _series_order(records: Records, naming: Naming | None) -> list[int]:
     return list(range(width))
 
 
-def _measurements(column: Block, law: type[Law], family: str) -> tuple[Array, bool]:
+def _measurements(column: Block, emission: type[Emission], family: str) -> tuple[Array, bool]:
     """A series' values, and whether none is missing."""
-    if law.discrete and column.values.dtype.kind in "bi":
+    if emission.discrete and column.values.dtype.kind in "bi":
         ends = np.array([column.values.min(), column.values.max()], float)
-        if law.supports(ends).all():
+        if emission.supports(ends).all():
             return ints(column.values[:, 0]), True
-    if law.support == Law.support and column.numeric and np.isfinite(column.values.sum()):
+    if emission.support == Emission.support and column.numeric and np.isfinite(column.values.sum()):
         return floats(column.values[:, 0]), True
     values = column.numbers(blank=np.nan, undefined=True)
     missing = np.isnan(values)
     if missing.all():
         raise column.error("a series has no numbers. Select the cells that hold the data.")
     column.refuse(
-        ~(law.supports(values) | missing),
-        f"does not fit a {family} model: it must be {law.support}.",
+        ~(emission.supports(values) | missing),
+        f"does not fit a {family} model: it must be {emission.support}.",
     )
-    coded = ints(np.where(missing, -1, values)) if law.discrete else values
+    coded = ints(np.where(missing, -1, values)) if emission.discrete else values
     return coded[:, 0], not missing.any()

@@ -4,16 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlmarkov.cells.block import Range
 from xlmarkov.cells.models.blocks import ModelBlock, is_model, split_model
 from xlmarkov.cells.tables.edges import match_edges
-from xlmarkov.cells.tables.finding import read_sheet, read_sheets, refuse_groups
 from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.values.cell import quoted
 from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.probabilities import explained_by_rounding, rescaled_rows
 from xlmarkov.core.arrays import Floats, Ints, first, floats
-from xlmarkov.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -31,43 +28,6 @@ class Chain:
     @property
     def order(self) -> int:
         return int(self.histories.shape[1])
-
-
-def read_chain(source: Range) -> Chain:
-    """A first-order transition matrix, or a model block that serves as one."""
-    return first_order(chain_of(read_sheet(source)))
-
-
-def first_order(chain: Chain) -> Chain:
-    if chain.order != 1 or (chain.model and chain.model.kind == "mtd"):
-        raise InputError("matrix: it is not a first-order chain. Wrap it in MC_LIFT.")
-    refuse_stays(chain, "matrix")
-    return chain
-
-
-def refuse_stays(chain: Chain, name: str) -> None:
-    if chain.model and chain.model.has_stays:
-        raise InputError(f"{name}: it has stays, so it is not a Markov chain. Give a plain matrix.")
-
-
-def read_chains(source: Range, undefined_rows: bool = False, groups: bool = False) -> list[Chain]:
-    """One chain of any order, or first-order chains stacked, all over the same states."""
-    sheets = read_sheets(source)
-    if not groups:
-        refuse_groups(source, sheets)
-    chains = [chain_of(sheets[0], undefined_rows=undefined_rows)]
-    chains += [chain_of(sheet, chains[0].states, undefined_rows) for sheet in sheets[1:]]
-    return chains if len(chains) == 1 else list(map(first_order, chains))
-
-
-def read_stack(source: Range) -> tuple[States, Floats]:
-    """A first-order matrix for each step, or one for all."""
-    chains = list(map(first_order, read_chains(source)))
-    return chains[0].states, stack_of(chains)
-
-
-def stack_of(chains: list[Chain]) -> Floats:
-    return np.stack([chain.matrix for chain in chains])
 
 
 def chain_of(sheet: Sheet, states: States | None = None, undefined_rows: bool = False) -> Chain:

@@ -63,6 +63,11 @@ inlined = _compiler(fastmath={"contract"}, inline="always")
 summing_kernel = _compiler(fastmath={"contract", "reassoc"})  # Sums may be vectorised.
 
 
+def interpreted(function: Function) -> Function:
+    """A kernel as plain Python, which can call any function."""
+    return cast(Function, getattr(function, "py_func", function))
+
+
 def _announce(compilation: Any) -> None:
     """Say once why a first call is slow. A kernel loaded from the cache raises no event."""
     if compilation.data["dispatcher"].py_func.__module__.startswith("xlmarkov") and not _announced:

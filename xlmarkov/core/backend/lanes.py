@@ -23,13 +23,18 @@ _WIDTHS = (2, 3, 4, 8, 16, 32, 64)
 
 
 def lanes_for(size: int) -> Lanes:
+    """The narrowest lanes that hold this many states."""
     return next(((0,) * width for width in _WIDTHS if width >= size), np.empty(size))
 
 
 def padded(values: Floats, lanes: Lanes, filler: float = 0.0) -> Floats:
-    """A vector or square matrix widened to the lanes, and flat."""
-    wide = np.full((len(lanes),) * values.ndim, filler)
-    wide[(slice(len(values)),) * values.ndim] = values
+    """A vector, or a stack of square matrices, widened to the lanes, and flat."""
+    axes, size = min(values.ndim, 2), values.shape[-1]
+    if size == len(lanes):
+        return values.flatten()
+    wide = np.full(values.shape[:-axes] + (len(lanes),) * axes, filler)
+    corner = wide[..., :size, :size] if axes == 2 else wide[:size]
+    corner[:] = values
     return wide.ravel()
 
 
@@ -41,6 +46,7 @@ def local(lanes: Lanes) -> Floats:
 def add_scaled(
     lanes: Lanes, target: Floats, at: int, scale: float, source: Floats, start: int
 ) -> None:
+    """target[at:] += scale * source[start:], over the lanes."""
     for j in range(len(lanes)):
         target[np.uint64(at + j)] += scale * source[np.uint64(start + j)]
 

@@ -8,7 +8,8 @@ import scipy
 
 from xlmarkov.core.arrays import Floats, Ints, ints
 from xlmarkov.core.backend.compiling import inlined, kernel
-from xlmarkov.errors import InputError
+from xlmarkov.core.maximiser import maximise, with_differences
+from xlmarkov.errors import About, CoreError
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class CountMoves:
     counts: Floats
 
     def loglik(self, survival: float, arrivals: float) -> float:
+        """Of the INAR(1) model with Poisson arrivals."""
         return float(
             self.counts @ transitions(self.before, self.after, float(survival), float(arrivals))[0]
         )
@@ -32,7 +34,9 @@ class CountMoves:
             self.counts @ self.after,
         )
         if present == 0:
-            raise InputError("data: nobody is ever present before a step, so survival is unknown.")
+            raise CoreError(
+                About.DATA, "nobody is ever present before a step, so survival is unknown."
+            )
 
         def arrivals(survival: float) -> float:
             return float(max(next_ - survival * present, 0.0) / total)
@@ -56,14 +60,19 @@ class CountMoves:
     def profile(self, survival: float) -> float:
         """The log-likelihood at the best mean of arrivals, which is at most the mean count."""
         most = float(self.counts @ self.after / self.counts.sum())
-        found = scipy.optimize.minimize_scalar(
-            lambda arrivals: -max(self.loglik(survival, arrivals), -1e300),
-            bounds=(0, most + 1e-9),
-            options={"xatol": 1e-9},
-        )
-        return max(float(-found.fun), self.loglik(survival, 0.0))
+
+        def score(point: Floats) -> tuple[float, Floats]:
+            logs, stayers = transitions(self.before, self.after, float(survival), point[0])
+            slope = self.counts @ ((self.after - stayers) / point[0] - 1)
+            return float(self.counts @ logs), np.array([slope])
+
+        start, least = np.array([most / 2 + 1e-9]), 1e-12
+        best = maximise(with_differences(score, start), start, least, most + 1e-9, 1e-10).value
+        return max(best, self.loglik(survival, 0.0))
 
     def profile_limits(self, survival: float, cut: float) -> tuple[float, float]:
+        """Where the profile likelihood falls to `cut`, on each side of the estimate."""
+
         def above(value: float) -> float:
             return 1.0 if value == survival else max(self.profile(value) - cut, -1e6)
 
@@ -122,7 +131,7 @@ def residual_statistic(counts: Floats) -> float:
     before, after = counts[:-1], counts[1:]
     seen = ~np.isnan(before + after)
     if seen.sum() < 4 or np.ptp(before[seen]) == 0:
-        raise InputError("data: the test needs at least five counts in a row, not all equal.")
+        raise CoreError(About.DATA, "the test needs at least five counts in a row, not all equal.")
     before, after = before - before[seen].mean(), after - after[seen].mean()
     slope = before[seen] @ after[seen] / (before[seen] @ before[seen])
     errors = after - slope * before
@@ -131,7 +140,9 @@ def residual_statistic(counts: Floats) -> float:
     latest, earlier = squares[:, ~np.isnan(squares).any(axis=0)]
     variance = latest @ earlier
     if not variance > 1e-20:
-        raise InputError("data: the test needs four counts in a row that are not exactly in line.")
+        raise CoreError(
+            About.DATA, "the test needs four counts in a row that are not exactly in line."
+        )
     # In sparse counts, large residuals may never meet, and the martingale variance is then far
     # too small. That of independent residuals is a floor.
     return float(contrast**2 / max(variance, latest.mean() * earlier.sum()))

@@ -1,19 +1,57 @@
 """A chain over many steps, and over fractions of a step."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from xlmarkov.core.arrays import Floats, floats, normalized
+from xlmarkov import limits
+from xlmarkov.core.arrays import Flags, Floats, Ints, floats, normalized
 from xlmarkov.core.backend.compiling import summing_kernel
 from xlmarkov.core.chains import roots, round_trip
-from xlmarkov.errors import InputError
+from xlmarkov.errors import About, CoreError
+
+
+class Trace(NamedTuple):
+    """A cohort's amounts by state, (steps + 1, states), and making some moves, (steps, moves)."""
+
+    present: Floats
+    moving: Floats
+
+
+class NoPowerError(CoreError):
+    """No valid matrix gives the chain over that fraction of a step."""
 
 
 def forecast(stack: Floats, start: Floats, steps: int, inflow: Floats | None = None) -> Floats:
-    """The amounts at steps 0 to `steps`. Move k follows `stack[k]`, and the last repeats."""
+    """The amounts, (steps + 1, states). Move k follows `stack[k]`, and the last repeats."""
+    limits.require_cells(About.HORIZON, steps * len(start))
+    limits.require_work(About.HORIZON, steps * len(start) ** 2)
     amounts = np.zeros((steps + 1, len(start)))
     amounts[0], amounts[1:] = start, 0.0 if inflow is None else inflow
     _advance(floats(stack), amounts)
     return amounts
+
+
+def trace(stack: Floats, start: Floats, steps: int, inflow: Floats | None, moves: Ints) -> Trace:
+    """A `forecast`, with the amounts that make each of `moves`, (moves, 2)."""
+    present, (origins, ends) = forecast(stack, start, steps, inflow), moves.T
+    if not len(moves):
+        return Trace(present, np.empty((steps, 0)))
+    chances = stack[:, origins, ends][np.minimum(np.arange(steps), len(stack) - 1)]
+    return Trace(present, present[:-1, origins] * chances)
+
+
+def lumped(matrix: Floats, amounts: Floats, shows: Ints, size: int, moves: Ints) -> Trace:
+    """A forecast on finer states, as the trace of the `size` states that they show."""
+    members, (origins, ends) = floats(shows[:, None] == np.arange(size)), moves.T
+    return Trace(
+        amounts @ members, amounts[:-1] @ (members[:, origins] * (matrix @ members[:, ends]))
+    )
+
+
+def arrivals(stack: Floats, start: Floats, targets: Flags, steps: int) -> Floats:
+    """The first-passage distribution to the targets, (steps + 1,)."""
+    return np.asarray(forecast(stack * ~targets[:, None], start, steps) @ targets)
 
 
 @summing_kernel
@@ -31,10 +69,8 @@ def power(matrix: Floats, n: float) -> Floats:
     """A valid transition matrix for `n` steps, whole or not, within the default tolerance."""
     fit = roots.nearest_power(matrix, n)
     if not round_trip.accepted(matrix, fit, round_trip.TOLERANCE):
-        raise InputError(
-            f"matrix: no valid matrix was found for {n:.4g} steps. MC_POWER shows which entry "
-            "its round trip misses. Estimate from data at that cycle."
-        )
+        problem = f"no valid matrix was found for {n:.4g} steps. Estimate from data at that cycle."
+        raise NoPowerError(About.MODEL, problem)
     return fit.answer
 
 

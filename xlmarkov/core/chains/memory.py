@@ -9,39 +9,49 @@ from xlmarkov.core.arrays import Floats, Ints, floats, ints, normalized
 from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains.counting import Counts, distinct_rows, find_rows
 from xlmarkov.core.squarem import Squarem, best_of
+from xlmarkov.errors import About
 
 _RANDOM_STARTS = 6
 
 
 @dataclass(frozen=True)
 class HigherOrder:
+    """Row h of `matrix`, (histories, states), follows `histories[h]`, which is oldest first."""
+
     histories: Ints
     matrix: Floats
 
     @property
     def order(self) -> int:
+        """How many past states matter."""
         return int(self.histories.shape[1])
 
     def laws(self, histories: Ints) -> Floats:
-        """The next state's law after each history; NaN where the model has none."""
+        """What follows each history, (histories, states); NaN where the model has no row."""
         row = find_rows(self.histories, histories)
         return np.where(row[:, None] >= 0, self.matrix[row], np.nan)
 
     def moves(self) -> tuple[Ints, Ints]:
         """Every history that has a row or can follow one, and the one that each move leads to."""
         rows, ends = np.nonzero(self.matrix > 0)
-        limits.require_cells("model", len(rows) * self.order)
+        limits.require_cells(About.MODEL, len(rows) * self.order)
         following = np.column_stack([self.histories[rows], ends])[:, 1:]
         histories, place = distinct_rows(np.concatenate([self.histories, following]))
-        limits.require_cells("model", len(histories) * self.matrix.shape[1])
+        limits.require_cells(About.MODEL, len(histories) * self.matrix.shape[1])
         successors = np.zeros((len(histories), self.matrix.shape[1]), np.int64)
         successors[place[rows], ends] = place[len(self.histories) :]
         return histories, successors
 
+    def reachable(self) -> Ints:
+        """The states of the lifted chain, (histories, order)."""
+        return self.moves()[0]
+
     def lifted(self) -> tuple[Ints, Floats]:
         """The histories, and the first-order chain on them."""
         histories, successors = self.moves()
-        limits.require("model", len(histories), limits.STATES, "histories", "Use a lower order.")
+        limits.require(
+            About.MODEL, len(histories), limits.STATES, "histories", "Use a lower order."
+        )
         laws = self.laws(histories)
         matrix = np.zeros((len(histories),) * 2)
         rows, ends = np.nonzero(laws > 0)
@@ -59,16 +69,25 @@ class Mixture:
 
     @property
     def order(self) -> int:
+        """How many past states matter."""
         return len(self.weights)
 
     def laws(self, histories: Ints) -> Floats:
+        """What follows each history, (histories, states)."""
         lags = np.flatnonzero(self.weights)
         return floats(sum(self.weights[g] * self.matrix[histories[:, -1 - g]] for g in lags))
 
-    def lifted(self) -> tuple[Ints, Floats]:
+    def reachable(self) -> Ints:
+        """The states of the lifted chain, (histories, order)."""
         size = len(self.matrix)
-        limits.require("model", size**self.order, limits.STATES, "histories", "Use a lower order.")
-        histories = np.indices((size,) * self.order).reshape(self.order, -1).T
+        limits.require(
+            About.MODEL, size**self.order, limits.STATES, "histories", "Use a lower order."
+        )
+        return ints(np.indices((size,) * self.order).reshape(self.order, -1).T)
+
+    def lifted(self) -> tuple[Ints, Floats]:
+        """The histories, and the first-order chain on them."""
+        histories = self.reachable()
         return HigherOrder(histories, self.laws(histories)).lifted()
 
 
@@ -92,7 +111,7 @@ def fit_mixture(
     order, size = counts.order, counts.size
     rows, ends = map(ints, np.nonzero(counts.table))
     pasts, weights = ints(counts.histories[rows, ::-1]), counts.table[rows, ends]
-    limits.require_work("order", 3e3 * order * (pasts.size + size**2))
+    limits.require_work(About.ORDER, 3e3 * order * (pasts.size + size**2))
 
     def step(point: Floats) -> tuple[float, Floats]:
         return _mixture_step(point, pasts, ends, weights, size)

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from xlmarkov.core import maximiser
 from xlmarkov.core.arrays import Flags, Floats, floats, normalized
 from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.expressions import CONSTANT, Program, derivatives, values_at
 from xlmarkov.core.inference import null_space
-from xlmarkov.errors import InputError
+from xlmarkov.core.maximiser import newton
+from xlmarkov.errors import About, CoreError
 
 _BARRIERS = (0.3, 1e-2, 1e-4, 1e-6, 1e-8, 1e-10)
 _STARTS = 8
@@ -23,18 +25,20 @@ _ON_BOUNDARY = 1e-4  # An expected count that only the barrier keeps above 0.
 
 @dataclass(frozen=True)
 class Template:
+    """A matrix of this shape whose entries, flat, are the program's outputs."""
+
     program: Program
     shape: tuple[int, int]
     parameters: int
-    name: str
-    """The argument, for messages."""
 
     @property
     def varying(self) -> Flags:
+        """Which entries depend on a parameter."""
         operations = self.program.operations[self.program.outputs]
         return np.asarray(operations != CONSTANT).reshape(self.shape)
 
     def matrix(self, point: Floats) -> Floats:
+        """At a point, (parameters,)."""
         return values_at(self.program, point)[self.program.outputs].reshape(self.shape)
 
     def jacobian(self, point: Floats) -> Floats:
@@ -47,12 +51,15 @@ class Template:
         return slopes[self.program.outputs]
 
     def feasible(self, point: Floats) -> bool:
+        """Whether every varying entry is a positive probability."""
         entries = self.matrix(point)[self.varying]
         return bool(((entries > 0) & (entries <= 1 + 1e-12)).all())
 
 
 @dataclass(frozen=True)
 class Fit:
+    """A template at its maximum. `interior` is a point nearby with no entry at 0."""
+
     template: Template
     point: Floats
     interior: Floats
@@ -86,11 +93,8 @@ class Fit:
 
 
 def covariance(program: Program, weights: Floats, point: Floats) -> Floats:
-    """The inverse of the observed information, scaled first as parameters differ in size."""
-    information = slope_and_information(program, weights, point)[1]
-    scale = 1 / np.sqrt(abs(information.diagonal()))
-    scaled = np.nan_to_num(information * scale * scale[:, None], posinf=0, neginf=0)
-    return np.asarray(np.linalg.pinv(scaled, 1e-15, hermitian=True) * scale * scale[:, None])
+    """The inverse of the observed information, (parameters, parameters)."""
+    return maximiser.covariance(slope_and_information(program, weights, point)[1])
 
 
 def feasible_points(template: Template, counts: Floats) -> list[Floats]:
@@ -117,13 +121,15 @@ def feasible_points(template: Template, counts: Floats) -> list[Floats]:
             point = scipy.optimize.least_squares(shortfall, point, args=(weight,), max_nfev=100).x
             if template.feasible(point):
                 return [point]
-    raise InputError(
-        f"{template.name}: no values of its parameters were found that put every entry "
-        "between 0 and 1. Check the expressions."
+    raise CoreError(
+        About.MODEL,
+        "no values of its parameters were found that put every entry "
+        "between 0 and 1. Check the expressions.",
     )
 
 
 def fit(template: Template, counts: Floats, starts: list[Floats]) -> Fit:
+    """Maximum likelihood for counts in the template's shape, from each of the starts."""
     varying, flat = template.varying.ravel(), floats(counts.ravel())
     best, point, interior = -np.inf, starts[0], starts[0]
     for start in starts if template.parameters else ():
@@ -131,7 +137,7 @@ def fit(template: Template, counts: Floats, starts: list[Floats]) -> Fit:
         if loglik > best + 1e-7:  # Of equal optima, such as q and -q, keep the first.
             best, point, interior = loglik, found, start
     if template.parameters:
-        interior = newton(template.program, (flat + 0.5) * varying, interior, -1)[0]
+        interior = peak(template.program, (flat + 0.5) * varying, interior, -1)[0]
     visited = np.repeat(counts.any(axis=1), counts.shape[1])
     blind = min((null_space(template.jacobian(at)[visited]) for at in (interior, *starts)), key=len)
     unidentified = np.asarray((abs(blind) > 1e-6).any(axis=0))
@@ -150,7 +156,7 @@ def _maximize(
             if varying[cell]:
                 weights[cell] = counts[cell] if counts[cell] > 0 else barrier
                 empty |= counts[cell] == 0
-        point, loglik = newton(program, weights, point, -1)
+        point, loglik = peak(program, weights, point, -1)
         if not empty:
             break
     return point, loglik
@@ -158,6 +164,7 @@ def _maximize(
 
 @kernel
 def score_at(program: Program, weights: Floats, point: Floats) -> float:
+    """The log-likelihood of flat counts; -inf where a counted entry is not positive."""
     values, total = values_at(program, point), 0.0
     for cell, weight in enumerate(weights):
         if weight > 0:
@@ -169,6 +176,7 @@ def score_at(program: Program, weights: Floats, point: Floats) -> float:
 def slope_and_information(
     program: Program, weights: Floats, point: Floats
 ) -> tuple[Floats, Floats]:
+    """The exact gradient and observed information of `score_at`."""
     values, size = values_at(program, point), len(point)
     slopes, curves = np.zeros((len(values), size)), np.zeros((len(values), size, size))
     derivatives(program, values, slopes, curves)
@@ -185,51 +193,21 @@ def slope_and_information(
 
 
 @kernel
-def newton(program: Program, weights: Floats, point: Floats, held: int) -> tuple[Floats, float]:
-    """The peak, and its height. Parameter `held` stays as it is, unless that is -1."""
-    score = score_at(program, weights, point)
-    for _ in range(500):
-        slope, information = slope_and_information(program, weights, point)
-        if held >= 0:
-            for u in range(len(point)):
-                information[held, u] = information[u, held] = 0.0
-            slope[held], information[held, held] = 0.0, 1.0
-        step, damping, promise = point.copy(), 1e-13, np.nan
-        while not promise >= 0 and damping < 1e12:
-            promise, damping = _solve_damped(information, slope, damping, step), damping * 30
-        length, trial, reached = 1.0, point, -np.inf
-        while length > 1e-15 and promise > 0:
-            trial = point + length * step
-            reached = score_at(program, weights, trial)
-            if reached >= score + 1e-4 * length * promise - 1e-15 * abs(score):
-                break
-            length, reached = length / 2, -np.inf
-        if reached == -np.inf:
-            break
-        point, score = trial, reached
-        if promise < 1e-14 + 1e-20 * abs(score):
-            break
-    return point, score
+def peak(program: Program, weights: Floats, start: Floats, held: int) -> tuple[Floats, float]:
+    """The maximum from `start`, and its height. Parameter `held` stays, unless that is -1."""
+    lower, upper = np.full(len(start), -np.inf), np.full(len(start), np.inf)
+    if held >= 0:
+        lower[held] = upper[held] = start[held]
+    data = (program, weights)
+    point, height, _ = newton(_value, _derivatives, data, start, lower, upper, 1e-14, 500)
+    return point, height
 
 
 @kernel
-def _solve_damped(information: Floats, slope: Floats, damping: float, step: Floats) -> float:
-    """Cholesky's method. Returns slope . step, or NaN if the matrix is not positive definite."""
-    size = len(slope)
-    root, promise = np.zeros((size, size)), 0.0
-    for i in range(size):
-        for j in range(i + 1):
-            rest = information[i, j] + (i == j) * (damping * abs(information[i, i]) + 1e-200)
-            for k in range(j):
-                rest -= root[i, k] * root[j, k]
-            root[i, j] = math.sqrt(rest) if i == j else rest / root[j, j]
-        step[i] = slope[i]
-        for k in range(i):
-            step[i] -= root[i, k] * step[k]
-        step[i] /= root[i, i]
-        promise += step[i] ** 2
-    for i in range(size - 1, -1, -1):
-        for k in range(i + 1, size):
-            step[i] -= root[k, i] * step[k]
-        step[i] /= root[i, i]
-    return promise
+def _value(data: tuple[Program, Floats], point: Floats) -> float:
+    return score_at(data[0], data[1], point)
+
+
+@kernel
+def _derivatives(data: tuple[Program, Floats], point: Floats) -> tuple[Floats, Floats]:
+    return slope_and_information(data[0], data[1], point)

@@ -6,7 +6,7 @@ import numpy as np
 
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Floats, floats
-from xlmarkov.core.chains.parametric import Fit, covariance, newton, score_at
+from xlmarkov.core.chains.parametric import Fit, covariance, peak, score_at
 from xlmarkov.core.expressions import Program
 
 _BARRIER = 1e-9
@@ -32,16 +32,16 @@ def limits(fit: Fit, counts: Floats, z: float) -> tuple[Floats, Floats]:
 
 
 def _limits(program: Program, weights: Floats, start: Floats, z: float) -> Floats:
-    peak, height = newton(program, weights, start, -1)
-    ends = np.empty((2, len(peak)))
-    for k in range(len(peak)):
-        progress.report(k / len(peak))
-        path, error = _path(program, weights, peak, k)
-        drops = [height - score_at(program, weights, peak + s * z * error * path) for s in (-1, 1)]
+    best, height = peak(program, weights, start, -1)
+    ends = np.empty((2, len(best)))
+    for k in range(len(best)):
+        progress.report(k / len(best))
+        path, error = _path(program, weights, best, k)
+        drops = [height - score_at(program, weights, best + s * z * error * path) for s in (-1, 1)]
         if all(abs(2 * drop / z**2 - 1) < _QUADRATIC for drop in drops):
-            ends[:, k] = peak[k] - z * error, peak[k] + z * error
+            ends[:, k] = best[k] - z * error, best[k] + z * error
         else:
-            ends[:, k] = [_end(program, weights, peak, k, sign * error, z) for sign in (-1, 1)]
+            ends[:, k] = [_end(program, weights, best, k, sign * error, z) for sign in (-1, 1)]
     return ends
 
 
@@ -60,7 +60,7 @@ def _end(program: Program, weights: Floats, point: Floats, k: int, step: float, 
     for _ in range(200):
         trial, reached = point + step * path, np.inf
         if score_at(program, weights, trial) > -np.inf:
-            trial, score = newton(program, weights, trial, k)
+            trial, score = peak(program, weights, trial, k)
             reached = math.sqrt(max(2 * (height - score), 0.0))
         share = (z - root) / (reached - root) if reached > root else np.inf
         if abs(reached - z) < 1e-7:

@@ -7,6 +7,7 @@ import numpy as np
 
 from xlmarkov.core.arrays import Floats, Ints
 from xlmarkov.core.chains import graph, linear
+from xlmarkov.core.chains.evolution import Trace
 
 Timing: TypeAlias = Literal["half", "start", "end"]
 
@@ -21,21 +22,17 @@ class Rewards:
     until: Floats
 
     def on_leaving(self, matrix: Floats) -> Floats:
-        """What each state expects from its next move."""
+        """What each state expects from its next move, (states, rewards)."""
         expected = np.zeros(self.by_state.shape)
         np.add.at(expected, self.moves[:, 0], matrix[tuple(self.moves.T)][:, None] * self.by_move)
         return expected
 
 
-def earnings(
-    stack: Floats, trace: Floats, rewards: Rewards, rates: Floats, timing: Timing
-) -> Floats:
-    """Each cycle's discounted rewards, for a cohort whose `trace` starts at cycle 0."""
-    cycles = np.arange(len(trace))
-    factors, in_states = (1 + rates) ** -cycles[:, None], trace @ rewards.by_state
-    origins, ends = rewards.moves.T
-    chances = stack[:, origins, ends][np.minimum(cycles[:-1], len(stack) - 1)]
-    in_moves = (trace[:-1, origins] * chances) @ rewards.by_move
+def earnings(trace: Trace, rewards: Rewards, rates: Floats, timing: Timing) -> Floats:
+    """Each cycle's discounted rewards, (cycles, rewards), for a trace of the rewards' moves."""
+    cycles = np.arange(len(trace.present))
+    factors, in_states = (1 + rates) ** -cycles[:, None], trace.present @ rewards.by_state
+    in_moves = trace.moving @ rewards.by_move
     early, late = (
         factors[:-1] * (in_states[:-1] + in_moves),
         factors[1:] * (in_states[1:] + in_moves),
@@ -45,7 +42,7 @@ def earnings(
 
 
 def lifetime_value(matrix: Floats, reward: Floats, rate: float) -> Floats:
-    """The discounted sum of all rewards to come, the present one included."""
+    """The discounted sum of all rewards to come, the present one included: (states,)."""
     size = len(matrix)
     if rate > 0:  # Discounting is a way out of every state.
         leaky = np.zeros((size + 1, size + 1))

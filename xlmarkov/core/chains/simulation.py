@@ -13,7 +13,7 @@ Generator = np.random.Generator
 def paths(
     stack: Floats, starts: Ints, steps: int, rng: Generator, successors: Ints | None = None
 ) -> Ints:
-    """A column for each start, from step 0. Move k follows `stack[k]`, and the last repeats.
+    """(steps, starts), from step 0. Move k follows `stack[k]`, and the last repeats.
 
     With `successors`, rows are histories, and drawing state j leads to row `successors[row, j]`.
     """
@@ -38,7 +38,7 @@ def _walk(
 
 
 def mixture_paths(model: Mixture, histories: Ints, steps: int, rng: Generator) -> Ints:
-    """A column for each history, which ends at step 0."""
+    """MTD paths, (steps, histories). Each history ends at step 0."""
     result = np.empty((len(histories), model.order - 1 + steps), np.int64)
     result[:, : model.order] = histories
     _mix(sampler(model.weights[None]), sampler(model.matrix), rng, result)

@@ -1,7 +1,5 @@
 """The covariance of a hidden model's estimates, from the curvature of its log-likelihood."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from xlmarkov import limits
@@ -10,23 +8,31 @@ from xlmarkov.core.arrays import Flags, Floats
 from xlmarkov.core.hidden import passes
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
-from xlmarkov.core.hidden.stays import LARGEST_SIZE, NegativeBinomialStays
-from xlmarkov.errors import InputError
+from xlmarkov.core.hidden.parameters import LARGEST
+from xlmarkov.errors import About, CoreError
 
 _STEP = 1e-3
 _ON_BOUNDARY = 0.01  # A chance that would be expected to show itself less often than this.
-NO_MAXIMUM = (
-    "model: it is not at a clear maximum for these data, so it has no standard errors. "
-    "Give the block fitted to them, mark any held entries in `fixed`, or use fewer states."
-)
 
 
-def covariance(model: HiddenModel, data: Observations, held: Sequence[Flags] | None) -> Floats:
-    """Of the entries of each part in turn. Held entries and those on the boundary have 0."""
-    centre, moves = model.flat, _moves(model, data, held)
+def no_maximum() -> CoreError:
+    """The refusal of a model that was not fitted to the data."""
+    return CoreError(
+        About.MODEL,
+        "it is not at a clear maximum for these data, so it has no standard errors. "
+        "Give the block fitted to them, mark any entries that were held, or use fewer states.",
+    )
+
+
+def covariance(model: HiddenModel, data: Observations) -> Floats:
+    """The inverse observed information of `model.flat`, by central differences.
+
+    Held entries and those on the boundary have 0.
+    """
+    centre, moves = model.flat, _moves(model, data)
     count = len(moves)
     limits.require_work(
-        "model", (count + 1.0) ** 2 * (len(data) * (model.size**2 + 20 * model.size) + 3e5)
+        About.MODEL, (count + 1.0) ** 2 * (len(data) * (model.size**2 + 20 * model.size) + 3e5)
     )
 
     def both_ways(move: Floats) -> float:
@@ -46,27 +52,25 @@ def covariance(model: HiddenModel, data: Observations, held: Sequence[Flags] | N
     if count and not (
         np.isfinite(information).all() and np.linalg.eigvalsh(information)[0] > noise
     ):
-        raise InputError(NO_MAXIMUM)
+        raise no_maximum()
     return np.asarray(moves.T @ np.linalg.solve(information, moves))
 
 
-def estimated(model: HiddenModel, data: Observations, held: Sequence[Flags] | None) -> list[Flags]:
+def estimated(model: HiddenModel, data: Observations) -> list[Flags]:
     """The entries of each part that the data speak to."""
-    free = model.free(held)
-    free[0] &= len(data.bounds) > 2  # One sequence says next to nothing about its start.
-    return free
+    few = len(data.bounds) <= 2  # One sequence says next to nothing about its start.
+    return [part.free for part in (model.holding_initial() if few else model).parts]
 
 
-def _moves(model: HiddenModel, data: Observations, held: Sequence[Flags] | None) -> Floats:
-    """A small move (rows) for each free parameter. In a law, the largest chance takes it up."""
+def _moves(model: HiddenModel, data: Observations) -> Floats:
+    """A small move (rows) for each free parameter. A row's largest chance takes it up."""
     total = sum(part.values.size for part in model.parts)
-    free, moves, offset = estimated(model, data, held), [], 0
-    if isinstance(model.stays, NegativeBinomialStays):
-        free[-1][:, 1] &= model.stays.values[:, 1] < LARGEST_SIZE / 100
+    free, moves, offset = estimated(model, data), [], 0
     for part, own in zip(model.parts, free):
         scales = part.scales()
-        bounded = [not domain.value[2] for domain in part.domains]
-        inside = own & ~(np.array(bounded) & (scales * len(data) < _ON_BOUNDARY))
+        bounded = [not domain.open for domain in part.domains]
+        limiting = [domain.reciprocal for domain in part.domains] & (part.values >= LARGEST / 100)
+        inside = own & ~limiting & ~(np.array(bounded) & (scales * len(data) < _ON_BOUNDARY))
         for row, column in zip(*np.nonzero(inside)):
             move = np.zeros(total)
             own_row = move[offset + row * own.shape[1] :][: own.shape[1]]

@@ -1,4 +1,4 @@
-"""One step of EM for a hidden model, on a flat vector of its parameters."""
+"""EM for a hidden model (Baum-Welch), on the flat vector of parameters that SQUAREM takes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,80 +6,57 @@ from functools import cached_property
 
 import numpy as np
 
-from xlmarkov.core.arrays import Flags, Floats, floats
-from xlmarkov.core.chains import graph, linear
+from xlmarkov.core.arrays import Floats, Ints
 from xlmarkov.core.hidden import passes
-from xlmarkov.core.hidden.families import Law
-from xlmarkov.core.hidden.families.law import Chances, Part
+from xlmarkov.core.hidden.families import Emission
 from xlmarkov.core.hidden.model import HiddenModel
-from xlmarkov.core.hidden.observations import Observations, by_law
-from xlmarkov.core.hidden.stays import LARGEST_SIZE, NegativeBinomialStays, Stays
-from xlmarkov.core.inference import loglik_of
+from xlmarkov.core.hidden.observations import Observations
+from xlmarkov.core.hidden.parameters import Parameters
 from xlmarkov.core.squarem import Squarem
-
-Held = Sequence[Flags | None]
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Data, and a model that gives the shape of the answer and the values of held entries."""
+    """Data, and a model that gives the shape of the answer and what is held."""
 
     data: Observations
     form: HiddenModel
-    held: Held
     floors: Floats
-    """A spread below these, by series, means that a state has collapsed on to one value."""
+    """A spread below these, (series,), means that a state has collapsed on to one value."""
 
     @cached_property
-    def _parts(self) -> list[Part]:
-        return self.form.parts
+    def _places(self) -> list[tuple[Parameters, slice]]:
+        parts = self.form.parts
+        ends = np.cumsum([part.values.size for part in parts]).tolist()
+        return [(part, slice(end - part.values.size, end)) for part, end in zip(parts, ends)]
 
     @cached_property
-    def _layout(self) -> list[tuple[slice, tuple[int, ...], bool]]:
-        layout, start = [], 0
-        for part in self.form.parts:
-            layout.append(
-                (slice(start, start + part.values.size), part.values.shape, part.sums_to_one)
-            )
-            start += part.values.size
-        return layout
+    def _coordinates(self) -> tuple[Floats, Floats, Ints]:
+        """The point's lower and upper bounds, and where it holds reciprocals."""
+        domains = [d for part in self.form.parts for d in part.domains * len(part.values)]
+        lower, upper = np.array([domain.searched for domain in domains]).T
+        return lower, upper, np.flatnonzero([domain.reciprocal for domain in domains])
 
-    @cached_property
-    def _ends(self) -> tuple[Floats, Floats]:
-        ends = [
-            np.tile([d.value[:2] for d in part.domains], (len(part.values), 1))
-            for part in self.form.parts
-        ]
-        lower, upper = np.vstack(ends).T
-        if isinstance(self.form.stays, NegativeBinomialStays):
-            lower[self._layout[-1][0]][1::2], upper[self._layout[-1][0]][1::2] = (
-                1 / LARGEST_SIZE,
-                100,
-            )
-        return lower, upper
+    def _inverted(self, entries: Floats) -> Floats:
+        if len(places := self._coordinates[2]):
+            entries = entries.copy()
+            entries[places] = 1 / entries[places]
+        return entries
 
-    def ascent(self, model: HiddenModel) -> Squarem:
-        return Squarem(self.step, self._point([part.values for part in model.parts]), *self._ends)
-
-    def _point(self, values: list[Floats]) -> Floats:
-        return np.concatenate([each.ravel() for each in self._linearised(values)])
-
-    def _linearised(self, values: list[Floats]) -> list[Floats]:
-        """A stay's size is climbed as its reciprocal, in which the Poisson limit is near."""
-        if isinstance(self.form.stays, NegativeBinomialStays):
-            return [*values[:-1], values[-1] ** [1, -1]]
-        return values
+    def run_from(self, model: HiddenModel) -> Squarem:
+        """A run of accelerated EM that has not yet moved from `model`."""
+        return Squarem(self.step, self._inverted(model.flat), *self._coordinates[:2])
 
     def model(self, point: Floats) -> HiddenModel:
-        values = []
-        for k, (place, shape, sums_to_one) in enumerate(self._layout):
-            own, held = point[place].reshape(shape), self.held[k]
-            if sums_to_one:
-                own = self._parts[k].rescaled_rows(own, held)
-            values.append(own)
-        return self.form.having(self._linearised(values))
+        """The model at a point of a run. Extrapolation may have left its rows off 1."""
+        entries, parts = self._inverted(point), []
+        for part, place in self._places:
+            own = entries[place].reshape(part.values.shape)
+            parts.append(part.having(part.around_held(own) if part.sums_to_one else own))
+        return self.form.with_parts(parts)
 
     def step(self, point: Floats) -> tuple[float, Floats]:
+        """A point's log-likelihood, which is -inf if it is degenerate, and EM's next point."""
         model = self.model(point)
         if self._degenerate(model):
             return -np.inf, point
@@ -87,60 +64,27 @@ class Problem:
             expected = passes.expected(model, self.data)
         except passes.ImpossibleError:
             return -np.inf, point
-        initial = Chances(model.initial[None]).rescaled_rows(expected.firsts[None], self.held[0])
-        if model.stationary:
-            transition = _tied_transition(model, expected, self.held[1])
-        else:
-            transition = Chances(model.transition).rescaled_rows(expected.moves, self.held[1])
-        laws = fitted_laws(model.laws, self.data.values, expected.weights, self.held[2:])
-        stays = [_fitted_stays(model.stays, expected.lengths, self.held[-1])] if model.stays else []
-        return expected.loglik, self._point([initial, transition, *laws, *stays])
+        values = [
+            model.initial.fitted(expected.firsts),
+            model.transitions.fitted(expected.moves, expected.firsts, model.initial, self.data),
+            *fitted_emissions(model.emissions, self.data, expected.weights),
+            *([model.stays.fitted(expected.lengths)] if model.stays else []),
+        ]
+        return expected.loglik, self._inverted(np.concatenate([each.ravel() for each in values]))
 
     def _degenerate(self, model: HiddenModel) -> bool:
         if model.stays and model.stays.means().max() > 3 * len(self.data) + 1e3:
             return True
-        spreads = [spread for law in model.laws if (spread := law.spreads()) is not None]
+        spreads = [spread for each in model.emissions if (spread := each.spreads()) is not None]
         return bool(spreads) and not (np.hstack(spreads) > self.floors).all()
 
     def holding_initial(self) -> "Problem":
-        return replace(self, held=[np.ones((1, self.form.size), bool), *self.held[1:]])
+        """With the first state's distribution held at the form's."""
+        return replace(self, form=self.form.holding_initial())
 
 
-def fitted_laws(laws: Sequence[Law], values: Floats, weights: Floats, held: Held) -> list[Floats]:
-    return [
-        law.fitted(x, weights[:, seen], own)
-        for (law, x, seen), own in zip(by_law(laws, values), held)
-    ]
-
-
-def _fitted_stays(stays: Stays, lengths: Floats, held: Flags | None) -> Floats:
-    """Held entries are put back afterwards, which is close to the best fit around them."""
-    values = stays.fitted(lengths)
-    if held is None:
-        return values
-    if stays.sums_to_one:
-        return stays.rescaled_rows(values, held)
-    return np.where(held, stays.values, values)
-
-
-def _tied_transition(model: HiddenModel, expected: passes.Expected, held: Flags | None) -> Floats:
-    """A better matrix when the start is its stationary law, which rules out a closed form.
-
-    The first states count as extra moves, in proportion to the slope of their log chance.
-    """
-    old, law = model.transition, model.initial
-    pull = np.where(expected.firsts > 0, expected.firsts / law, 0.0)
-    slope = np.linalg.lstsq(np.eye(model.size) - old + law, pull)[0]
-    extra = old * law[:, None] * (slope - slope.min())
-    proposal = Chances(old).rescaled_rows(expected.moves + extra, held)
-
-    def score(matrix: Floats) -> float:
-        start = linear.long_run(matrix, graph.classify(matrix), law)
-        return loglik_of(expected.moves, matrix) + loglik_of(expected.firsts, start)
-
-    to_beat = loglik_of(expected.moves, old) + loglik_of(expected.firsts, law)
-    for halvings in range(20):
-        trial = floats(old + (proposal - old) / 2**halvings)
-        if score(trial) >= to_beat - 1e-13 * abs(to_beat):
-            return trial
-    return old
+def fitted_emissions(
+    emissions: Sequence[Emission], data: Observations, weights: Floats
+) -> list[Floats]:
+    """The M-step of each emission. `weights` is (states, columns of the data's values)."""
+    return [each.fitted(x, weights[:, seen]) for each, x, seen in data.by_emission(emissions)]

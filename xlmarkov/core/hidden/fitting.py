@@ -2,23 +2,23 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.core import progress
-from xlmarkov.core.arrays import Flags, Floats, normalized
+from xlmarkov.core.arrays import Floats, normalized
 from xlmarkov.core.hidden import passes, regularity, starts
 from xlmarkov.core.hidden.em import Problem
-from xlmarkov.core.hidden.families import Law
-from xlmarkov.core.hidden.families.law import Part
+from xlmarkov.core.hidden.families import Emission
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
+from xlmarkov.core.hidden.parameters import Parameters
 from xlmarkov.core.hidden.stays import stays_like
 from xlmarkov.core.squarem import Squarem, race, ranked
-from xlmarkov.errors import InputError
+from xlmarkov.errors import About, CoreError
 
 _FINAL_CYCLES = 3000
 _CONVERGED = 1e-7
@@ -26,29 +26,36 @@ _ROUNDS_TO_ZERO = 1e-9
 _FAR_WORSE = 0.75  # In log-likelihood for each observation.
 
 
-class NoFitError(InputError):
+class NoFitError(CoreError):
     """There is no regular optimum. `loglik` is the most that a failed run could fairly claim."""
 
-    def __init__(self, message: str, loglik: float = -np.inf) -> None:
-        super().__init__(message)
+    def __init__(self, about: About, problem: str, loglik: float = -np.inf) -> None:
+        super().__init__(about, problem)
         self.loglik = loglik
 
 
 @dataclass(frozen=True)
 class Search:
-    family: type[Law]
+    """What to fit. `stay` is a kind of stays, or the longest; `guess` may hold entries."""
+
+    family: type[Emission]
     size: int
     stationary: bool = False
     stay: str | int | None = None
     restarts: int | None = None
     seed: int = 0
     guess: HiddenModel | None = None
-    held: Sequence[Flags] | None = None
     smaller: HiddenModel | None = None
     """A fit with one state fewer, whose states are split for extra starts."""
 
+    @property
+    def holds(self) -> bool:
+        """Whether the guess holds any entry."""
+        return bool(self.guess and any(part.held is not None for part in self.guess.parts))
+
 
 def fit(data: Observations, search: Search) -> HiddenModel:
+    """Maximum likelihood by multi-start EM. With nothing held, states are by rising mean."""
     standard, offsets, scales = data.standardised(search.family)
     guess, smaller = (
         m and m.in_unit(-offsets / scales, 1 / scales) for m in (search.guess, search.smaller)
@@ -59,53 +66,54 @@ def fit(data: Observations, search: Search) -> HiddenModel:
         error.loglik -= np.log(scales) @ np.isfinite(data.values).sum(axis=1)
         raise
     best = best.in_unit(offsets, scales)
-    if search.held is None or search.guess is None:
+    if search.guess is None or not search.holds:
         return best.by_rising_mean()
-    triples = zip(search.held, search.guess.parts, best.parts)
-    return best.having(
-        [np.where(held, given.values, found.values) for held, given, found in triples]
-    )
+    pairs = zip(search.guess.parts, best.parts)
+    return best.having([_with_held(given, found.values) for given, found in pairs])
+
+
+def _with_held(given: Parameters, values: Floats) -> Floats:
+    return values if given.held is None else np.where(given.held, given.values, values)
 
 
 def _search(data: Observations, search: Search, original: Floats) -> HiddenModel:
     """`original` holds the values in their own units, for messages."""
     size = search.size
     if search.guess:
-        laws = search.guess.laws
+        emissions = search.guess.emissions
     else:
         series = [data.values] if search.family.joint else data.values
-        laws = tuple(search.family.placeholder(size, x) for x in series)
+        emissions = tuple(search.family.placeholder(size, x) for x in series)
     even = np.full(size, 1 / size)
-    markov = HiddenModel(even, np.tile(even, (size, 1)), laws, None, search.stationary)
+    markov = HiddenModel.of(even, np.tile(even, (size, 1)), emissions, None, search.stationary)
     count = search.restarts or _default_restarts(len(data), search)
-    limits.require_work("restarts", 100.0 * (count + 10) * len(data) * (size**2 / 10 + size))
+    limits.require_work(About.EFFORT, 100.0 * (count + 10) * len(data) * (size**2 / 10 + size))
     source = starts.Starts(markov, data, search.seed)
-    revisions = count // 4 if size > 1 and not (search.held or search.stay) else 0
+    revisions = count // 4 if size > 1 and not (search.holds or search.stay) else 0
     models = list(itertools.islice(_starts(source, data, search), count - 2 * revisions))
     if search.smaller:
         models += starts.splits(search.smaller, data, passes.expected(search.smaller, data).weights)
-    held = [mask if mask.any() else None for mask in search.held or ()]
-    floors = regularity.floors(data)
-    problem = Problem(data, models[0], held or [None] * len(models[0].parts), floors)
+    form = models[0].holding_as(search.guess) if search.guess else models[0]
+    problem = Problem(data, form, regularity.floors(data))
     # A free start soon locks on to one state, which is itself a local optimum: hold it at first.
-    locks = not (held or search.stationary or len(data.bounds) > 5)
+    locks = not (search.holds or search.stationary or len(data.bounds) > 5)
 
-    def ascent(model: HiddenModel) -> Squarem:
-        return (replace(problem, form=model).holding_initial() if locks else problem).ascent(model)
+    def run(model: HiddenModel) -> Squarem:
+        return (replace(problem, form=model).holding_initial() if locks else problem).run_from(
+            model
+        )
 
-    ascents = list(map(ascent, models))
+    runs = list(map(run, models))
     if search.guess:
-        ascents[0] = problem.ascent(models[0])
+        runs[0] = problem.run_from(models[0])
     with progress.stage(0.0, 0.55):
-        ascents = race(ascents)
-    for start in (0.55, 0.7) if revisions and ascents[0].loglik > -np.inf else ():
+        runs = race(runs)
+    for start in (0.55, 0.7) if revisions and runs[0].loglik > -np.inf else ():
         with progress.stage(start, start + 0.15), contextlib.suppress(passes.ImpossibleError):
-            variations = itertools.islice(
-                source.revised(problem.model(ascents[0].point)), revisions
-            )
-            ascents = ranked(ascents + race(list(map(ascent, variations))))
+            variations = itertools.islice(source.revised(problem.model(runs[0].point)), revisions)
+            runs = ranked(runs + race(list(map(run, variations))))
     with progress.stage(0.85, 1.0):
-        return _finish(problem, ascents, original)
+        return _finish(problem, runs, original)
 
 
 def _default_restarts(steps: int, search: Search) -> int:
@@ -120,27 +128,17 @@ def _default_restarts(steps: int, search: Search) -> int:
 
 
 def _starts(source: starts.Starts, data: Observations, search: Search) -> Iterator[HiddenModel]:
-    guess = search.guess and replace(search.guess, stationary=search.stationary)
+    guess = search.guess and search.guess.starting(search.stationary)
     if guess:
         yield guess
     if search.stay is not None:
         yield from _with_stays(source, data, search)
     for model in source.fresh():
-        if guess and search.held:
-            rank = np.argsort(np.argsort(sum(law.means() for law in guess.marginals)))
-            drawn = model.by_rising_mean().reordered(rank).parts
-            model = guess.having(
-                [_around(g, d.values, h) for g, d, h in zip(guess.parts, drawn, search.held)]
-            )
+        if guess and search.holds:
+            rank = np.argsort(np.argsort(sum(each.means() for each in guess.marginals)))
+            pairs = zip(guess.parts, model.by_rising_mean().taking(rank).parts)
+            model = guess.having([given.around_held(drawn.values) for given, drawn in pairs])
         yield model
-
-
-def _around(given: Part, drawn: Floats, held: Flags) -> Floats:
-    return (
-        given.rescaled_rows(drawn, held)
-        if given.sums_to_one
-        else np.where(held, given.values, drawn)
-    )
 
 
 def _with_stays(source: starts.Starts, data: Observations, search: Search) -> Iterator[HiddenModel]:
@@ -151,18 +149,20 @@ def _with_stays(source: starts.Starts, data: Observations, search: Search) -> It
         best = _search(data, replace(search, stay=None, guess=None, restarts=None), data.values)
         models = itertools.chain([best], models)
     for model in models:
-        leaving = (model.transition + 1e-3) * (1 - np.eye(model.size))
+        leaving = (model.transitions.matrix + 1e-3) * (1 - np.eye(model.size))
         stays = stays_like(search.stay, 1 / leaving.sum(axis=1))
-        yield HiddenModel(source.form.initial, normalized(leaving), model.laws, stays)
+        yield HiddenModel.of(
+            source.form.initial.chances, normalized(leaving), model.emissions, stays
+        )
 
 
-def _finish(problem: Problem, ascents: list[Squarem], original: Floats) -> HiddenModel:
+def _finish(problem: Problem, runs: list[Squarem], original: Floats) -> HiddenModel:
     """Climb the leaders to the top, and return the best that is regular."""
     best, record, unconverged = None, -np.inf, 0
     tried: list[float] = []
     claims = [-np.inf]  # What the runs that are passed over could fairly score.
-    unbounded = problem.form.laws[0].spreads() is not None
-    collapsed = [problem.model(a.point) for a in ascents if unbounded and a.loglik == -np.inf]
+    unbounded = problem.form.emissions[0].spreads() is not None
+    collapsed = [problem.model(a.point) for a in runs if unbounded and a.loglik == -np.inf]
 
     def is_regular(run: Squarem) -> bool:
         if not unbounded:
@@ -178,13 +178,13 @@ def _finish(problem: Problem, ascents: list[Squarem], original: Floats) -> Hidde
 
     # The most that freeing the start can add.
     lead = np.log(problem.form.size) * min(len(problem.data.bounds) - 1, 4) + 0.5
-    for ascent in ascents:
-        if ascent.loglik + lead < record or unconverged >= 3 or (best and len(tried) >= 8):
+    for run in runs:
+        if run.loglik + lead < record or unconverged >= 3 or (best and len(tried) >= 8):
             break
-        if any(abs(ascent.loglik - other) < 2e-3 for other in tried):
+        if any(abs(run.loglik - other) < 2e-3 for other in tried):
             continue
-        tried.append(ascent.loglik)
-        final = problem.ascent(problem.model(ascent.point)).climb(100, 1e-4)
+        tried.append(run.loglik)
+        final = problem.run_from(problem.model(run.point)).climb(100, 1e-4)
         if final.loglik < record - 0.05:
             continue
         final.climb(_FINAL_CYCLES, _CONVERGED)
@@ -193,15 +193,16 @@ def _finish(problem: Problem, ascents: list[Squarem], original: Floats) -> Hidde
             claims.append(final.loglik)
         elif (best is None or final.loglik > record + 1e-5) and is_regular(final):
             best, record = final, final.loglik
-    all_free = all(held is None for held in problem.held)
+    all_free = all(part.held is None for part in problem.form.parts)
     if collapsed and (best is None or (all_free and regularity.has_repeats(problem.data))):
         collapse = regularity.best_collapse(problem, collapsed)
         # A regular optimum that is far worse has only missed the regime of the repeated value.
         if collapse.repeated and collapse.loglik > record + _FAR_WORSE * problem.data.count:
-            raise NoFitError(_repeated_value(original, *collapse.repeated), collapse.loglik)
+            message = _repeated_value(original, *collapse.repeated)
+            raise NoFitError(About.DATA, message, collapse.loglik)
         claims.append(collapse.loglik)
     if best is None:
-        raise NoFitError(_failure(unbounded, unconverged > 0), max(claims))
+        raise NoFitError(*_failure(unbounded, unconverged > 0), max(claims))
     return _tidied(problem, problem.model(best.climb(20, 1e-9).point))
 
 
@@ -209,23 +210,25 @@ def _repeated_value(values: Floats, series: int, column: int) -> str:
     x = values[series]
     where = f" in series {series + 1}" * (len(values) > 1)
     return (
-        f"data: {x[column]:.10g} occurs {(x == x[column]).sum():,} times{where}, and a state "
+        f"{x[column]:.10g} occurs {(x == x[column]).sum():,} times{where}, and a state "
         "collapsed on to it, where the likelihood has no maximum. Group the values into classes "
         'and use the "categorical" family, or blank that value out and fit the rest.'
     )
 
 
-def _failure(unbounded: bool, unconverged: bool) -> str:
+def _failure(unbounded: bool, unconverged: bool) -> tuple[About, str]:
     if unconverged:
-        return (
-            "n_states: no run converged, so the data cannot tell so many states apart. Use fewer."
-        )
+        problem = "no run converged, so the data cannot tell so many states apart. Use fewer."
+        return About.STATES, problem
     if unbounded:
-        return (
-            "n_states: every run collapsed a state on to one value or a few points, where the "
+        return About.STATES, (
+            "every run collapsed a state on to one value or a few points, where the "
             "likelihood has no maximum. Use fewer states, or blank out any outliers."
         )
-    return "guess: no start makes the data possible and ends every stay. Check zeros and stays."
+    return (
+        About.MODEL,
+        "no start makes the data possible and ends every stay. Check zeros and stays.",
+    )
 
 
 def _tidied(problem: Problem, model: HiddenModel) -> HiddenModel:

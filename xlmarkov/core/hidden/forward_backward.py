@@ -1,12 +1,12 @@
-"""Walks a hidden Markov chain over data, in cache-sized blocks and on up to two threads.
+"""Blocked forward-backward: the recursions over data, in cache-sized blocks, on up to two threads.
 
-Many sequences are simply shared out. One long sequence is walked from both ends, which meet at a
-junction: the recursion from the far end is the forward one, with the matrix transposed.
+Many sequences are simply shared out. One long sequence is filtered from both ends, which meet at
+a junction: the recursion from the far end is the forward one, with the matrices transposed.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, normalized
 from xlmarkov.core.backend.lanes import lanes_for
 from xlmarkov.core.hidden import markov
-from xlmarkov.core.hidden.markov import History, Moves
+from xlmarkov.core.hidden.markov import History, Junction, PaddedChain, Span, Tallies
 from xlmarkov.core.hidden.model import HiddenModel
-from xlmarkov.core.hidden.observations import Evidence, Observations
+from xlmarkov.core.hidden.observations import Likelihoods, Observations
 from xlmarkov.core.threads import both
+from xlmarkov.errors import About
 
 Result = TypeVar("Result")
 BLOCK_ENTRIES = 60_000
@@ -32,90 +33,113 @@ class ImpossibleError(Exception):
         self.step = step
 
 
-def blocks(
-    model: HiddenModel,
-    data: Observations,
-    start: int = 0,
-    stop: int | None = None,
-    scaled: bool = True,
-    reverse: bool = False,
-) -> Iterator[tuple[slice, Evidence, Ints]]:
-    """Each block's steps, its evidence, and the bounds of its sequences, counted from its start."""
-    limits.require_work("data", len(data) * model.size**2 / 10)
-    bounds, length = data.bounds, max(BLOCK_ENTRIES // model.size, 1000) | 1
-    stop = len(data) if stop is None else stop
-    for begin in range(start, stop, length)[:: -1 if reverse else 1]:
-        end = min(begin + length, stop)
-        evidence = data.evidence(model.laws, begin, end, scaled)
-        if reverse:
-            yield (
-                slice(begin, end),
-                evidence._replace(steps=evidence.steps[::-1].copy()),
-                end - bounds[::-1],
-            )
-        else:
-            spanned = slice(bounds.searchsorted(begin, "right") - 1, bounds.searchsorted(end) + 1)
-            yield slice(begin, end), evidence, bounds[spanned] - begin
+class Batch(NamedTuple):
+    """One block of steps, their likelihoods, and their sequences' bounds counted from its start."""
+
+    steps: slice
+    likelihoods: Likelihoods
+    bounds: Ints
+
+
+def batches(
+    model: HiddenModel, data: Observations, start: int, stop: int, scaled: bool = True
+) -> Iterator[Batch]:
+    """The blocks of steps `start` to `stop`, in order."""
+    for steps in _blocks(model, data, start, stop):
+        likelihoods = data.log_likelihoods(model.emissions, steps.start, steps.stop, scaled)
+        first, last = data.bounds.searchsorted((steps.start + 1, steps.stop))
+        yield Batch(steps, likelihoods, data.bounds[first - 1 : last + 1] - steps.start)
+
+
+def _reversed_batches(
+    model: HiddenModel, data: Observations, start: int, stop: int
+) -> Iterator[Batch]:
+    for steps in _blocks(model, data, start, stop)[::-1]:
+        found = data.log_likelihoods(model.emissions, steps.start, steps.stop)
+        backward = found._replace(steps=found.steps[::-1].copy())
+        yield Batch(steps, backward, steps.stop - data.bounds[::-1])
+
+
+def _blocks(model: HiddenModel, data: Observations, start: int, stop: int) -> list[slice]:
+    limits.require_work(About.DATA, len(data) * model.size**2 / 10)
+    length = max(BLOCK_ENTRIES // model.size, 1000) | 1
+    return [slice(begin, min(begin + length, stop)) for begin in range(start, stop, length)]
 
 
 @dataclass
-class _Leg:
+class _Segment:
+    """The steps that one thread takes."""
+
     start: int
     stop: int
-    chain: Moves
+    chain: PaddedChain
+    which: Ints | None
+    carried: Floats
     reverse: bool = False
-    carried: Floats = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.carried = np.empty(len(self.chain.initial))
+    def span(self, steps: slice, bounds: Ints) -> Span:
+        return Span(bounds, steps.stop - 1, -1) if self.reverse else Span(bounds, steps.start, 1)
 
 
-class Walk:
-    """Call `forward`, and then `backward` if the history was kept."""
+class ForwardBackward:
+    """Call `filter`; then, if the history was kept, one of `smooth` and `count`."""
 
     def __init__(
         self, model: HiddenModel, data: Observations, keep: bool, one_way: bool = False
     ) -> None:
-        self.model, self.data, self.lanes = model, data, lanes_for(model.size)
+        self.model, self.data, self.lanes = model, data, lanes_for(size := model.size)
         steps, bounds = len(data), data.bounds
-        limits.require_cells("data", keep * steps * model.size / 3)
-        self.history = History(
-            np.empty((keep * steps, model.size)), np.empty((keep * steps, model.size))
-        )
-        self.junction = np.empty((0, 0))
-        chain = Moves.of(model.initial, model.transition, self.lanes)
-        if one_way or steps * model.size < THREADED_ENTRIES or steps < 3:
-            self.legs = [_Leg(0, steps, chain)]
+        limits.require_cells(About.DATA, keep * steps * size / 3)
+        rows = (keep * steps, size)
+        self.history = History(np.empty(rows), np.empty(rows), keep)
+        self._at_junction = np.zeros(size)
+        matrices, which = model.transitions.by_step(data)
+        chain = PaddedChain.of(model.initial.chances, matrices, self.lanes)
+        if one_way or steps * size < THREADED_ENTRIES or steps < 3:
+            cuts = [0, steps]
         elif len(bounds) > 2:
-            middle = int(bounds[1:-1][np.argmin(abs(bounds[1:-1] - steps / 2))])
-            self.legs = [_Leg(0, middle, chain), _Leg(middle, steps, chain)]
+            cuts = [0, int(bounds[1:-1][np.argmin(abs(bounds[1:-1] - steps / 2))]), steps]
         else:
-            returning = Moves.of(np.ones(model.size), model.transition.T, self.lanes)
-            self.legs = [_Leg(0, steps // 2, chain), _Leg(steps // 2 + 1, steps, returning, True)]
+            cuts = [0, steps // 2]
+        self._segments = [
+            _Segment(start, stop, chain, which, np.empty(size))
+            for start, stop in zip(cuts, cuts[1:])  # noqa: RUF007
+        ]
+        self._meets = cuts[-1] < steps
+        if self._meets:
+            back = PaddedChain.of(np.ones(size), matrices.swapaxes(1, 2), self.lanes)
+            entering = None if which is None else np.roll(which, 1)
+            self._segments.append(
+                _Segment(cuts[1] + 1, steps, back, entering, np.empty(size), True)
+            )
 
-    def _each(self, work: Callable[[_Leg], Result]) -> list[Result]:
-        if len(self.legs) == 1:
-            return [work(self.legs[0])]
-        return list(both(lambda: work(self.legs[0]), lambda: work(self.legs[1]), True))
+    def _each(self, work: Callable[[_Segment], Result]) -> list[Result]:
+        one, *other = self._segments
+        return list(both(lambda: work(one), lambda: work(*other), True)) if other else [work(one)]
 
-    def forward(self) -> float:
-        """The log-likelihood."""
+    def filter(self) -> float:
+        """The forward pass. Returns the log-likelihood."""
         try:
             total = sum(self._each(self._advance))
-            return total + self._meet() if self.legs[-1].reverse else total
+            return total + self._meet() if self._meets else total
         except ImpossibleError:
-            if len(self.legs) > 1:  # Only a walk from the start finds the first impossible step.
-                Walk(self.model, self.data, keep=False, one_way=True).forward()
+            if len(self._segments) > 1:  # Only a pass from the start finds the first such step.
+                ForwardBackward(self.model, self.data, keep=False, one_way=True).filter()
             raise
 
-    def _advance(self, leg: _Leg) -> float:
-        total = 0.0
-        for steps, evidence, bounds in blocks(
-            self.model, self.data, leg.start, leg.stop, reverse=leg.reverse
+    def _advance(self, segment: _Segment) -> float:
+        total, source = 0.0, _reversed_batches if segment.reverse else batches
+        for steps, likelihoods, bounds in source(
+            self.model, self.data, segment.start, segment.stop
         ):
-            rows = (steps.stop - 1, -1) if leg.reverse else (steps.start, 1)
             part, impossible = markov.forward(
-                self.lanes, leg.chain, evidence, bounds, leg.carried, self.history, *rows
+                self.lanes,
+                segment.chain,
+                segment.which,
+                likelihoods,
+                segment.span(steps, bounds),
+                segment.carried,
+                self.history,
             )
             if impossible >= 0:
                 raise ImpossibleError(steps.start + impossible)
@@ -123,55 +147,52 @@ class Walk:
         return total
 
     def _meet(self) -> float:
-        step = self.legs[0].stop
-        evidence = self.data.evidence(self.model.laws, step, step + 1)
-        logs = evidence.logs[:, evidence.steps[0]] + markov.as_logs(self.legs[0].carried)
-        logs += markov.as_logs(self.legs[1].carried)
+        early, late = self._segments
+        found = self.data.log_likelihoods(self.model.emissions, early.stop, late.start)
+        logs = found.logs[:, found.steps[0]] + markov.as_logs(early.carried)
+        logs += markov.as_logs(late.carried)
         if logs.max() == -np.inf:
-            raise ImpossibleError(step)
-        self.junction = normalized(np.exp(logs - logs.max()))
-        return float(np.logaddexp.reduce(logs) + evidence.shifts[evidence.steps[0]])
+            raise ImpossibleError(early.stop)
+        self._at_junction = normalized(np.exp(logs - logs.max()))
+        return float(np.logaddexp.reduce(logs) + found.shifts[found.steps[0]])
 
-    def backward(self, tally: bool) -> tuple[Floats, Floats, Floats]:
-        """With `tally`, the chances by state and column of the data, of first states and of moves.
+    def _backward(self, segment: _Segment, tallies: Tallies | None) -> None:
+        bounds, start, stop = self.data.bounds, segment.start, segment.stop
+        own = np.concatenate([[start], bounds[(bounds > start) & (bounds < stop)], [stop]]) - start
+        span = segment.span(slice(start, stop), own)
+        junction = Junction(self._meets, segment.carried, self._at_junction)
+        markov.backward(
+            self.lanes, segment.chain, segment.which, span, self.history, junction, tallies
+        )
 
-        Without, the first is each step's chances, and the others are of no use.
-        """
-        size, data = self.model.size, self.data
-        columns = data.columns if tally else np.empty(0, np.int64)
-        shape = (size * tally, data.values.shape[1])
-        # Legs share no step, but where observations repeat they do share columns.
-        shared = np.zeros(shape) if data.index is None else None
+    def smooth(self) -> Floats:
+        """Each state's chance at each step, given all the data: (steps, states)."""
+        self._each(lambda segment: self._backward(segment, None))
+        if self._meets:
+            self.history.filtered[self._segments[0].stop] = self._at_junction
+        return self.history.filtered
 
-        def retreat(leg: _Leg) -> tuple[Floats, Floats, Floats]:
+    def count(self) -> Tallies:
+        """The expected counts of EM, given all the data."""
+        size, columns = self.model.size, self.data.columns
+        shape = (size, self.data.values.shape[1])
+        # Segments share no step, but where observations repeat they do share columns.
+        shared = np.zeros(shape) if self.data.index is None else None
+
+        def tally(segment: _Segment) -> Tallies:
             weights = np.zeros(shape) if shared is None else shared
-            firsts, moves = np.zeros(size), np.zeros((size, size))
-            inner = data.bounds[(data.bounds > leg.start) & (data.bounds < leg.stop)]
-            bounds = np.concatenate([[leg.start], inner, [leg.stop]]) - leg.start
-            rows = (leg.stop - 1, -1) if leg.reverse else (leg.start, 1)
-            junction = (
-                np.array([leg.carried, self.junction]) if len(self.junction) else self.junction
-            )
-            markov.backward(
-                self.lanes,
-                leg.chain,
-                bounds,
-                self.history,
-                *rows,
-                junction,
-                columns,
-                weights,
-                firsts,
-                moves,
-            )
-            return (weights, 0 * firsts, moves.T) if leg.reverse else (weights, firsts, moves)
+            own = Tallies(columns, weights, np.zeros(size), np.zeros(segment.chain.matrices.shape))
+            self._backward(segment, own)
+            return own
 
-        (weights, firsts, moves), *others = self._each(retreat)
+        total, *others = self._each(tally)
         for other in others:
-            weights = weights + other[0] if shared is None else weights
-            firsts, moves = firsts + other[1], moves + other[2]
-        if len(self.junction) and tally:
-            weights[:, columns[self.legs[0].stop]] += self.junction
-        elif len(self.junction):
-            self.history.filtered[self.legs[0].stop] = self.junction
-        return weights if tally else self.history.filtered, firsts, moves
+            if shared is None:
+                total.weights[:] += other.weights
+            if self._meets:
+                total.moves[:] += other.moves.swapaxes(1, 2)
+                total.weights[:, columns[self._segments[0].stop]] += self._at_junction
+            else:
+                total.moves[:] += other.moves
+                total.firsts[:] += other.firsts
+        return total

@@ -1,22 +1,32 @@
 """A series' histogram, and the part of each bar that a model gives to each state."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from xlmarkov.core.arrays import Floats, floats
-from xlmarkov.core.hidden.families import Law
+from xlmarkov.core.hidden.families import Emission
 
 _BINS = 40
 
 
-def binned(law: Law, x: Floats) -> tuple[Floats, Floats, Floats]:
-    """The bins' centres, the share of `x` in each, and each state's chance of each."""
+class Histogram(NamedTuple):
+    """The bins' centres and shares of the data, (bins,), and each state's, (states, bins)."""
+
+    centres: Floats
+    observed: Floats
+    by_state: Floats
+
+
+def binned(emission: Emission, x: Floats) -> Histogram:
+    """In bins of a round width, or one for each symbol. `x` is (observations,)."""
     low, high = float(x.min()), float(x.max())
     count = int(np.clip(np.sqrt(len(x)) * 1.5, 8, _BINS))
-    if law.sums_to_one:
-        symbols = law.values.shape[1]
+    if emission.sums_to_one:
+        symbols = emission.values.shape[1]
         shares = np.bincount(x.astype(np.int64), minlength=symbols) / len(x)
-        return floats(np.arange(symbols)), shares, law.values
-    if law.discrete:
+        return Histogram(floats(np.arange(symbols)), shares, emission.values)
+    if emission.discrete:
         width = np.ceil((high - low + 1) / _BINS)
         edges = low + width * np.arange((high - low) // width + 2)
         centres, counts = edges[:-1] + (width - 1) / 2, np.histogram(x, edges - 0.5)[0]
@@ -24,8 +34,8 @@ def binned(law: Law, x: Floats) -> tuple[Floats, Floats, Floats]:
         centres, width = _round_centres(low, high, count)
         edges = np.append(centres - width / 2, centres[-1] + width / 2)
         counts = np.histogram(np.clip(x, edges[0], edges[-1]), edges)[0]
-    below = np.nan_to_num(np.exp(law.log_tails(floats(edges))[0]))
-    return centres, counts / len(x), np.maximum(np.diff(below), 0)
+    below = np.nan_to_num(np.exp(emission.log_tails(floats(edges))[0]))
+    return Histogram(centres, counts / len(x), np.maximum(np.diff(below), 0))
 
 
 def _round_centres(low: float, high: float, count: int) -> tuple[Floats, float]:

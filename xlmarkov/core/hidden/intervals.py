@@ -5,8 +5,8 @@ its curvature alone are much too narrow.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -15,12 +15,13 @@ from xlmarkov.core import progress
 from xlmarkov.core.arrays import Flags, Floats, normalized
 from xlmarkov.core.hidden import curvature, passes, regularity
 from xlmarkov.core.hidden.em import Problem
-from xlmarkov.core.hidden.families.law import Domain
+from xlmarkov.core.hidden.families import Emission
+from xlmarkov.core.hidden.initial import Initial
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
-from xlmarkov.core.hidden.stays import LARGEST_SIZE
+from xlmarkov.core.hidden.parameters import LARGEST, PROBABILITY, Domain, Parameters
 from xlmarkov.core.inference import critical_t
-from xlmarkov.errors import InputError
+from xlmarkov.errors import About, CoreError
 
 _SHORT_OF_PEAK = 1.0  # A model this far below the nearest maximum was not fitted to the data.
 _EDGE = 1e-7  # How near a chance, rate or length is taken to its bound.
@@ -33,22 +34,29 @@ _AMPLE = 500  # With so many points in each state, a ridge that looks quadratic 
 _SURE, _MOST_DOUBT, _MOST_DOUBT_WITH_SPREAD = 4.6, 0.6, 2.0
 
 
-def limits_of(
-    model: HiddenModel, data: Observations, held: Sequence[Flags] | None, level: float
-) -> list[Floats]:
-    """For each part, each entry's standard error and two limits along the last axis, or NaN."""
-    data, offsets, scales = data.standardised(type(model.laws[0]))
+class Limits(NamedTuple):
+    """Models of the same shape, whose entries are each a figure, or NaN."""
+
+    errors: HiddenModel
+    lower: HiddenModel
+    upper: HiddenModel
+
+
+def limits_of(model: HiddenModel, data: Observations, level: float) -> Limits:
+    """Each free entry's standard error and profile-likelihood limits."""
+    data, offsets, scales = data.standardised(type(model.emissions[0]))
     model = model.in_unit(-offsets / scales, 1 / scales)
     with progress.stage(0.0, 0.4):
-        covariance = curvature.covariance(model, data, held)
+        covariance = curvature.covariance(model, data)
     with progress.stage(0.4, 1.0):
-        figures = _Surface.about(model, data, held, covariance).figures(level)
-    loose = replace(model, stationary=False)
-    errors, lower, upper = (
-        loose.having(model.split(column)).in_unit(shift * offsets, scales).parts
-        for column, shift in zip(figures.T, (0, 1, 1))
+        figures = _Surface.about(model, data, covariance).figures(level)
+    loose = model.starting(stationary=False)
+    return Limits(
+        *(
+            loose.having(model.split(column)).in_unit(shift * offsets, scales)
+            for column, shift in zip(figures.T, (0, 1, 1))
+        )
     )
-    return [np.dstack([part.values for part in parts]) for parts in zip(errors, lower, upper)]
 
 
 def _doubt(problem: Problem, peak: float) -> float:
@@ -56,28 +64,31 @@ def _doubt(problem: Problem, peak: float) -> float:
     model, gain, extra = problem.form, np.inf, 0
     for state in range(model.size):
         fewer = _without(model, state)
-        smaller = Problem(problem.data, fewer, [None] * len(fewer.parts), problem.floors)
-        gain = min(gain, peak - smaller.ascent(fewer).climb(15, 0.05).loglik)
-        extra = model.parameter_count() - fewer.parameter_count()
+        smaller = Problem(problem.data, fewer, problem.floors)
+        gain = min(gain, peak - smaller.run_from(fewer).climb(15, 0.05).loglik)
+        extra = model.parameter_count - fewer.parameter_count
     if gain < regularity.LUCK:
-        raise InputError(
-            f"model: {model.size - 1} state(s) explain these data almost as well as its "
+        raise CoreError(
+            About.MODEL,
+            f"{model.size - 1} state(s) explain these data almost as well as its "
             f"{model.size}, so its entries could be nearly anything. Fit fewer states, or give "
-            "more data."
+            "more data.",
         )
-    most = _MOST_DOUBT if model.laws[0].spreads() is None else _MOST_DOUBT_WITH_SPREAD
+    most = _MOST_DOUBT if model.emissions[0].spreads() is None else _MOST_DOUBT_WITH_SPREAD
     return most * float(np.clip((_SURE - gain / extra) / 2, 0.0, 1.0))
 
 
 def _without(model: HiddenModel, state: int) -> HiddenModel:
     kept = np.delete(np.arange(model.size), state)
     stays = model.stays if len(kept) > 1 else None
-    transition = model.transition[np.ix_(kept, kept)] + 0.01 * (1 - np.eye(len(kept)) * bool(stays))
-    return HiddenModel(
+    transition = model.transitions.matrix[np.ix_(kept, kept)] + 0.01 * (
+        1 - np.eye(len(kept)) * bool(stays)
+    )
+    return HiddenModel.of(
         np.full(len(kept), 1 / len(kept)),
         normalized(transition),
-        tuple(law.having(law.values[kept]) for law in model.laws),
-        stays and stays.having(stays.values[kept]),
+        (emission.taking(kept) for emission in model.emissions),
+        stays and stays.taking(kept),
     )
 
 
@@ -88,11 +99,13 @@ class _Scale:
     low: float
     high: float
     unbounded: bool
+    limiting: float
+    """A value past this is as good as infinite."""
 
     @classmethod
     def of(cls, domain: Domain, room: float) -> "_Scale":
-        low, high = domain.value[:2]
-        return cls(low, room if domain is Domain.CHANCE else high, high > 1)
+        high = room if domain is PROBABILITY else domain.high
+        return cls(domain.low, high, domain.high > 1, LARGEST if domain.reciprocal else np.inf)
 
     def place(self, value: float) -> float:
         if self.low == -np.inf:
@@ -136,23 +149,17 @@ class _Surface:
     """The share by which to deepen each drop, because a state is weakly supported."""
 
     @classmethod
-    def about(
-        cls,
-        model: HiddenModel,
-        data: Observations,
-        held: Sequence[Flags] | None,
-        covariance: Floats,
-    ) -> "_Surface":
-        masks = [mask if mask.any() else None for mask in held or ()] or [None] * len(model.parts)
-        problem = Problem(data, model, masks, regularity.floors(data))
-        free = curvature.estimated(model, data, held)
-        problem = problem if free[0].any() else problem.holding_initial()
+    def about(cls, model: HiddenModel, data: Observations, covariance: Floats) -> "_Surface":
+        problem = Problem(data, model, regularity.floors(data))
+        free = curvature.estimated(model, data)
+        if not (model.initial.free.any() and len(data.bounds) > 2):
+            problem = problem.holding_initial()
         expected = passes.expected(model, data)
-        peak = problem.ascent(model).climb(20, 1e-3).loglik
+        peak = problem.run_from(model).climb(20, 1e-3).loglik
         if not -np.inf < peak < expected.loglik + _SHORT_OF_PEAK:
-            raise InputError(curvature.NO_MAXIMUM)
+            raise curvature.no_maximum()
         masses = expected.weights @ np.isfinite(data.values).any(axis=0)
-        certain = model.size == 1 or any(mask is not None for mask in masks)
+        certain = model.size == 1 or any(part.held is not None for part in model.parts)
         return cls(
             problem, peak, covariance, free, masses, 0.0 if certain else _doubt(problem, peak)
         )
@@ -183,7 +190,8 @@ class _Surface:
 
         It is Student's quantile on half the state's points, as it is uncertain which they are.
         """
-        count = self.masses[entry.at[0]] if entry.part else self.masses.sum()
+        initial = isinstance(self.problem.form.parts[entry.part], Initial)
+        count = self.masses.sum() if initial else self.masses[entry.at[0]]
         return critical_t(level, max(count, 3.0) / 2) * math.sqrt(1 + self.doubt)
 
     def _limit(self, entry: _Entry, side: int, target: float) -> float:
@@ -217,7 +225,7 @@ class _Surface:
             if root > target:
                 outer = distance, min(root, 3 * target)
                 start = start if inner[0] else None
-            elif abs(value - bound) < _EDGE or value > LARGEST_SIZE:
+            elif abs(value - bound) < _EDGE or value > scale.limiting:
                 return bound
             else:
                 inner, start = (distance, root), best
@@ -233,7 +241,7 @@ class _Surface:
     def _off_boundary(self, entry: _Entry, estimate: float) -> tuple[float, float]:
         """A place by the bound that the estimate is on, and the way from there to a first trial."""
         scale, nearby = entry.scale, 1 / max(self.masses[entry.at[0]], 2.0)
-        if scale.unbounded and estimate > LARGEST_SIZE / 100:
+        if estimate > scale.limiting / 100:
             return scale.place(estimate), -math.log(estimate / 20)
         first = math.log(nearby)
         if scale.unbounded or estimate - scale.low < scale.high - estimate:
@@ -251,34 +259,37 @@ class _Surface:
         centre = model.flat
         moved = centre + pull * (value - centre[entry.index]) / pull[entry.index]
         for part, old, new in zip(model.parts, model.split(centre), model.split(moved)):
-            low, high = np.array([domain.value[:2] for domain in part.domains]).T
+            low, high = part.bounds
             if not ((old == new) | ((low < new) & (new < high))).all():
                 return None
         ridge = model.having(model.split(moved))
-        spreads = (law.spreads() for law in ridge.laws)
+        spreads = (emission.spreads() for emission in ridge.emissions)
         return ridge if all(each is None or (each > 0).all() for each in spreads) else None
 
     def _profile(
         self, entry: _Entry, value: float, start: HiddenModel
     ) -> tuple[float, HiddenModel]:
         """The best log-likelihood with the entry at this value, and the model that has it."""
-        parts, held = start.parts, list(self.problem.held)
-        values = [part.values.copy() for part in parts]
-        for part, own, free in zip(parts, values, self.free):
+        parts = []
+        for k, (part, form, free) in enumerate(
+            zip(start.parts, self.problem.form.parts, self.free)
+        ):
+            values, held = part.values.copy(), form.held
             if part.sums_to_one:  # EM can never leave a chance of 0.
-                own[:] = part.rescaled_rows(own + 1e-3, ~free)
-        mask = held[entry.part]
-        mask = np.zeros_like(self.free[entry.part]) if mask is None else mask.copy()
-        held[entry.part] = mask
-        mask[entry.at], own = True, values[entry.part]
-        own[entry.at] = value
-        if parts[entry.part].sums_to_one:
-            own[:] = parts[entry.part].having(own).rescaled_rows(own, mask | ~self.free[entry.part])
-        if entry.part == 2 and (law := start.laws[0]).joint:
-            # One correlation moved alone may not be a valid matrix: let the others follow.
-            weights = passes.expected(start, self.problem.data).weights
-            values[2] = law.having(own).fitted(self.problem.data.values, weights, mask)
-        model = start.having(values)
-        problem = replace(self.problem, form=model, held=held)
-        run = problem.ascent(model).climb(30, 5e-3)
+                values = part.holding(~free).around_held(values + 1e-3)
+            if k == entry.part:
+                held = np.zeros_like(free) if held is None else held.copy()
+                held[entry.at], values[entry.at] = True, value
+                values = self._around_entry(start, part.having(values).holding(held | ~free))
+            parts.append(part.having(values).holding(held))
+        model = start.with_parts(parts)
+        problem = replace(self.problem, form=model)
+        run = problem.run_from(model).climb(30, 5e-3)
         return run.loglik, problem.model(run.point)
+
+    def _around_entry(self, start: HiddenModel, part: Parameters) -> Floats:
+        """Valid values, once one entry of the part has been moved and held."""
+        if isinstance(part, Emission) and part.joint:  # One correlation alone may not be valid.
+            data = self.problem.data
+            return part.fitted(data.values, passes.expected(start, data).weights)
+        return part.around_held(part.values)

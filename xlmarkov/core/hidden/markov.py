@@ -1,4 +1,6 @@
-"""The recursions of a hidden Markov chain.
+"""The recursions of a hidden Markov chain: forward, backward and Viterbi.
+
+The move out of a row follows matrix `which[row]`. With None, the kernel is compiled for one matrix.
 
 They multiply plain probabilities, which is fast, but an outlier can push a state below the
 smallest double while later data still need it. So a weight under 1e-200 is stored as its
@@ -13,7 +15,7 @@ import numpy as np
 from xlmarkov.core.arrays import Array, Floats, Ints, floats
 from xlmarkov.core.backend.compiling import inlined, kernel, summing_kernel
 from xlmarkov.core.backend.lanes import Lanes, add_scaled, keep_best, local, padded
-from xlmarkov.core.hidden.observations import Evidence
+from xlmarkov.core.hidden.observations import Likelihoods
 
 _TINY = 1e-200
 _LOG_TINY = math.log(_TINY)
@@ -57,47 +59,78 @@ def _inflow_in_logs(filtered: Floats, transition: Floats, state: int) -> float:
     return _from_log(top + math.log(total))
 
 
-class Moves(NamedTuple):
-    """A chain as the kernels take it: also widened to its lanes, and so transposed."""
+class PaddedChain(NamedTuple):
+    """A chain as the kernels take it. `wide` is the matrices padded to the lanes, and flat."""
 
     initial: Floats
-    transition: Floats
+    matrices: Floats
     wide: Floats
-    wide_backward: Floats
+    wide_transposed: Floats
     can_lose: bool
 
     @classmethod
-    def of(cls, initial: Floats, transition: Floats, lanes: Lanes) -> "Moves":
-        wide = padded(transition, lanes), padded(transition.T, lanes)
-        return cls(initial, floats(transition), *wide, bool(transition.min() < _MIXING))
+    def of(cls, initial: Floats, matrices: Floats, lanes: Lanes) -> "PaddedChain":
+        """From (states,) and (matrices, states, states)."""
+        wide = padded(matrices, lanes), padded(matrices.swapaxes(1, 2), lanes)
+        return cls(initial, floats(matrices), *wide, bool(matrices.min() < _MIXING))
+
+
+class Span(NamedTuple):
+    """A kernel's step t is row `first_row + direction * t` of the data. `bounds` are in steps."""
+
+    bounds: Ints
+    first_row: int
+    direction: int
 
 
 class History(NamedTuple):
-    """Each step's weights before and after its observation, not normalised. May be empty."""
+    """Each row's weights before and after its observation, (steps, states), not normalised."""
 
     predicted: Floats
     filtered: Floats
+    kept: bool
+
+
+class Junction(NamedTuple):
+    """If a span `continues`, the predicted weights and smoothed chances one step past its end."""
+
+    continues: bool
+    predicted: Floats
+    smoothed: Floats
+
+
+class Tallies(NamedTuple):
+    """Expected counts of states by column of the data, of first states, and of moves by matrix."""
+
+    columns: Ints
+    """(steps,)"""
+    weights: Floats
+    """(states, columns)"""
+    firsts: Floats
+    """(states,)"""
+    moves: Floats
+    """(matrices, states, states)"""
 
 
 @summing_kernel
 def forward(
     lanes: Lanes,
-    chain: Moves,
-    evidence: Evidence,
-    bounds: Ints,
+    chain: PaddedChain,
+    which: Ints | None,
+    likelihoods: Likelihoods,
+    span: Span,
     carried: Floats,
     history: History,
-    first_row: int,
-    direction: int,
 ) -> tuple[float, int]:
-    """The log-likelihood of these steps, and the first impossible one (or -1).
+    """The forward algorithm: these steps' log-likelihood, and the first impossible one (or -1).
 
-    `bounds` may reach past the evidence at either end: `carried` takes the predicted weights from
-    one call to the next. Step t fills row `first_row + direction * t` of the history.
+    The span's bounds may reach past the likelihoods at either end: `carried` takes the predicted
+    weights from one call to the next.
     """
-    logs, scaled, shifts, steps = evidence
-    initial, transition, wide, _, can_lose = chain
-    predictions, filters = history
+    logs, scaled, shifts, steps = likelihoods
+    initial, matrices, wide, _, can_lose = chain
+    predictions, filters, kept = history
+    bounds, first_row, direction = span
     size, width = len(initial), len(lanes)
     predicted, filtered, spare = local(lanes), local(lanes), np.zeros(size)
     loglik = 0.0
@@ -126,8 +159,10 @@ def forward(
                 for j in range(width):
                     filtered[j] = spare[j] if j < size else 0.0
                     total += max(filtered[j], 0.0)
-            if len(filters):
-                row = np.uint64(first_row + direction * t)
+            row, matrix = np.uint64(first_row + direction * t), 0
+            if which is not None:
+                matrix = which[row]
+            if kept:
                 for j in range(width):
                     if j < size:
                         predictions[row, j], filters[row, j] = predicted[j], filtered[j]
@@ -136,14 +171,15 @@ def forward(
                     if j < size:
                         spare[j] = filtered[j]
                     filtered[j] = max(filtered[j], 0.0)
+            at = matrix * width * width
             for j in range(width):
-                predicted[j] = filtered[0] * wide[j]
+                predicted[j] = filtered[0] * wide[np.uint64(at + j)]
             for i in range(1, width):
-                add_scaled(lanes, predicted, 0, filtered[i], wide, i * width)
+                add_scaled(lanes, predicted, 0, filtered[i], wide, at + i * width)
             if can_lose:
                 for j in range(width):
                     if j < size and predicted[j] < _TRUSTED:
-                        predicted[j] = _inflow_in_logs(spare, transition, j)
+                        predicted[j] = _inflow_in_logs(spare, matrices[matrix], j)
         if bounds[k + 1] <= len(steps):
             loglik += math.log(total)
     for j in range(width):
@@ -153,38 +189,40 @@ def forward(
 
 
 def as_logs(weights: Floats) -> Floats:
+    """The logarithms of weights in either form."""
     return np.where(weights < 0, weights, np.log(abs(weights)))
 
 
 @summing_kernel
 def backward(
     lanes: Lanes,
-    chain: Moves,
-    bounds: Ints,
+    chain: PaddedChain,
+    which: Ints | None,
+    span: Span,
     history: History,
-    first_row: int,
-    direction: int,
-    junction: Floats,
-    columns: Ints,
-    weights: Floats,
-    firsts: Floats,
-    moves: Floats,
+    junction: Junction,
+    tallies: Tallies | None,
 ) -> None:
-    """Turn the filtered weights into each state's chance given all the data.
+    """The backward pass of smoothing: each state's chance at each step, given all the data.
 
     It passes chances back through the forward weights, so it needs no densities and no scaling.
-    `junction`, unless empty, holds the predicted weights and the chances one step past the end.
-    Unless `weights` is empty, it adds up the chances there by column, and those of each move.
+    They are added to the tallies; with None, it is compiled to write them over `history.filtered`.
     """
-    _, transition, _, wide_backward, _ = chain
-    predictions, filters = history
-    size, width = len(transition), len(lanes)
+    _, matrices, _, wide_backward, _ = chain
+    predictions, filters, _ = history
+    bounds, first_row, direction = span
+    continues, predicted_past, smoothed_past = junction
+    if tallies is not None:
+        columns, weights, firsts, moves = tallies
+    else:
+        moves = np.empty(matrices.shape)
+    size, width = matrices.shape[1], len(lanes)
     chances, ratios, onward, filtered = local(lanes), local(lanes), local(lanes), local(lanes)
-    odds, later, exact = np.zeros(width * width), np.zeros(size), np.zeros(size)
+    odds, later, exact = np.zeros(len(wide_backward)), np.zeros(size), np.zeros(size)
     for k in range(len(bounds) - 1):
         for t in range(bounds[k + 1] - 1, bounds[k] - 1, -1):
             row, last = np.uint64(first_row + direction * t), t == bounds[k + 1] - 1
-            if last and not len(junction):
+            if last and not continues:
                 total = 0.0
                 for j in range(size):
                     total += max(filters[row, j], 0.0)
@@ -193,14 +231,17 @@ def backward(
                         weight = filters[row, j]
                         chances[j] = (weight if weight >= 0 else math.exp(weight)) / total
             else:
-                following = np.uint64(first_row + direction * (t + 1))
+                following, matrix = np.uint64(first_row + direction * (t + 1)), 0
+                if which is not None:
+                    matrix = which[row]
+                at = matrix * width * width
                 if last:
                     for j in range(width):
-                        chances[j] = junction[1, j] if j < size else 0.0
+                        chances[j] = smoothed_past[j] if j < size else 0.0
                 least = 0.0
                 for j in range(width):
                     if j < size:
-                        predicted = junction[0, j] if last else predictions[following, j]
+                        predicted = predicted_past[j] if last else predictions[following, j]
                         weight = filters[row, j]
                         ratios[j] = chances[j] * (1.0 / predicted if predicted > 0.0 else 0.0)
                         filtered[j], least = max(weight, 0.0), min(least, min(predicted, weight))
@@ -208,21 +249,23 @@ def backward(
                     for j in range(width):
                         if j < size:
                             later[j] = chances[j]
-                    ahead = junction[0] if last else predictions[following]
-                    _pass_back_in_logs(transition, filters[row], ahead, later, moves, exact)
+                    ahead = predicted_past if last else predictions[following]
+                    _pass_back_in_logs(
+                        matrices[matrix], filters[row], ahead, later, moves[matrix], exact
+                    )
                 for i in range(width):
-                    onward[i] = ratios[0] * wide_backward[i]
+                    onward[i] = ratios[0] * wide_backward[np.uint64(at + i)]
                 for j in range(1, width):
-                    add_scaled(lanes, onward, 0, ratios[j], wide_backward, j * width)
+                    add_scaled(lanes, onward, 0, ratios[j], wide_backward, at + j * width)
                 for i in range(width):
                     chances[i] = filtered[i] * onward[i]
                 if least < 0.0:
                     for i in range(width):
                         chances[i] += exact[i] if i < size else 0.0
-                if len(weights):
+                if tallies is not None:
                     for i in range(width):
-                        add_scaled(lanes, odds, i * width, filtered[i], ratios, 0)
-            if len(weights):
+                        add_scaled(lanes, odds, at + i * width, filtered[i], ratios, 0)
+            if tallies is not None:
                 column = np.uint64(columns[row])
                 for j in range(width):
                     if j < size:
@@ -231,12 +274,15 @@ def backward(
                 for j in range(width):
                     if j < size:
                         filters[row, j] = min(chances[j], 1.0)
-        for j in range(width):
-            if j < size:
-                firsts[j] += chances[j]
-    for i in range(size):
-        for j in range(size):
-            moves[i, j] += odds[i * width + j] * transition[i, j]
+        if tallies is not None:
+            for j in range(width):
+                if j < size:
+                    firsts[j] += chances[j]
+    for matrix in range(len(matrices)):
+        for i in range(size):
+            for j in range(size):
+                at = (matrix * width + i) * width + j
+                moves[matrix, i, j] += odds[at] * matrices[matrix, i, j]
 
 
 @kernel
@@ -258,32 +304,43 @@ def _pass_back_in_logs(
                 passed[i] += chances[j] * math.exp(share)
 
 
+class PaddedLogs(NamedTuple):
+    """The logs of the first state's chances and of the matrices, padded to the lanes with -inf."""
+
+    initial: Floats
+    wide: Floats
+
+
 @kernel
-def best_path(
+def viterbi(
     lanes: Lanes,
-    log_initial: Floats,
-    log_wide: Floats,
-    evidence: Evidence,
+    chain: PaddedLogs,
+    entering: Ints | None,
+    likelihoods: Likelihoods,
     bounds: Ints,
     carried: Floats,
-    origins: Array,
-    path: Ints,
+    pointers: tuple[Array, Ints],
 ) -> int:
     """Viterbi's recursion over these steps. Returns the first impossible one, or -1.
 
-    `bounds` and `carried` work as in `forward`. `path` gets the best last state of each sequence.
+    The move into step t follows matrix `entering[t]`. `bounds` and `carried` work as in `forward`.
+    `pointers` get each state's best origin, (steps, lanes), and each sequence's best last state.
     """
-    logs, _, _, steps = evidence
+    (log_initial, log_wide), (origins, path) = chain, pointers
+    logs, _, _, steps = likelihoods
     size, width = len(carried), len(lanes)
     scores, reached, origin = local(lanes), local(lanes), local(lanes)
     for k in range(len(bounds) - 1):
         for j in range(width):
             scores[j] = carried[j] if j < size else -np.inf
         for t in range(max(bounds[k], 0), min(bounds[k + 1], len(steps))):
+            at = 0
+            if entering is not None:
+                at = entering[t] * width * width
             for j in range(width):
-                reached[j], origin[j] = scores[0] + log_wide[j], 0.0
+                reached[j], origin[j] = scores[0] + log_wide[np.uint64(at + j)], 0.0
             for i in range(1, width):
-                keep_best(lanes, reached, origin, i, scores[i], log_wide, i * width)
+                keep_best(lanes, reached, origin, i, scores[i], log_wide, at + i * width)
             if t == bounds[k]:
                 for j in range(width):
                     reached[j] = log_initial[j]
@@ -308,6 +365,7 @@ def best_path(
 
 @kernel
 def trace(origins: Array, bounds: Ints, path: Ints) -> None:
+    """Backtracking: fills in the path from each sequence's last state."""
     for k in range(len(bounds) - 1):
         state = path[bounds[k + 1] - 1]
         for t in range(bounds[k + 1] - 1, bounds[k], -1):

@@ -1,45 +1,72 @@
-"""A hidden Markov or semi-Markov model."""
+"""A hidden Markov or semi-Markov model, as named parts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xlmarkov.core.arrays import Flags, Floats, Ints, floats, normalized
-from xlmarkov.core.chains import graph, linear, simulation
-from xlmarkov.core.hidden.families import Law
-from xlmarkov.core.hidden.families.law import Chances, Part
+from xlmarkov.core.arrays import Floats, Ints, floats
+from xlmarkov.core.chains import semi_markov, simulation
+from xlmarkov.core.hidden.families import Emission
+from xlmarkov.core.hidden.initial import Initial
+from xlmarkov.core.hidden.parameters import Parameters
 from xlmarkov.core.hidden.stays import NegativeBinomialStays, Stays
+from xlmarkov.core.hidden.transitions import Transitions
 from xlmarkov.core.sampling import draws
 
 
 @dataclass(frozen=True)
 class HiddenModel:
-    """With `stays`, `transition` is the jump matrix. If `stationary`, it determines `initial`."""
+    """`emissions` has an entry for each series, or one for all. With `stays`, it is semi-Markov."""
 
-    initial: Floats
-    transition: Floats
-    laws: tuple[Law, ...]
+    initial: Initial
+    transitions: Transitions
+    emissions: tuple[Emission, ...]
     stays: Stays | None = None
-    stationary: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        initial: Floats,
+        matrix: Floats,
+        emissions: Iterable[Emission],
+        stays: Stays | None = None,
+        stationary: bool = False,
+    ) -> "HiddenModel":
+        """From the first state's chances, (states,), and one matrix, (states, states)."""
+        first = Initial(floats(initial[None]), stationary=stationary)
+        return cls(first, Transitions(floats(matrix), jumps=bool(stays)), tuple(emissions), stays)
 
     @property
     def size(self) -> int:
-        return len(self.initial)
+        """The number of states."""
+        return int(self.initial.values.shape[1])
 
     @property
-    def marginals(self) -> list[Law]:
-        """The law of each series on its own."""
-        return [marginal for law in self.laws for marginal in law.marginals()]
+    def marginals(self) -> list[Emission]:
+        """The emission of each series on its own."""
+        return [marginal for emission in self.emissions for marginal in emission.marginals()]
 
     @property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[Parameters]:
+        """Every part, for work that treats them all alike."""
         stays = [] if self.stays is None else [self.stays]
-        return [Chances(self.initial[None]), Chances(self.transition), *self.laws, *stays]
+        return [self.initial, self.transitions, *self.emissions, *stays]
+
+    @property
+    def parameter_count(self) -> int:
+        """The dimension of what is estimated."""
+        return sum(part.parameter_count for part in self.parts)
+
+    @property
+    def fingerprint(self) -> tuple[object, ...]:
+        """What a random stream depends on."""
+        chain = self.initial.chances, self.transitions.values
+        return b"HiddenModel", *chain, self.emissions, self.stays, self.initial.stationary
 
     @property
     def flat(self) -> Floats:
-        """The entries of each part in turn."""
+        """The entries of each part in turn, as one vector."""
         return np.concatenate([part.values.ravel() for part in self.parts])
 
     def split(self, flat: Floats) -> list[Floats]:
@@ -48,63 +75,64 @@ class HiddenModel:
         pieces = np.split(flat, np.cumsum([part.values.size for part in parts])[:-1])
         return [piece.reshape(part.values.shape) for piece, part in zip(pieces, parts)]
 
+    def with_parts(self, parts: Iterable[Parameters]) -> "HiddenModel":
+        """The model that has these for its `parts`. A stationary start follows the transitions."""
+        initial, transitions, *others = parts
+        assert isinstance(initial, Initial) and isinstance(transitions, Transitions)
+        if initial.stationary:
+            initial = initial.having(transitions.stationary(initial.chances)[None])
+        emissions = tuple([part for part in others if isinstance(part, Emission)])
+        stays = next((part for part in others if isinstance(part, Stays)), None)
+        return HiddenModel(initial, transitions, emissions, stays)
+
     def having(self, values: Sequence[Floats]) -> "HiddenModel":
         """The same kind of model, with new values for each of its `parts`."""
-        initial, transition = floats(values[0][0]), floats(values[1])
-        if self.stationary:
-            initial = linear.long_run(transition, graph.classify(transition), initial)
-        laws = tuple(law.having(floats(new)) for law, new in zip(self.laws, values[2:]))
-        stays = self.stays and self.stays.having(floats(values[-1]))
-        return HiddenModel(initial, transition, laws, stays, self.stationary)
+        return self.with_parts([part.having(floats(new)) for part, new in zip(self.parts, values)])
 
-    def reordered(self, order: Ints) -> "HiddenModel":
-        values = [self.initial[None, order], self.transition[np.ix_(order, order)]]
-        return self.having(values + [part.values[order] for part in self.parts[2:]])
+    def holding_as(self, other: "HiddenModel") -> "HiddenModel":
+        """With the entries held that `other` holds, at this model's own values."""
+        return self.with_parts(own.holding(like.held) for own, like in zip(self.parts, other.parts))
+
+    def holding_initial(self) -> "HiddenModel":
+        """With the first state's distribution held."""
+        return replace(self, initial=self.initial.holding(np.ones((1, self.size), bool)))
+
+    def starting(self, stationary: bool) -> "HiddenModel":
+        """With the first state's distribution tied to the transitions from now on, or freed."""
+        return replace(self, initial=replace(self.initial, stationary=stationary))
+
+    def taking(self, states: Ints) -> "HiddenModel":
+        """With its states in this order, and nothing held."""
+        return self.with_parts(part.taking(states) for part in self.parts)
 
     def by_rising_mean(self) -> "HiddenModel":
-        means = [law.means() for law in self.marginals]
-        return self.reordered(np.lexsort([*means[::-1], np.sum(means, axis=0)]))
+        """With its states ordered by the sum of the series' means."""
+        means = [emission.means() for emission in self.marginals]
+        return self.taking(np.lexsort([*means[::-1], np.sum(means, axis=0)]))
 
     def in_unit(self, offsets: Floats, scales: Floats) -> "HiddenModel":
-        """The model of offset + scale * x, for each series."""
-        count = len(self.laws)
-        units = zip(self.laws, np.split(offsets, count), np.split(scales, count))
-        return replace(self, laws=tuple(law.in_unit(offset, scale) for law, offset, scale in units))
+        """The model of offset + scale * x. Both are (series,)."""
+        count = len(self.emissions)
+        units = zip(self.emissions, np.split(offsets, count), np.split(scales, count))
+        return replace(self, emissions=tuple(each.in_unit(*unit) for each, *unit in units))
 
-    def free(self, held: Sequence[Flags] | None) -> list[Flags]:
-        """Which entries of each part are estimated."""
-        free = [np.ones(part.values.shape, bool) for part in self.parts]
-        free[0] &= not self.stationary
+    def time_shares(self) -> Floats:
+        """The long-run share of time in each state, (states,)."""
+        timed = self.transitions
         if self.stays:
-            np.fill_diagonal(free[1], False)
-        return free if held is None else [own & ~fixed for own, fixed in zip(free, held)]
-
-    def parameter_count(self, held: Sequence[Flags] | None = None) -> int:
-        return sum(
-            int(np.maximum(free.sum(axis=1) - part.sums_to_one, 0).sum())
-            for part, free in zip(self.parts, self.free(held))
-        )
-
-    def time_shares(self, start: Floats | None = None) -> Floats:
-        """The long-run share of time in each state."""
-        classes = graph.classify(self.transition)
-        shares = linear.long_run(self.transition, classes, self.initial if start is None else start)
-        if self.stays is None:
-            return shares
-        timed = shares * self.stays.means()
-        by_class = np.bincount(classes.of_state, shares) / np.bincount(classes.of_state, timed)
-        return normalized(timed * np.nan_to_num(by_class)[classes.of_state])
+            timed = timed.having(semi_markov.mean_chain(timed.matrix, self.stays))
+        return timed.stationary(self.initial.chances)
 
     @property
-    def stay_laws(self) -> Stays:
+    def implied_stays(self) -> Stays:
         """A Markov chain's are geometric. The mean is infinite in a state that is never left."""
-        means = 1 / (1 - self.transition.diagonal())
+        means = 1 / (1 - self.transitions.matrix.diagonal())
         return self.stays or NegativeBinomialStays(np.column_stack([means, np.ones(self.size)]))
 
     def simulate_states(self, steps: int, rng: np.random.Generator) -> Ints:
-        path = simulation.paths(self.transition[None], draws(self.initial, 1, rng), steps, rng)[
-            :, 0
-        ]
+        """One random path, (steps,)."""
+        first = draws(self.initial.chances, 1, rng)
+        path = simulation.paths(self.transitions.matrix[None], first, steps, rng)[:, 0]
         if self.stays is None:
             return path
         lengths = np.minimum(self.stays.sample(path, rng), steps)

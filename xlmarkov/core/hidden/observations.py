@@ -10,13 +10,13 @@ import numpy as np
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
 from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains.counting import distinct_rows, rank
-from xlmarkov.core.hidden.families import Law
+from xlmarkov.core.hidden.families import Emission
 
 
-class Evidence(NamedTuple):
+class Likelihoods(NamedTuple):
     """Step t has log density `logs[state, steps[t]] + shifts[steps[t]]`.
 
-    Each column of `logs` peaks at 0, and `scaled` is its exponential.
+    `logs` is (states, columns). Each column peaks at 0, and `scaled` is its exponential.
     """
 
     logs: Floats
@@ -27,7 +27,7 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True)
 class Observations:
-    """`values` has a row for each series, with NaN where missing.
+    """`values` is (series, columns), with NaN where missing. `bounds` delimits the sequences.
 
     Discrete series keep only their distinct observations, and `index` says which each step has.
     """
@@ -35,10 +35,12 @@ class Observations:
     values: Floats
     bounds: Ints
     index: Ints | None = None
+    regressors: Floats | None = None
+    """(regressors, columns), for the parts that depend on any."""
 
     @classmethod
     def of(cls, steps: Array, bounds: Ints, discrete: bool) -> "Observations":
-        """From a row for each step. Discrete values are whole, and -1 is missing."""
+        """From (steps, series). Discrete values are whole, and -1 is missing."""
         if not discrete:
             return cls(floats(steps.T), bounds)
         if steps.shape[1] == 1:
@@ -55,7 +57,7 @@ class Observations:
 
     @cached_property
     def columns(self) -> Ints:
-        """The column of `values` that each step has."""
+        """The column of `values` that each step has, (steps,)."""
         return np.arange(len(self)) if self.index is None else self.index
 
     @property
@@ -63,7 +65,7 @@ class Observations:
         """The steps at which something was observed."""
         return int(np.isfinite(self.values).sum(axis=0)[self.columns].astype(bool).sum())
 
-    def standardised(self, family: type[Law]) -> tuple["Observations", Floats, Floats]:
+    def standardised(self, family: type[Emission]) -> tuple["Observations", Floats, Floats]:
         """In units that suit the family, with each series' offset and scale."""
         offsets, scales = np.array([family.unit(x[~np.isnan(x)]) for x in self.values]).T
         values = (self.values - offsets[:, None]) / scales[:, None]
@@ -71,24 +73,57 @@ class Observations:
 
     def last_sequence(self, extra_steps: int) -> "Observations":
         """The last sequence alone, followed by missing values."""
-        seen = self.values[:, self.columns[self.bounds[-2] :]]
-        values = np.pad(seen, ((0, 0), (0, extra_steps)), constant_values=np.nan)
-        return Observations(values, ints([0, values.shape[1]]))
+        last, widths = self.at(self.columns[self.bounds[-2] :]), ((0, 0), (0, extra_steps))
+        values, regressors = (
+            None if each is None else np.pad(each, widths, constant_values=np.nan)
+            for each in (last.values, last.regressors)
+        )
+        return Observations(floats(values), ints([0, len(last) + extra_steps]), None, regressors)
 
-    def evidence(
-        self, laws: Sequence[Law], start: int = 0, stop: int | None = None, scaled: bool = True
-    ) -> Evidence:
-        """The evidence of steps `start` to `stop`."""
+    def at(self, columns: Ints | slice) -> "Observations":
+        """These columns, as the steps of one sequence."""
+        values = self.values[:, columns]
+        regressors = None if self.regressors is None else self.regressors[:, columns]
+        return Observations(values, np.array([0, values.shape[1]]), None, regressors)
+
+    def by_emission(
+        self, emissions: Sequence[Emission]
+    ) -> Iterator[tuple[Emission, Floats, Flags | slice]]:
+        """Each emission at its regressors, the values that it covers, and their columns."""
+        for emission, x in zip(emissions, [self.values] if emissions[0].joint else self.values):
+            seen: Flags | slice = slice(None)
+            if not emission.joint and (missing := np.isnan(x)).any():
+                x, seen = x[~missing], ~missing
+            if self.regressors is not None:
+                emission = emission.given(self.regressors[:, seen])
+            yield emission, x, seen
+
+    def log_densities(self, emissions: Sequence[Emission]) -> Floats:
+        """The series' joint log density, (states, columns). A missing value adds nothing."""
+        total = None
+        for emission, x, seen in self.by_emission(emissions):
+            if total is None and isinstance(seen, slice):
+                total = floats(emission.log_density(x))
+                continue
+            if total is None:
+                total = np.zeros((len(emission.values), self.values.shape[1]))
+            total[:, seen] += emission.log_density(x)
+        return floats(total)
+
+    def log_likelihoods(
+        self, emissions: Sequence[Emission], start: int, stop: int, scaled: bool = True
+    ) -> Likelihoods:
+        """Of steps `start` to `stop`. Recursions in logarithms need none `scaled`."""
         if self.index is None:
-            values = self.values[:, start:stop]
-            steps = np.arange(values.shape[1])
+            whole = stop - start == self.values.shape[1]
+            block, steps = self if whole else self.at(slice(start, stop)), np.arange(stop - start)
         else:
-            values, steps = self.values, self.index[start:stop]
-            if values.shape[1] > len(steps):
-                values, steps = values[:, steps], np.arange(len(steps))
-        logs = log_densities(laws, values)
+            block, steps = self, self.index[start:stop]
+            if self.values.shape[1] > len(steps):
+                block, steps = self.at(steps), np.arange(len(steps))
+        logs = block.log_densities(emissions)
         shifts = _level(logs)
-        return Evidence(logs, np.exp(logs) if scaled else logs, shifts, steps)
+        return Likelihoods(logs, np.exp(logs) if scaled else logs, shifts, steps)
 
 
 @kernel
@@ -102,24 +137,3 @@ def _level(logs: Floats) -> Floats:
         for t in range(len(peaks)):
             logs[state, t] -= peaks[t]
     return peaks
-
-
-def by_law(laws: Sequence[Law], values: Floats) -> Iterator[tuple[Law, Floats, Flags | slice]]:
-    """Each law, the values that it covers, and the columns where they stand."""
-    for law, x in zip(laws, [values] if laws[0].joint else values):
-        if law.joint or not (missing := np.isnan(x)).any():
-            yield law, x, slice(None)
-        else:
-            yield law, x[~missing], ~missing
-
-
-def log_densities(laws: Sequence[Law], values: Floats) -> Floats:
-    """The joint log density of the series, in each state. A missing value adds nothing."""
-    total = None
-    for law, x, seen in by_law(laws, values):
-        if total is None and isinstance(seen, slice):
-            total = floats(law.log_density(x))
-        else:
-            total = np.zeros((len(law.values), values.shape[1])) if total is None else total
-            total[:, seen] += law.log_density(x)
-    return floats(total)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xlmarkov.core.arrays import Floats
+from xlmarkov.core.arrays import Flags, Floats
 from xlmarkov.core.hidden import passes
 from xlmarkov.core.hidden.em import Problem
 from xlmarkov.core.hidden.model import HiddenModel
@@ -37,25 +37,26 @@ def floors(data: Observations) -> Floats:
 
 
 def _spreads(model: HiddenModel) -> Floats:
-    """A row for each state and a column for each series."""
-    return np.hstack([spread for law in model.laws if (spread := law.spreads()) is not None])
+    """(states, series)"""
+    return np.hstack(
+        [spread for emission in model.emissions if (spread := emission.spreads()) is not None]
+    )
 
 
-def _spread_is_held(problem: Problem, state: int, series: int) -> bool:
-    joint = problem.form.laws[0].joint
-    held = problem.held[2 if joint else 2 + series]
-    return held is not None and bool(held[state, len(problem.data.values) + series if joint else 1])
+def _held_spreads(model: HiddenModel) -> Flags:
+    return np.hstack([emission.held_spreads() for emission in model.emissions])
 
 
 def is_collapsed(problem: Problem, model: HiddenModel, weights: Floats) -> bool:
     """Whether a fitted spread rests on a few points, or on one repeated value."""
-    needed = 1.5 + (len(model.marginals) if model.laws[0].joint else 1)
+    held = _held_spreads(model)
+    needed = 1.5 + (len(model.marginals) if model.emissions[0].joint else 1)
     for k, (x, marginal) in enumerate(zip(problem.data.values, model.marginals)):
         seen = ~np.isnan(x)
         place, spreads = np.unique(x[seen], return_inverse=True)[1], marginal.spreads()
         assert spreads is not None
         for state, row in enumerate(weights[:, seen]):
-            if _spread_is_held(problem, state, k):
+            if held[state, k]:
                 continue
             mass, narrow = row.sum(), spreads[state, 0] < 0.02 * spreads.max()
             if mass < needed + 3 * narrow or np.bincount(place, row).max() > 0.9 * mass:
@@ -63,28 +64,31 @@ def is_collapsed(problem: Problem, model: HiddenModel, weights: Floats) -> bool:
     return False
 
 
-def has_spike(problem: Problem, model: HiddenModel, expected: passes.Expected) -> bool:
+def has_spike(problem: Problem, model: HiddenModel, expected: passes.ExpectedCounts) -> bool:
     """Whether a narrow state is only a chance cluster within a wider one.
 
     A real regime, however rare, lies apart or persists: the likelihood falls far when it is given
-    another state's law. A spike does not earn the BIC price of its law and of moving in and out.
+    another state's emission. A spike does not earn the BIC price of that and of moving in and out.
     """
     count, spreads = problem.data.count, _spreads(model)
-    parameters = sum(law.values.shape[1] for law in model.laws) + 2
+    parameters = sum(emission.values.shape[1] for emission in model.emissions) + 2
     price = parameters / 2 * math.log(count) + LUCK
     for state, mass in enumerate(expected.weights.sum(axis=1)):
-        free = [not _spread_is_held(problem, state, k) for k in range(spreads.shape[1])]
+        free = ~_held_spreads(model)[state]
         ratios = (spreads[state] / spreads)[:, free].min(axis=1, initial=1.0)
         narrow = ratios < (0.5 if mass < min(30, count / 10) else 0.25)
         for host in np.flatnonzero(narrow):
             rows = np.where(np.arange(model.size) == state, host, np.arange(model.size))
-            merged = replace(model, laws=tuple(law.having(law.values[rows]) for law in model.laws))
+            merged = replace(
+                model, emissions=tuple(emission.taking(rows) for emission in model.emissions)
+            )
             if expected.loglik - passes.loglik(merged, problem.data) < price:
                 return True
     return False
 
 
 def has_repeats(data: Observations) -> bool:
+    """Whether any value has enough copies to draw a state on to it."""
     return any(
         np.unique(x[~np.isnan(x)][:_SAMPLE], return_counts=True)[1].max(initial=0) >= _MANY_COPIES
         for x in data.values
@@ -97,8 +101,8 @@ def best_collapse(problem: Problem, models: list[HiddenModel]) -> Collapse:
     noise = _BLUR * np.array([np.median(gap) if len(gap) else 1.0 for gap in _gaps(data)])
 
     def blurred(model: HiddenModel) -> HiddenModel:
-        pieces = zip(model.laws, np.split(noise, len(model.laws)))
-        return replace(model, laws=tuple(law.blurred(sds) for law, sds in pieces))
+        pieces = zip(model.emissions, np.split(noise, len(model.emissions)))
+        return replace(model, emissions=tuple(emission.blurred(sds) for emission, sds in pieces))
 
     model = max(
         models, key=lambda each: np.nan_to_num(passes.loglik(blurred(each), data), nan=-np.inf)
@@ -108,12 +112,12 @@ def best_collapse(problem: Problem, models: list[HiddenModel]) -> Collapse:
     column = int(
         np.argmin(np.nan_to_num(abs(x - model.marginals[series].means()[state]), nan=np.inf))
     )
-    # Series in a fixed relation also collapse a joint law, but on to no one value.
+    # Series in a fixed relation also collapse a joint family, but on to no one value.
     alone = model.marginals[series].spreads()
     repeated = alone is not None and alone[state, 0] < noise[series]
     repeated &= (x == x[column]).sum() >= _MANY_COPIES
     best = -np.inf
     for _ in range(10):
-        loglik, point = problem.step(problem.ascent(blurred(model)).point)
+        loglik, point = problem.step(problem.run_from(blurred(model)).point)
         best, model = max(best, loglik), problem.model(point)
     return Collapse(best, (int(series), column) if repeated else None)

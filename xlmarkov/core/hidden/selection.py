@@ -1,6 +1,7 @@
 """Compares numbers of states, without letting one win because the others could not be fitted."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,11 +12,18 @@ from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
 from xlmarkov.core.hidden.regularity import LUCK
 from xlmarkov.core.inference import criteria
-from xlmarkov.errors import InputError
+from xlmarkov.errors import About, CoreError
 
 
-def compare(data: Observations, search: Search) -> tuple[list[float], list[float]]:
-    """The parameters and log-likelihood of each size up to the search's; NaN if it has no fit."""
+class Scores(NamedTuple):
+    """One entry for each number of states, from 1; NaN where there is no fit."""
+
+    parameters: list[float]
+    logliks: list[float]
+
+
+def compare(data: Observations, search: Search) -> Scores:
+    """Fits each number of states up to the search's."""
     fits: dict[int, HiddenModel] = {}
     failures: dict[int, NoFitError] = {}
     sizes = range(1, search.size + 1)
@@ -27,31 +35,29 @@ def compare(data: Observations, search: Search) -> tuple[list[float], list[float
             if size == 1:
                 raise _refusal(size, error) from None
             failures[size] = error
-    parameters = [fits[k].parameter_count() if k in fits else np.nan for k in sizes]
+    parameters = [fits[k].parameter_count if k in fits else np.nan for k in sizes]
     logliks = [passes.loglik(fits[k], data) if k in fits else np.nan for k in sizes]
     least = np.nanmin([criteria(*pair, data.count)[1] for pair in zip(logliks, parameters)])
     for size, failure in failures.items():
-        count = fits[1].reordered(np.zeros(size, np.int64)).parameter_count()
-        unopposed = len(fits) == 1 and (failure.loglik == -np.inf or _blames_data(failure))
+        count = fits[1].taking(np.zeros(size, np.int64)).parameter_count
+        unopposed = len(fits) == 1 and (failure.loglik == -np.inf or failure.about is About.DATA)
         if unopposed or criteria(failure.loglik - LUCK, count, data.count)[1] < least:
             raise _refusal(size, failure)
-    return parameters, logliks
+    return Scores(parameters, logliks)
 
 
-def _blames_data(failure: NoFitError) -> bool:
-    return str(failure).startswith("data:")
-
-
-def _refusal(size: int, failure: NoFitError) -> InputError:
-    if _blames_data(failure):
-        return InputError(str(failure))
+def _refusal(size: int, failure: NoFitError) -> CoreError:
+    if failure.about is About.DATA:
+        return failure
     if size == 1:
-        return InputError(
-            "data: even one state collapsed, because the values hardly vary or one series follows "
-            "from the others. Give more varied data, or leave that series out."
+        return CoreError(
+            About.DATA,
+            "even one state collapsed, because the values hardly vary or one series follows "
+            "from the others. Give more varied data, or leave that series out.",
         )
-    return InputError(
-        f"data: every fit of {size} states collapsed on to a few points or failed to converge, so "
+    return CoreError(
+        About.DATA,
+        f"every fit of {size} states collapsed on to a few points or failed to converge, so "
         "no number of states can be called best. Blank out any outliers, give more data, or group "
-        'the values into classes and use the "categorical" family.'
+        'the values into classes and use the "categorical" family.',
     )

@@ -6,6 +6,7 @@ an early start is e^60 times less likely than a later one to end now, it stays n
 good. Only such starts are dropped, so no cap on the stay changes an answer.
 """
 
+import enum
 import math
 from typing import NamedTuple
 
@@ -13,13 +14,42 @@ import numpy as np
 
 from xlmarkov.core.arrays import Floats, Ints
 from xlmarkov.core.backend.compiling import inlined, kernel
-from xlmarkov.core.hidden.observations import Evidence
+from xlmarkov.core.hidden.markov import Tallies
+from xlmarkov.core.hidden.observations import Likelihoods
 from xlmarkov.core.hidden.stays import StayTables
 
 OUTGROWN = -2  # A stay may be longer than the tables: try again with longer ones.
 PREDICTED, FILTERED, ENTRY, EXIT, GAIN, OPEN = range(6)
 _NEGLIGIBLE = 60.0
 _UNFELT = -45.0  # Too small to change a sum of doubles.
+
+
+class Kept(enum.IntEnum):
+    """How many planes of its history a forward pass keeps."""
+
+    NOTHING = 0
+    FILTER = 2
+    """The predicted and filtered weights."""
+    ALL = 6
+    """What `backward` and `trace` need."""
+
+
+class History(NamedTuple):
+    """`planes` is (kept, steps, states)."""
+
+    planes: Floats
+    kept: int
+
+
+class LogChain(NamedTuple):
+    """In logs. A jump out of step t follows `jumps[which[t]]`, and the last of `which` repeats."""
+
+    initial: Floats
+    """(states,)"""
+    jumps: Floats
+    """(matrices, states, states)"""
+    which: Ints
+    stays: StayTables
 
 
 class Frontier(NamedTuple):
@@ -32,6 +62,7 @@ class Frontier(NamedTuple):
 
 
 def frontier(size: int, horizon: int) -> Frontier:
+    """Room for stays of up to `horizon` steps."""
     ring = np.empty((size, 1 << horizon.bit_length()))
     return Frontier(ring, np.zeros(size, np.int64), np.empty(size), np.zeros(1))
 
@@ -52,22 +83,20 @@ def _total(terms: Floats, count: int, best_only: bool) -> float:
 
 @kernel
 def forward(
-    log_initial: Floats,
-    log_jumps: Floats,
-    stays: StayTables,
-    evidence: Evidence,
+    chain: LogChain,
+    likelihoods: Likelihoods,
     bounds: Ints,
     front: Frontier,
-    history: Floats,
+    record: History,
     offset: int,
     best_only: bool,
 ) -> tuple[float, int]:
     """The log-likelihood and the first impossible step (or -1), as `markov.forward` gives them.
 
-    With `best_only`, the best path takes the place of the sum over paths. A history of two
-    planes receives the predicted and filtered weights, and one of six what `backward` needs.
+    With `best_only`, the best path takes the place of the sum over paths.
     """
-    logs, _, shifts, steps = evidence
+    (log_initial, log_jumps, which, stays), (history, kept) = chain, record
+    logs, _, shifts, steps = likelihoods
     size, horizon = stays.exactly.shape
     mask = front.weights.shape[1] - 1
     terms, exits = np.empty(max(horizon, size)), np.empty(size)
@@ -87,7 +116,7 @@ def forward(
                 count = min(front.open[j] + 1, horizon)
                 front.weights[j, now & mask] = front.entry[j]
                 gain = logs[j, steps[t]] - front.scale[0]
-                if len(history) == ENTRY:
+                if kept == Kept.FILTER.value:
                     for age in range(count):
                         terms[age] = front.weights[j, (now - age) & mask] + stays.at_least[j, age]
                     history[PREDICTED, row, j] = _total(terms, count, False)
@@ -104,7 +133,7 @@ def forward(
                 ):
                     count -= 1
                 front.open[j], exits[j] = count, _total(terms, count, best_only)
-                if len(history) > ENTRY:
+                if kept == Kept.ALL.value:
                     history[ENTRY, row, j], history[EXIT, row, j] = front.entry[j], exits[j]
                     history[GAIN, row, j], history[OPEN, row, j] = gain, count
             if alive == -np.inf:
@@ -112,9 +141,10 @@ def forward(
             front.scale[0] = alive
             if last:
                 loglik += _total(exits, size, best_only)
+            matrix = which[min(row, len(which) - 1)]
             for j in range(size):
                 for i in range(size):
-                    terms[i] = exits[i] + log_jumps[i, j]
+                    terms[i] = exits[i] + log_jumps[matrix, i, j]
                 front.entry[j] = _total(terms, size, best_only)
     return loglik, -1
 
@@ -131,32 +161,25 @@ def _starts(history: Floats, ending: Floats, t: int, state: int, terms: Floats) 
 
 
 @kernel
-def backward(
-    log_jumps: Floats,
-    stays: StayTables,
-    bounds: Ints,
-    history: Floats,
-    columns: Ints,
-    weights: Floats,
-    firsts: Floats,
-    jumps: Floats,
-    lengths: Floats,
-) -> None:
-    """Add up the chances of each state (by column), first state, jump and length of stay."""
-    size = len(log_jumps)
+def backward(chain: LogChain, bounds: Ints, history: Floats, tallies: Tallies) -> Floats:
+    """Adds up the tallies. Returns finished and unfinished stays: (2, states, horizon)."""
+    (_, log_jumps, which, stays), (columns, weights, firsts, jumps) = chain, tallies
+    size = log_jumps.shape[1]
+    lengths = np.zeros((2, size, stays.exactly.shape[1]))
     starts, terms = np.zeros(history.shape[1:]), np.empty(stays.exactly.shape[1])
     for k in range(len(bounds) - 1):
         last = bounds[k + 1] - 1
         for t in range(last, bounds[k] - 1, -1):
+            matrix = which[min(t, len(which) - 1)]
             for j in range(size):
                 ends = 0.0
                 if t == last:
                     ends = math.exp(history[EXIT, t, j] - _total(history[EXIT, t], size, False))
                 for following in range(size if t < last else 0):
                     if starts[t + 1, following] > 0 and following != j:
-                        odds = log_jumps[j, following] - history[ENTRY, t + 1, following]
+                        odds = log_jumps[matrix, j, following] - history[ENTRY, t + 1, following]
                         jump = starts[t + 1, following] * math.exp(history[EXIT, t, j] + odds)
-                        jumps[j, following] += jump
+                        jumps[matrix, j, following] += jump
                         ends += jump
                 if ends > 0:
                     ending = stays.at_least if t == last else stays.exactly
@@ -169,19 +192,21 @@ def backward(
                         weights[j, columns[t - age]] += covering
         for j in range(size):
             firsts[j] += starts[bounds[k], j]
+    return lengths
 
 
 @kernel
-def trace(log_jumps: Floats, stays: StayTables, bounds: Ints, history: Floats) -> Ints:
+def trace(chain: LogChain, bounds: Ints, history: Floats) -> Ints:
     """The best path, from a history made with `best_only`."""
+    _, log_jumps, which, stays = chain
     path, terms = np.empty(history.shape[1], np.int64), np.empty(stays.exactly.shape[1])
     for k in range(len(bounds) - 1):
         t, state = bounds[k + 1] - 1, -1
         while t >= bounds[k]:
             ending = stays.at_least if state < 0 else stays.exactly
-            best, before = -np.inf, 0
-            for i in range(len(log_jumps)):
-                score = history[EXIT, t, i] + (0.0 if state < 0 else log_jumps[i, state])
+            best, before, matrix = -np.inf, 0, which[min(t, len(which) - 1)]
+            for i in range(log_jumps.shape[1]):
+                score = history[EXIT, t, i] + (0.0 if state < 0 else log_jumps[matrix, i, state])
                 if score > best:
                     best, before = score, i
             state = before

@@ -7,8 +7,7 @@ import numpy as np
 
 from xlmarkov.core.arrays import Floats, Ints, normalized
 from xlmarkov.core.hidden import passes
-from xlmarkov.core.hidden.em import fitted_laws
-from xlmarkov.core.hidden.families import Categorical
+from xlmarkov.core.hidden.em import fitted_emissions
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
 from xlmarkov.core.sampling import draws, draws_by_row
@@ -22,8 +21,8 @@ class Starts:
 
     def __init__(self, form: HiddenModel, data: Observations, seed: int) -> None:
         self.form, self.rng = form, np.random.default_rng(seed)
-        self.values = data.values[:, data.columns[_sampled_steps(len(data))]]
-        self.features = _features(form, self.values)
+        self.sample = data.at(data.columns[_sampled_steps(len(data))])
+        self.features = _features(form, self.sample.values)
 
     def fresh(self) -> Iterator[HiddenModel]:
         """Three models from the data's own shape, then seeded ones without end."""
@@ -57,11 +56,10 @@ class Starts:
         A local optimum usually spends two states on one regime and one state on two.
         """
         rng, size, steps = self.rng, leader.size, len(self.features)
-        sample = Observations(self.values, np.array([0, steps]))
-        loose = replace(
-            leader, transition=normalized(leader.transition + 1e-6), initial=self.form.initial
+        loose = leader.transitions.having(normalized(leader.transitions.matrix + 1e-6))
+        chances = passes.smoothed(
+            replace(leader, transitions=loose, initial=self.form.initial), self.sample
         )
-        chances = passes.smoothed(loose, sample)
         while True:
             freed, labels = rng.integers(size), draws_by_row(chances, np.arange(steps), rng)
             heirs = normalized((chances[:, freed] @ chances + 1e-9) * (np.arange(size) != freed))
@@ -73,20 +71,22 @@ class Starts:
             gaps = abs(context[members] - context[anchor]).sum(axis=1)
             taken = max(int(len(members) * rng.choice([0.05, 0.15, 0.3, 0.5])), 4)
             labels[members[np.argsort(gaps, kind="stable")[:taken]]] = freed
-            yield self._model(labels, 1e-3 if self.form.laws[0].discrete else 1e-6, 0.0)
+            yield self._model(labels, 1e-3 if self.form.emissions[0].discrete else 1e-6, 0.0)
 
     def _model(self, labels: Ints, blur: float, stickiness: float) -> HiddenModel:
         form, size, rng = self.form, self.form.size, self.rng
         weights = (labels == np.arange(size)[:, None]) + blur * rng.uniform(
             0.5, 1.5, (size, len(labels))
         )
-        laws = fitted_laws(form.laws, self.values, weights, [None] * len(form.laws))
-        if form.laws[0].sums_to_one:  # EM is slow to revive a symbol that starts near 0.
-            laws = [0.8 * law + 0.2 * rng.dirichlet(np.ones(law.shape[1]), size) for law in laws]
+        values = fitted_emissions(form.emissions, self.sample, weights)
+        if form.emissions[0].sums_to_one:  # EM is slow to revive a symbol that starts near 0.
+            values = [
+                0.8 * own + 0.2 * rng.dirichlet(np.ones(own.shape[1]), size) for own in values
+            ]
         moves = np.bincount(labels[:-1] * size + labels[1:], minlength=size**2).reshape(size, size)
         loose = normalized(normalized(moves + 1.0) + 0.2 * rng.dirichlet(np.ones(size), size))
         transition = stickiness * np.eye(size) + (1 - stickiness) * loose
-        return form.having([np.full((1, size), 1 / size), transition, *laws])
+        return form.having([np.full((1, size), 1 / size), transition, *values])
 
 
 def splits(model: HiddenModel, data: Observations, weights: Floats) -> Iterator[HiddenModel]:
@@ -101,11 +101,11 @@ def splits(model: HiddenModel, data: Observations, weights: Floats) -> Iterator[
             shares[state] * (0.3 + 0.4 * high),
         )
         halves = np.where(order == state, 0.5, 1.0)
-        doubled = [law.having(law.values[order]) for law in model.laws]
-        laws = fitted_laws(doubled, data.values, shares, [None] * len(doubled))
-        transition = normalized(model.transition[np.ix_(order, order)] * halves + 1e-4)
-        form = replace(model, laws=tuple(doubled))
-        yield form.having([np.full((1, len(order)), 1 / len(order)), transition, *laws])
+        doubled = [emission.taking(order) for emission in model.emissions]
+        values = fitted_emissions(doubled, data, shares)
+        transition = normalized(model.transitions.matrix[np.ix_(order, order)] * halves + 1e-4)
+        form = replace(model, emissions=tuple(doubled))
+        yield form.having([np.full((1, len(order)), 1 / len(order)), transition, *values])
 
 
 def _sampled_steps(length: int) -> Ints:
@@ -117,7 +117,7 @@ def _sampled_steps(length: int) -> Ints:
 
 def _features(form: HiddenModel, values: Floats) -> Floats:
     """A row for each step, centred and scaled, with 0 for what is missing."""
-    if isinstance(form.laws[0], Categorical):
+    if form.emissions[0].sums_to_one:
         commonest = [
             np.argsort(-np.bincount(x[x >= 0].astype(int), minlength=1), kind="stable")[:30]
             for x in values

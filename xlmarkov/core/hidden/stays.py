@@ -8,16 +8,18 @@ import scipy
 
 from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, floats, normalized, tail_sums
-from xlmarkov.core.hidden.families.law import Domain, Part
+from xlmarkov.core.chains.spells import kaplan_meier
+from xlmarkov.core.hidden.parameters import LARGEST, Domain, Parameters
 from xlmarkov.core.sampling import draws_by_row
 from xlmarkov.core.squarem import Squarem
-from xlmarkov.errors import InputError
+from xlmarkov.errors import About, CoreError
 
-LARGEST_SIZE = 1e6  # A negative binomial this size is a Poisson law for all purposes.
+_LENGTH = Domain(1.0, 1e6)
+_SIZE = Domain(1e-3, np.inf, least_fitted=0.01)
 
 
 class StayTables(NamedTuple):
-    """Column u holds the log chance that a stay lasts exactly, and at least, u + 1 steps."""
+    """(states, horizon): the log chance that a stay lasts exactly, and at least, u + 1 steps."""
 
     exactly: Floats
     at_least: Floats
@@ -25,22 +27,45 @@ class StayTables(NamedTuple):
     """Whether no stay is longer than the tables."""
 
 
-class Stays(Part, ABC):
-    """`counts[0]` tallies finished stays by length, and `counts[1]` unfinished ones."""
+class Stays(Parameters, ABC):
+    """Sojourn times. `counts` is (2, states, lengths): finished stays, then unfinished ones."""
 
     @abstractmethod
-    def tables(self, horizon: int) -> StayTables: ...
+    def tables(self, horizon: int) -> StayTables:
+        """Up to `horizon` steps, or to the longest stay if there is one."""
 
     @abstractmethod
-    def means(self) -> Floats: ...
+    def means(self) -> Floats:
+        """(states,)"""
 
     @abstractmethod
-    def fitted(self, counts: Floats) -> Floats: ...
+    def discounted(self, rate: float) -> tuple[Floats, Floats]:
+        """The present value of 1 paid in a stay's last step, and in each step. Both (states,)."""
 
     @abstractmethod
-    def sample(self, states: Ints, rng: np.random.Generator) -> Ints: ...
+    def estimated(self, counts: Floats) -> Floats:
+        """Values that fit the counts better, or best, with nothing held."""
+
+    @abstractmethod
+    def sample(self, states: Ints, rng: np.random.Generator) -> Ints:
+        """The length of a stay in each of `states`."""
+
+    def fitted(self, counts: Floats) -> Floats:
+        """The M-step. Held entries are put back afterwards, which is near the best around them."""
+        values = self.estimated(counts)
+        return values if self.held is None else self.around_held(values)
+
+    def whole_tables(self, least: float, most: int) -> StayTables:
+        """Until the chance of a longer stay is below `least`, or to `most` steps."""
+        horizon = min(64, most)
+        while True:
+            tables = self.tables(horizon)
+            if tables.complete or horizon == most or np.exp(tables.at_least[:, -1].max()) <= least:
+                return tables
+            horizon = min(2 * horizon, most)
 
     def loglik(self, counts: Floats) -> float:
+        """Of observed stays."""
         logs = np.stack(self.tables(counts.shape[2])[:2])[:, :, : counts.shape[2]]
         seen = counts[:, :, : logs.shape[2]] > 0
         too_long = counts[:, :, logs.shape[2] :].any()
@@ -58,15 +83,15 @@ class FreeStays(Stays):
     def means(self) -> Floats:
         return np.asarray(self.values @ np.arange(1, self.values.shape[1] + 1))
 
-    def fitted(self, counts: Floats) -> Floats:
-        """Kaplan and Meier's estimate. A stay unfinished at length u was at risk only before u."""
-        finished, unfinished = counts
-        at_risk = tail_sums(finished + np.pad(unfinished[:, 1:], ((0, 0), (0, 1))))
-        hazards = np.where(at_risk > 0, finished / at_risk, 1.0)
-        survival = np.cumprod(
-            np.pad(1 - hazards[:, :-1], ((0, 0), (1, 0)), constant_values=1), axis=1
-        )
-        return np.where(counts.sum(axis=(0, 2))[:, None] > 0, survival * hazards, self.values)
+    def estimated(self, counts: Floats) -> Floats:
+        """The Kaplan-Meier estimate. What is left past the last stay at risk ends there."""
+        _, hazards, longer = kaplan_meier(counts)
+        chances = hazards * np.pad(longer[:, :-1], ((0, 0), (1, 0)), constant_values=1)
+        return np.where(counts.sum(axis=(0, 2))[:, None] > 0, chances, self.values)
+
+    def discounted(self, rate: float) -> tuple[Floats, Floats]:
+        factors = (1 + rate) ** -np.arange(self.values.shape[1], dtype=float)
+        return self.values @ factors, tail_sums(self.values) @ factors
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Ints:
         return 1 + draws_by_row(self.values, states, rng)
@@ -75,22 +100,30 @@ class FreeStays(Stays):
 class PoissonStays(Stays):
     """One step, and a Poisson number more."""
 
-    parameters: ClassVar = {"stay_mean": Domain.LENGTH}
+    parameters: ClassVar = {"stay_mean": _LENGTH}
 
     def means(self) -> Floats:
         return self.values[:, 0]
+
+    def discounted(self, rate: float) -> tuple[Floats, Floats]:
+        """From the generating function of the steps after the first."""
+        if rate == 0:
+            return np.ones(len(self.values)), self.means()
+        lost, spread = (self.means() - 1) * rate / (1 + rate), self.dispersions()[:, 0]
+        log_last = np.where(spread > 0, -np.log1p(lost * spread) / spread, -lost)
+        return np.exp(log_last), 1 - np.expm1(log_last) / rate
 
     def scales(self) -> Floats:
         return self.values - [1, 0][: self.values.shape[1]]
 
     def dispersions(self) -> Floats:
-        """The reciprocal of the negative binomial's size."""
+        """The reciprocal of the negative binomial's size, (states, 1)."""
         return np.zeros((len(self.values), 1))
 
     def tables(self, horizon: int) -> StayTables:
         extra, spread = self.column(0) - 1, self.dispersions()
         lengths = np.arange(2 * horizon + 1)
-        limits.require_cells("model", len(extra) * len(lengths))
+        limits.require_cells(About.MODEL, len(extra) * len(lengths))
         ratios = (1 + lengths * spread) / (lengths + 1) * extra / (1 + extra * spread)
         shortest = np.where(spread > 0, -np.log1p(extra * spread) / spread, -extra)
         exactly = np.cumsum(np.hstack([shortest, np.log(ratios[:, :-1])]), axis=1)
@@ -104,7 +137,7 @@ class PoissonStays(Stays):
         at_least = np.logaddexp.accumulate(backward, axis=1)[:, ::-1]
         return StayTables(floats(exactly[:, :horizon]), floats(at_least[:, :horizon]), False)
 
-    def fitted(self, counts: Floats) -> Floats:
+    def estimated(self, counts: Floats) -> Floats:
         """One EM step: each unfinished stay is shared out among the lengths that it could reach."""
         longest = int(np.flatnonzero(counts.any(axis=(0, 1)))[-1])
         horizon = 2 * longest + 16
@@ -136,7 +169,7 @@ class PoissonStays(Stays):
 class NegativeBinomialStays(PoissonStays):
     """One step, and a negative binomial number more. Size 1 is the Markov chain's geometric law."""
 
-    parameters: ClassVar = PoissonStays.parameters | {"stay_size": Domain.SIZE}
+    parameters: ClassVar = PoissonStays.parameters | {"stay_size": _SIZE}
 
     def dispersions(self) -> Floats:
         return 1 / self.column(1)
@@ -149,9 +182,9 @@ class NegativeBinomialStays(PoissonStays):
             size = np.exp(log_size)
             return float(size * (longer @ (1 / (size + steps)) - np.log1p((mean - 1) / size)))
 
-        low, high = np.log([0.01, LARGEST_SIZE])
+        low, high = np.log([0.01, LARGEST])
         if slope(high) >= -1e-15:
-            return [mean, LARGEST_SIZE]
+            return [mean, LARGEST]
         root = low if slope(low) <= 0 else scipy.optimize.brentq(slope, low, high, xtol=1e-10)
         return [mean, float(np.exp(root))]
 
@@ -168,11 +201,11 @@ def stays_like(kind: str | int, means: Floats) -> Stays:
 
 
 def fit_stays(kind: str | int, counts: Floats) -> Stays:
-    """The maximum-likelihood law of observed stays."""
+    """The maximum-likelihood distribution of observed stays, by EM."""
     lengths = counts.sum(axis=0) @ np.arange(1, counts.shape[2] + 1)
     start = stays_like(kind, np.minimum(lengths / counts[0].sum(axis=1), 1e6))
     if isinstance(kind, int):
-        return start.having(start.fitted(counts))
+        return start.having(start.estimated(counts))
 
     def step(point: Floats) -> tuple[float, Floats]:
         stays = start.having(point.reshape(start.values.shape))
@@ -180,9 +213,11 @@ def fit_stays(kind: str | int, counts: Floats) -> Stays:
 
     lower, upper = (
         np.resize(ends[: start.values.shape[1]], start.values.size)
-        for ends in ([1, 0.01], [1e6, LARGEST_SIZE])
+        for ends in ([1, 0.01], [1e6, LARGEST])
     )
-    ascent = Squarem(step, start.values.ravel(), lower, upper).climb(2000, 1e-12)
-    if not ascent.converged:
-        raise InputError("data: too few stays end for their law to be estimated. Use a free law.")
-    return start.having(ascent.point.reshape(start.values.shape))
+    run = Squarem(step, start.values.ravel(), lower, upper).climb(2000, 1e-12)
+    if not run.converged:
+        raise CoreError(
+            About.DATA, "too few stays end for their law to be estimated. Use a free law."
+        )
+    return start.having(run.point.reshape(start.values.shape))

@@ -9,7 +9,9 @@ import numpy as np
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
 from xlmarkov.cells.data import read_data, read_prior
-from xlmarkov.cells.models.processes import laws_after, read_allowed
+from xlmarkov.cells.models.kinds.markov import by_order
+from xlmarkov.cells.models.kinds.process import long_run
+from xlmarkov.cells.models.matching import read_allowed
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.tables.matrices import Chain
@@ -39,7 +41,6 @@ from xlmarkov.formulas.arguments import (
 )
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.what_a_chain_does.hitting import closed_classes, transient_states
-from xlmarkov.formulas.what_a_chain_does.structure import long_run
 
 _FEWEST_IDS = 5
 
@@ -135,7 +136,7 @@ def mc_bootstrap(
     given = read_data(Source(data, ids, times, states, layout, {"weights": weights}, weighting))
     counts, observed = given.evidence(1), given.observed
     chain = Chain(given.states, estimation.estimate(counts, unvisited), counts.histories)
-    laws_after(chain, counts.histories, True, "data")
+    by_order(chain, "data").laws_after(counts.histories, True)
     size = counts.size
     extra_moves = min(size**2, MOST_CELLS_TRIED + size)
     limits.require_work("replicates", (replicates + extra_moves) * (size**3 + 3e5))

@@ -7,10 +7,10 @@ import numpy as np
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.models.kinds import read_process, read_varying
 from xlmarkov.cells.records.journeys import read_journeys
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.tables.matrices import read_chain, read_stack
 from xlmarkov.cells.tables.rewards import read_rate, read_rates, read_rewards
 from xlmarkov.cells.tables.vectors import read_amounts
 from xlmarkov.cells.values.scalars import Bounds
@@ -20,7 +20,6 @@ from xlmarkov.core.chains.rewards import Timing, earnings, lifetime_value
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import COUNT, NOT_NEGATIVE, Matrix, Varying
 from xlmarkov.formulas.catalogue import formula
-from xlmarkov.formulas.what_a_chain_does.forecasts import forecast
 
 
 @formula(
@@ -49,15 +48,15 @@ def mc_cohort(
     """A cohort's discounted rewards in each cycle, and in total.
 
     Each count is discounted at its own time. MC_FORECAST gives the head counts themselves.
+    In a semi-Markov model, the cohort and those who join each start a fresh stay.
     """
-    states, stack = read_stack(matrix)
-    table, names = read_rewards(rewards, states)
+    process = read_varying(matrix)
+    table, names = read_rewards(rewards, process.states)
     limits.require_listed("cycles", cycles * (len(names) + 1))
-    joining = None if inflow is None else read_amounts(inflow, states, allow_none=True)
-    trace = forecast(
-        stack, read_amounts(start, states, allow_none=joining is not None), cycles, joining
-    )
-    earned = earnings(stack, trace, table, read_rates(discount, names), timing)
+    joining = None if inflow is None else read_amounts(inflow, process.origins, allow_none=True)
+    cohort = read_amounts(start, process.origins, allow_none=joining is not None)
+    trace = process.forecast(cohort, cycles, joining, table.moves)
+    earned = earnings(trace, table, read_rates(discount, names), timing)
     columns = np.vstack([earned, earned.sum(axis=0)]).T
     return results.listing(("cycle", [*range(1, cycles + 1), "total"]), *zip(names, columns))
 
@@ -75,16 +74,15 @@ def mc_value(
 ) -> Table:
     """Each state's lifetime value: all rewards to come, discounted, the present step included.
 
-    With no discount it is infinite wherever a reward can go on for ever.
+    With no discount it is infinite wherever a reward can go on for ever. In a semi-Markov
+    model, it is the value at the start of a stay.
     """
-    chain = read_chain(matrix)
+    chain = read_process(matrix).mean_chain(rate := read_rate(discount))
     table, names = read_rewards(rewards, chain.states)
     if len(names) > 1 or table.until[0] < np.inf:
         raise InputError('rewards: give one column of values, with no "until". Or use MC_COHORT.')
     reward = (table.by_state + table.on_leaving(chain.matrix))[:, 0]
-    return results.vector(
-        lifetime_value(chain.matrix, reward, read_rate(discount)), chain.states, chain.bare
-    )
+    return results.vector(lifetime_value(chain.matrix, reward, rate), chain.states, chain.bare)
 
 
 @formula(

@@ -7,10 +7,10 @@ import numpy as np
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.models.kinds import read_chain
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.tables.edges import match_single_states
 from xlmarkov.cells.tables.finding import read_sheet
-from xlmarkov.cells.tables.matrices import read_chain
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.charts.declared import MATRIX
 from xlmarkov.core.arrays import first

@@ -51,7 +51,7 @@ def hmm_spells(data: Observed, model: Model, ids: Ids = None, times: Times = Non
     step is in no run's `first` or `last`, but counts in its `length`.
     """
     with explained(data, model, ids, times) as (hidden, naming, read):
-        path = passes.best_path(hidden, read.observations)
+        path = passes.viterbi(hidden, read.observations)
     steps = read.steps
     runs = Spells.of(Sequences(path, steps.bounds, hidden.size))
     rows = steps.arranged(np.arange(read.records.data.shape[0]), MISSING)
@@ -89,7 +89,7 @@ def hmm_split(
     """
     with explained(data, model, ids, times) as (hidden, naming, read):
         limits.require_listed("data", len(read.observations) * (hidden.size + 1))
-        path = passes.best_path(hidden, read.observations)
+        path = passes.viterbi(hidden, read.observations)
     place, values = _chosen(read, series)
     values = _named(naming, place, values)[:, None]
     split = np.where(path[:, None] == np.arange(hidden.size), values, np.nan)
@@ -134,7 +134,7 @@ def hmm_stays(
     A state that is never left has 0 throughout.
     """
     hidden, naming = read_hidden_model(model)
-    stays = hidden.stay_laws
+    stays = hidden.implied_stays
     ending = np.isfinite(stays.means())
     longest = longest or int(min(3 * stays.means()[ending].max(initial=1) + 2, 1000))
     limits.require_cells("longest", longest * hidden.size)

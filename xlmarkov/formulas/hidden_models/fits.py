@@ -1,19 +1,18 @@
 """Fits of hidden and semi-Markov models, and how good they are."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 
 from xlmarkov import samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.models.hidden import Naming, block_of, headings, read_held
+from xlmarkov.cells.models.hidden import Naming, block_of, headed_parts, with_held
 from xlmarkov.cells.records.sequences import read_observed
 from xlmarkov.cells.records.series import Series, read_series
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.values.cell import Label
 from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.scalars import Bounds, keyword, read_number
 from xlmarkov.charts.declared import MODEL, Chart
@@ -31,10 +30,12 @@ from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.hidden_models.inference import Model, Observed, explained
 
 _SIZES = Bounds(1, 200)
-Family = Annotated[
-    Literal["poisson", "normal", "gamma", "bernoulli", "categorical", "mvnormal"],
-    'Each state\'s law: "poisson", "normal", "gamma", "bernoulli", "categorical" or "mvnormal".',
-]
+if TYPE_CHECKING:
+    _FamilyName = str
+else:
+    _FamilyName = Literal[tuple(FAMILIES)]
+_QUOTED = [f'"{name}"' for name in FAMILIES]
+Family = Annotated[_FamilyName, f"Each state's law: {', '.join(_QUOTED[:-1])} or {_QUOTED[-1]}."]
 Initial = Annotated[
     Literal["free", "stationary"],
     'The first state\'s law: "free", or the chain\'s "stationary" one.',
@@ -78,10 +79,9 @@ def _fitted(
         with explained(data, guess, ids, times) as (model, naming, series):
             _check_guess(model, naming, family, search)
             passes.possible_loglik(model, series.observations)
-        held = read_held(fixed, guess, model, naming)
-        if held is None or not any(mask.any() for mask in held):
-            held, naming = None, replace(naming, states=series.naming(family, search.size).states)
-        search = replace(search, guess=model, held=held)
+        search = replace(search, guess=with_held(fixed, guess, model, naming))
+        if not search.holds:
+            naming = replace(naming, states=series.naming(family, search.size).states)
     _require_data(series, search.size, "n_states")
     return block_of(fitting.fit(series.observations, search), naming, series.records.heading_note)
 
@@ -94,7 +94,7 @@ def _check_guess(model: HiddenModel, naming: Naming, family: str, search: Search
         )
     wanted = None if search.stay is None else stays_like(search.stay, np.ones(model.size))
     if type(model.stays) is not type(wanted) or (
-        wanted and wanted.values.shape != model.parts[-1].values.shape
+        wanted and model.stays and wanted.values.shape != model.stays.values.shape
     ):
         raise InputError("guess: its stay columns are not those of the model asked for. Mend them.")
 
@@ -182,7 +182,7 @@ def smc_fit(
             "be estimated. Give more data, or blank that state out."
         )
     initial = normalized(np.bincount(spells.states[spells.opens_sequence], minlength=size))
-    model = HiddenModel(initial, normalized(spells.jumps(size)), (), fit_stays(kind, lengths))
+    model = HiddenModel.of(initial, normalized(spells.jumps(size)), (), fit_stays(kind, lengths))
     return block_of(model, Naming("semi-markov", names, States([])), observed.records.heading_note)
 
 
@@ -196,7 +196,7 @@ def hmm_summary(
     """
     with explained(data, model, ids, times) as (hidden, naming, series):
         loglik, n = passes.possible_loglik(hidden, series.observations), series.observations.count
-    parameters = hidden.parameter_count(read_held(fixed, model, hidden, naming))
+    parameters = with_held(fixed, model, hidden, naming).parameter_count
     aic, bic = inference.criteria(loglik, parameters, n)
     return results.report(loglik=loglik, parameters=parameters, n=n, AIC=aic, BIC=bic)
 
@@ -222,15 +222,21 @@ def hmm_ci(
     """
     with explained(data, model, ids, times) as (hidden, naming, series):
         passes.possible_loglik(hidden, series.observations)
-    held = read_held(fixed, model, hidden, naming)
-    found = intervals.limits_of(hidden, series.observations, held, level)
-    columns: list[list[Label]] = [["initial"], *headings(hidden, naming)]
-    parts, records = list(zip(columns, hidden.parts, found)), []
-    for state, label in enumerate(naming.states.labels):
-        for k, (names, part, figures) in list(enumerate(parts))[hidden.stationary :]:
-            for column, name in enumerate(names):
-                at = (state, column) if k else (0, state)
-                records.append((label, name, part.values[at], *figures[at]))
+    hidden = with_held(fixed, model, hidden, naming)
+    found = intervals.limits_of(hidden, series.observations, level)
+    columns = [
+        (name, figures)
+        for (part, names), *others in zip(headed_parts(hidden, naming), *(m.parts for m in found))
+        if part is not hidden.initial or not hidden.initial.stationary
+        for name, *figures in zip(
+            names, *(each.by_state(each.values).T for each in (part, *others))
+        )
+    ]
+    records = [
+        (label, name, *(each[state] for each in figures))
+        for state, label in enumerate(naming.states.labels)
+        for name, figures in columns
+    ]
     fields = ("state", "parameter", "estimate", "se", "lower", "upper")
     return results.listing(*zip(fields, zip(*records)))
 

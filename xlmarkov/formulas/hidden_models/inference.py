@@ -9,7 +9,7 @@ import numpy as np
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.models.hidden import Naming, headings, read_hidden_model
+from xlmarkov.cells.models.hidden import Naming, emission_headings, read_hidden_model
 from xlmarkov.cells.records.series import Series, read_series
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.values.cell import Label, spelled
@@ -17,7 +17,7 @@ from xlmarkov.charts.declared import STATE_PATH, Chart
 from xlmarkov.core.arrays import first, ints
 from xlmarkov.core.hidden import passes, predictions
 from xlmarkov.core.hidden.model import HiddenModel
-from xlmarkov.core.hidden.observations import log_densities
+from xlmarkov.core.hidden.observations import Observations
 from xlmarkov.core.streams import steadied, stream
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import COUNT, Ids, Level, Seed, Times
@@ -56,7 +56,7 @@ def hmm_loglik(data: Observed, model: Model, ids: Ids = None, times: Times = Non
 def hmm_viterbi(data: Observed, model: Model, ids: Ids = None, times: Times = None) -> Table:
     """The most likely path of hidden states. A tie goes to the earlier state."""
     with explained(data, model, ids, times) as (hidden, naming, series):
-        path = passes.best_path(hidden, series.observations)
+        path = passes.viterbi(hidden, series.observations)
     return series.steps.series(naming.states.take(path, in_place=True), ["state"])
 
 
@@ -69,7 +69,7 @@ def hmm_threshold(data: Observed, model: Model, ids: Ids = None, times: Times = 
     with explained(data, model, ids, times) as (hidden, naming, series):
         values, columns = series.observations.values, series.observations.columns
         limits.require_cells("data", values.shape[1] * hidden.size)
-        logs = log_densities(hidden.laws, values)
+        logs = series.observations.log_densities(hidden.emissions)
         if (impossible := (logs.max(axis=0) == -np.inf)[columns]).any():
             raise passes.ImpossibleError(first(impossible))
     states = naming.states.take(logs.argmax(axis=0))
@@ -94,7 +94,8 @@ def hmm_posterior(
         if kind == "smoothed":
             chances = passes.smoothed(hidden, series.observations)
         else:
-            chances = np.exp(passes.filtered_logs(hidden, series.observations, kind == "predicted"))
+            logs = passes.log_filtered if kind == "filtered" else passes.log_predicted
+            chances = np.exp(logs(hidden, series.observations))
     return series.steps.series(chances, naming.states.labels)
 
 
@@ -127,21 +128,21 @@ def hmm_forecast(
     with explained(data, model, ids, times) as (hidden, naming, series):
         limits.require_cells("steps", 20.0 * steps * hidden.size * len(naming.series))
         try:
-            logs = passes.filtered_logs(hidden, series.observations.last_sequence(steps))
+            logs = passes.log_filtered(hidden, series.observations.last_sequence(steps))
         except passes.ImpossibleError as error:
             raise passes.ImpossibleError(error.step + series.observations.bounds[-2]) from None
     chances = np.exp(logs[-steps:])
     tails = predictions.tail_chances(hidden, series.observations, chances, level)
     columns: list[tuple[Label, Any]] = [("step", np.arange(1, steps + 1))]
     columns += results.by_state(chances, naming.states)
-    for k, (law, name) in enumerate(zip(hidden.marginals, naming.series.labels)):
+    for k, (emission, name) in enumerate(zip(hidden.marginals, naming.series.labels)):
         if naming.symbols:
-            columns += zip(headings(hidden, naming)[1 + k], (chances @ law.values).T)
+            columns += zip(emission_headings(hidden, naming)[k], (chances @ emission.values).T)
             continue
         suffix = f":{spelled(name)}".rstrip(":")
-        columns.append((f"mean{suffix}", chances @ law.means()))
+        columns.append((f"mean{suffix}", chances @ emission.means()))
         for end, share in (("lower", tails), ("upper", 1 - tails)):
-            columns.append((f"{end}{suffix}", predictions.quantiles(law, chances, share)))
+            columns.append((f"{end}{suffix}", predictions.quantiles(emission, chances, share)))
     return results.listing(*columns)
 
 
@@ -160,10 +161,13 @@ def hmm_residuals(data: Observed, model: Model, ids: Ids = None, times: Times = 
         if naming.symbols:
             raise InputError("model: symbols have no order, so no residuals. Use HMM_POSTERIOR.")
         limits.require_cells("data", 2.0 * series.steps.bounds[-1] * hidden.size)
-        logs = passes.filtered_logs(hidden, series.observations, predicted=True)
+        logs = passes.log_predicted(hidden, series.observations)
     values = series.observations.values[:, series.observations.columns]
     scores = np.column_stack(
-        [predictions.normal_scores(law, x, logs) for law, x in zip(hidden.marginals, values)]
+        [
+            predictions.normal_scores(emission, x, logs)
+            for emission, x in zip(hidden.marginals, values)
+        ]
     )
     places = np.argsort(series.order)
     names = [_series_names(naming, "residual")[k] for k in places]
@@ -187,7 +191,8 @@ def hmm_patterns(
     limits.require_cells("model", 2**sites * hidden.size)
     places = 2 ** np.arange(sites)[::-1]
     digits = (np.arange(2**sites) // places[:, None] % 2).astype(float)
-    chances = hidden.time_shares() @ np.exp(log_densities(hidden.laws, digits))
+    patterns = Observations(digits, ints([0, 2**sites]))
+    chances = hidden.time_shares() @ np.exp(patterns.log_densities(hidden.emissions))
     columns = {"pattern": [f"{k:0{sites}b}" for k in range(2**sites)], "probability": chances}
     if data is not None:
         seen = read_series(data, None, None, "bernoulli", naming).observations
@@ -211,7 +216,7 @@ def hmm_simulate(model: Model, n: Annotated[int, "How many rows.", COUNT], seed:
     limits.require_listed("n", n * (1 + len(naming.series)))
     rng, hidden = stream(seed, hidden, naming.states.labels), steadied(hidden)
     states = hidden.simulate_states(n, rng)
-    values = list(np.vstack([law.sample(states, rng) for law in hidden.laws]))
+    values = list(np.vstack([emission.sample(states, rng) for emission in hidden.emissions]))
     if naming.symbols:
         values = [symbols.take(ints(x)) for symbols, x in zip(naming.symbols, values)]
     return results.listing(

@@ -113,7 +113,7 @@ def rain_fit(
                 f"amounts: it needs at least two different amounts on wet days after {label} "
                 "days. Give a longer record, or change the threshold."
             )
-    shape, scale = FAMILIES["gamma"].placeholder(2, daily).fitted(daily[wet + 1], weights, None).T
+    shape, scale = FAMILIES["gamma"].placeholder(2, daily).fitted(daily[wet + 1], weights).T
     matrix = normalized(counting.count(days).table)
     return results.model_block("rain", DRY_AND_WET, matrix, {"shape": shape, "scale": scale})
 

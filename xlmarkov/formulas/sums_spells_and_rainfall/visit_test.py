@@ -7,8 +7,9 @@ import numpy as np
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.models.kinds import read_chain
+from xlmarkov.cells.models.kinds.process import start_law
 from xlmarkov.cells.results.result import Table
-from xlmarkov.cells.tables.matrices import read_chain
 from xlmarkov.cells.tables.vectors import read_tally
 from xlmarkov.cells.values.labels import read_state_set
 from xlmarkov.core.arrays import floats
@@ -25,7 +26,6 @@ from xlmarkov.formulas.tests_and_order.reports import (
     simulations,
     verdict,
 )
-from xlmarkov.formulas.what_a_chain_does.structure import start_law
 
 
 @formula(

@@ -9,7 +9,8 @@ from xlmarkov import samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
-from xlmarkov.cells.models.processes import laws_after, process_of, read_allowed, read_data_for
+from xlmarkov.cells.models.kinds import read_process
+from xlmarkov.cells.models.matching import read_allowed
 from xlmarkov.cells.models.templates import (
     fit_template,
     forbidden_move,
@@ -19,8 +20,6 @@ from xlmarkov.cells.models.templates import (
 )
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.tables.finding import read_sheet
-from xlmarkov.cells.tables.matrices import chain_of
 from xlmarkov.cells.values.cell import quoted, spelled
 from xlmarkov.cells.values.labels import States, label_cells, read_state_codes
 from xlmarkov.cells.values.scalars import Bounds, is_single, keyword, read_number
@@ -110,12 +109,11 @@ def mc_test_fit(
         fit = fit_template(sheet, counts, given.states)[0]
         null, words = Modelled(counts.histories, fit.matrix, fit), "the chain follows the template"
     else:
-        given, chain = read_data_for(
-            chain_of(read_sheet(model), None, True), Source(data, ids, times, states, layout)
-        )
-        counts = given.evidence(process_of(chain).order)
-        laws = laws_after(chain, counts.histories, counts.table.sum(axis=1), "model")
-        null = Modelled(counts.histories, laws, laws=process_of(chain).laws)
+        source = Source(data, ids, times, states, layout)
+        given, process = read_process(model, undefined_rows=True).with_data(source)
+        counts = given.evidence(process.order)
+        laws = process.laws_after(counts.histories, counts.table.sum(axis=1))
+        null = Modelled(counts.histories, laws, laws=partial(process.laws_after, needed=False))
         words = "the chain has the given matrix"
         if move := forbidden_move(laws, counts, given.states):
             note = f"{move}, but the model rules it out"

@@ -8,18 +8,17 @@ from xlmarkov import limits, samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.data import ChainData, read_data
-from xlmarkov.cells.models.processes import laws_after, process_of, read_allowed
+from xlmarkov.cells.models.kinds import read_process
+from xlmarkov.cells.models.kinds.markov import HistoryChain
+from xlmarkov.cells.models.matching import read_allowed
 from xlmarkov.cells.records.sequences import read_observed
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.tables.finding import read_sheet
-from xlmarkov.cells.tables.matrices import chain_of, refuse_stays
-from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.scalars import Bounds, is_single
 from xlmarkov.charts.declared import MATRIX, SHARES, Chart
 from xlmarkov.core.arrays import ints
 from xlmarkov.core.chains import estimation, memory
-from xlmarkov.core.chains.counting import Counts
+from xlmarkov.core.chains.counting import Counts, Sequences
 from xlmarkov.core.inference import loglik_of
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import (
@@ -114,14 +113,15 @@ def mtd_fit(
 
 @formula(chart=MATRIX, model=samples.MTD)
 def mc_lift(model: Longer) -> Table:
-    """Rewrites a higher-order or MTD model as a first-order chain whose states are histories."""
-    chain = chain_of(read_sheet(model), undefined_rows=True)
-    process = process_of(chain)
-    refuse_stays(chain, "matrix")
-    if process.order == 0:
-        return results.matrix(np.repeat(chain.matrix, len(chain.states), axis=0), chain.states)
-    histories, matrix = process.lifted()
-    return results.matrix(matrix, States(chain.states.paths(histories)), chain.bare)
+    """Rewrites a higher-order or MTD model as a first-order chain whose states are histories.
+
+    A semi-Markov model gets a state for each step of a stay, as tunnel states do.
+    """
+    process = read_process(model, undefined_rows=True)
+    chain = (
+        process.lifted_with_gaps() if isinstance(process, HistoryChain) else process.lifted().chain
+    )
+    return results.matrix(chain.matrix, chain.states, chain.bare)
 
 
 @formula(chart=SHARES, model=samples.MTD, history="dry > wet")
@@ -129,15 +129,21 @@ def mc_predict(
     model: Longer,
     history: Annotated[Range, "The latest states, oldest first: a column, or text like a > b."],
 ) -> Table:
-    """The law of the next state, given the latest ones."""
-    chain = chain_of(read_sheet(model), undefined_rows=True)
-    states, order = chain.states, process_of(chain).order
+    """The law of the next state, given the latest ones.
+
+    For a semi-Markov model, give all of the present stay.
+    """
+    process = read_process(model, undefined_rows=True)
+    states, order = process.states, process.order
     if is_single(history):
         steps = states.steps(as_block(history).values[0, 0])
         codes = ints([states.code(step, "history") for step in steps])
     else:
         codes = read_observed(Source(history), states).sequences.codes
-    latest = codes[max(len(codes) - order, 0) :]
-    if len(latest) < order or (latest < 0).any():
+    if len(codes) < order or (codes[len(codes) - order :] < 0).any():
         raise InputError(f"history: the model needs the last {order} states, with none missing.")
-    return results.vector(laws_after(chain, latest[None], True, "model")[0], states, chain.bare)
+    last = np.arange(len(codes)) == len(codes) - 1
+    laws, which = process.next_laws(Sequences(codes, ints([0, len(codes)]), len(states)), last)
+    if which[-1] < 0:
+        raise InputError("history: the present stay follows a gap. Give it from its first step.")
+    return results.vector(laws[which[-1]], states, process.chain.bare)

@@ -7,8 +7,9 @@ import numpy as np
 from xlmarkov import samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.models.kinds import read_process
 from xlmarkov.cells.results.result import Table
-from xlmarkov.cells.tables.matrices import Chain, read_chain
+from xlmarkov.cells.tables.matrices import Chain
 from xlmarkov.cells.tables.vectors import read_vector
 from xlmarkov.cells.values.cell import Label, spelled
 from xlmarkov.cells.values.labels import States, read_state_set
@@ -35,7 +36,7 @@ def mc_hit(
     `mean_steps` is infinite unless a hit is certain; `mean_steps_given_hit` counts only the
     walks that hit. A target takes 0 steps.
     """
-    chain = read_chain(matrix)
+    chain = read_process(matrix).mean_chain()
     goal, barred = (read_state_set(source, chain.states) for source in (targets, avoid))
     if (goal & barred).any():
         raise InputError(
@@ -76,7 +77,7 @@ def mc_absorb(matrix: Matrix) -> Table:
 
     A closed class of several states is one column, headed by its states: `odd + even`.
     """
-    chain = read_chain(matrix)
+    chain = read_process(matrix).mean_chain()
     classes, rows = transient_states(chain)
     chances = linear.class_chances(chain.matrix, classes)[~classes.recurrent]
     return results.matrix(chances, closed_classes(chain, classes), chain.bare, rows)
@@ -85,7 +86,7 @@ def mc_absorb(matrix: Matrix) -> Table:
 @formula(chart=MATRIX, matrix=samples.CUSTOMERS)
 def mc_fundamental(matrix: Matrix) -> Table:
     """The expected visits to each transient state before absorption, the start included."""
-    chain = read_chain(matrix)
+    chain = read_process(matrix).mean_chain()
     classes, rows = transient_states(chain)
     return results.matrix(hitting.visits(chain.matrix, classes.recurrent), States(rows), chain.bare)
 
@@ -97,7 +98,7 @@ def mc_passage(matrix: Matrix) -> Table:
     The diagonal is 0, and a time is infinite unless arrival is certain. The mean time to return
     to a state is 1 divided by its stationary share.
     """
-    chain = read_chain(matrix)
+    chain = read_process(matrix).mean_chain()
     return results.matrix(hitting.passage_times(chain.matrix), chain.states, chain.bare)
 
 
@@ -113,7 +114,7 @@ def mc_harmonic(
 
     A walk that never reaches the boundary scores 0.
     """
-    chain = read_chain(matrix)
+    chain = read_process(matrix).mean_chain()
     values = read_vector(boundary, chain.states, absent=np.nan)
     if np.isnan(values).all():
         raise InputError("boundary: it has no values. Give at least one state a number.")

@@ -7,8 +7,9 @@ import numpy as np
 
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
+from xlmarkov.cells.models.kinds import read_chain
 from xlmarkov.cells.results.result import Table
-from xlmarkov.cells.tables.matrices import Chain, read_chain
+from xlmarkov.cells.tables.matrices import Chain
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.charts.declared import MATRIX
 from xlmarkov.core.chains import roots, round_trip

@@ -7,39 +7,13 @@ import numpy as np
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.models.hidden import observed_semi_markov
+from xlmarkov.cells.models.kinds import read_chain, read_process
 from xlmarkov.cells.results.result import Table
-from xlmarkov.cells.tables.finding import read_sheet
-from xlmarkov.cells.tables.matrices import Chain, chain_of, first_order, read_chain
-from xlmarkov.cells.tables.vectors import read_law
 from xlmarkov.charts.declared import SHARES, Chart
-from xlmarkov.core.arrays import Floats
 from xlmarkov.core.chains import evolution, graph, hitting, linear
 from xlmarkov.core.inference import loglik_of
-from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import Matrix
 from xlmarkov.formulas.catalogue import formula
-
-Start = Annotated[
-    Range, "The law at step 0: one state, or labels and values. Default: the stationary law."
-]
-
-
-def long_run(chain: Chain, start: Floats | None = None, name: str = "matrix") -> Floats:
-    classes = graph.classify(chain.matrix)
-    closed = np.flatnonzero(classes.closed)
-    if start is None and len(closed) > 1:
-        one, other = (chain.states.name(classes.members(number)[0]) for number in closed[:2])
-        raise InputError(
-            f"{name}: the chain has {len(closed)} closed classes ({one} and {other} never meet), "
-            "so the long run depends on where it starts. Give a `start`. "
-            "MC_CLASSES shows the classes."
-        )
-    return linear.long_run(chain.matrix, classes, start)
-
-
-def start_law(chain: Chain, start: Range) -> Floats:
-    return long_run(chain) if start is None else read_law(start, chain.states)
 
 
 @formula(chart=SHARES, matrix=samples.WEATHER)
@@ -52,14 +26,8 @@ def mc_stationary(
     Periodic and reducible chains are welcome, and tiny shares keep their relative accuracy.
     In a semi-Markov model, each state is weighted by its mean stay.
     """
-    chain = chain_of(read_sheet(matrix))
-    if chain.order != 1:  # An MTD model passes: its long run is that of its matrix.
-        first_order(chain)
-    first_law = None if start is None else read_law(start, chain.states)
-    law = long_run(chain, first_law)
-    if timed := observed_semi_markov(chain):
-        law = timed.time_shares(first_law)
-    return results.vector(law, chain.states, chain.bare)
+    process = read_process(matrix)
+    return results.vector(process.long_run(start), process.states, process.chain.bare)
 
 
 @formula(

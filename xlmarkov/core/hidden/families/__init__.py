@@ -1,18 +1,18 @@
-"""Laws of an observation given the hidden state. Each family is one small file."""
+"""Emissions: an observation's distribution in each state. A family is one file and one line here."""
 
-from xlmarkov.core.hidden.families.bernoulli import Bernoulli
-from xlmarkov.core.hidden.families.categorical import Categorical as Categorical
-from xlmarkov.core.hidden.families.gamma import Gamma
-from xlmarkov.core.hidden.families.law import Law as Law
-from xlmarkov.core.hidden.families.mvnormal import MultivariateNormal
-from xlmarkov.core.hidden.families.normal import Normal
-from xlmarkov.core.hidden.families.poisson import Poisson
+from importlib import import_module
 
-FAMILIES: dict[str, type[Law]] = {
-    "poisson": Poisson,
-    "normal": Normal,
-    "gamma": Gamma,
-    "bernoulli": Bernoulli,
-    "categorical": Categorical,
-    "mvnormal": MultivariateNormal,
+from xlmarkov.core.hidden.families.emission import Emission as Emission
+
+# A family's name is also its module's, and the word in the corner of its blocks.
+_CLASSES = {
+    "poisson": "Poisson",
+    "normal": "Normal",
+    "gamma": "Gamma",
+    "bernoulli": "Bernoulli",
+    "categorical": "Categorical",
+    "mvnormal": "MultivariateNormal",
+}
+FAMILIES: dict[str, type[Emission]] = {
+    name: getattr(import_module(f"{__name__}.{name}"), title) for name, title in _CLASSES.items()
 }

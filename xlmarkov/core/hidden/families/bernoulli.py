@@ -3,11 +3,14 @@ from typing import ClassVar
 import numpy as np
 
 from xlmarkov.core.arrays import Flags, Floats, Ints, floats
-from xlmarkov.core.hidden.families.law import Domain, Law, weighted_mean
+from xlmarkov.core.hidden.families.emission import Emission, weighted_mean
+from xlmarkov.core.hidden.parameters import PROBABILITY
 
 
-class Bernoulli(Law):
-    parameters: ClassVar = {"p": Domain.CHANCE}
+class Bernoulli(Emission):
+    """0 or 1, with chance `p` of 1."""
+
+    parameters: ClassVar = {"p": PROBABILITY}
     discrete = True
     support = "0 or 1"
 
@@ -18,8 +21,8 @@ class Bernoulli(Law):
     def log_density(self, x: Floats) -> Floats:
         return np.where(x == 1, np.log(self.column(0)), np.log1p(-self.column(0)))
 
-    def fitted(self, x: Floats, weights: Floats, held: Flags | None) -> Floats:
-        return self.keeping(held, np.minimum(weighted_mean(x, weights), 1.0))
+    def fitted(self, x: Floats, weights: Floats) -> Floats:
+        return self.from_columns(np.minimum(weighted_mean(x, weights), 1.0))
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         return floats(rng.random(len(states)) < self.values[states, 0])

@@ -2,15 +2,16 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from xlmarkov.core.arrays import Flags, Floats, Ints, floats
-from xlmarkov.core.hidden.families.law import Domain, Law
+from xlmarkov.core.arrays import Floats, Ints, floats
+from xlmarkov.core.hidden.families.emission import Emission
+from xlmarkov.core.hidden.parameters import PROBABILITY
 from xlmarkov.core.sampling import draws_by_row
 
 
-class Categorical(Law):
+class Categorical(Emission):
     """Observations are symbol codes, and `values` has a column for each symbol."""
 
-    parameters: ClassVar = {"p": Domain.CHANCE}
+    parameters: ClassVar = {"p": PROBABILITY}
     sums_to_one = True
     discrete = True
 
@@ -22,9 +23,9 @@ class Categorical(Law):
     def log_density(self, x: Floats) -> Floats:
         return np.log(self.values)[:, x.astype(np.int64)]
 
-    def fitted(self, x: Floats, weights: Floats, held: Flags | None) -> Floats:
+    def fitted(self, x: Floats, weights: Floats) -> Floats:
         codes, symbols = x.astype(np.int64), self.values.shape[1]
-        return self.rescaled_rows(floats([np.bincount(codes, w, symbols) for w in weights]), held)
+        return self.around_held(floats([np.bincount(codes, w, symbols) for w in weights]))
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         return floats(draws_by_row(self.values, states, rng))

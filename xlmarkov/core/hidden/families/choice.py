@@ -8,7 +8,7 @@ _FEW_VALUES = 6
 
 
 def suited_family(series: Floats) -> str:
-    """`series` has a row for each, with NaN where missing."""
+    """A family's name, for (series, steps) with NaN where missing."""
     families = {_family(x[~np.isnan(x)]) for x in series}
     if families <= {"bernoulli", "poisson"} and len(families) == 2:
         return "poisson"

@@ -4,11 +4,14 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, Ints
-from xlmarkov.core.hidden.families.law import Domain, Law, weighted_mean
+from xlmarkov.core.hidden.families.emission import Emission, weighted_mean
+from xlmarkov.core.hidden.parameters import POSITIVE
 
 
-class Gamma(Law):
-    parameters: ClassVar = {"shape": Domain.POSITIVE, "scale": Domain.POSITIVE}
+class Gamma(Emission):
+    """Positive amounts, with mean `shape` times `scale`."""
+
+    parameters: ClassVar = {"shape": POSITIVE, "scale": POSITIVE}
     support = "above 0"
 
     @staticmethod
@@ -27,15 +30,15 @@ class Gamma(Law):
         constant = scipy.special.gammaln(shape) + shape * np.log(scale)
         return np.asarray((shape - 1) * np.log(x) - x / scale - constant)
 
-    def fitted(self, x: Floats, weights: Floats, held: Flags | None) -> Floats:
+    def fitted(self, x: Floats, weights: Floats) -> Floats:
         mean, mean_log = weighted_mean(x, weights), weighted_mean(np.log(x), weights)
         shape = _shape_for(np.maximum(np.log(mean) - mean_log, 1e-15))
-        if held is not None:
+        if (held := self.held) is not None:
             given_scale = _inverse_digamma(mean_log - np.log(self.values[:, 1]))
             shape = np.where(
                 held[:, 0], self.values[:, 0], np.where(held[:, 1], given_scale, shape)
             )
-        return self.keeping(held, shape, mean / shape)
+        return self.from_columns(shape, mean / shape)
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         return np.asarray(

@@ -3,18 +3,21 @@ from collections.abc import Iterator
 from typing import ClassVar, Self
 
 import numpy as np
-import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, Ints, first, ints
 from xlmarkov.core.chains.counting import distinct_rows
-from xlmarkov.core.hidden.families.law import Domain, Law
+from xlmarkov.core.hidden.families.emission import Emission
 from xlmarkov.core.hidden.families.normal import Normal
+from xlmarkov.core.hidden.parameters import Domain
+from xlmarkov.core.maximiser import maximise, with_differences
+
+CORRELATION = Domain(-1.0, 1.0, open=True)
 
 
-class MultivariateNormal(Law):
+class MultivariateNormal(Emission):
     """Columns are the means, then the standard deviations, then each pair's correlation."""
 
-    parameters: ClassVar = Normal.parameters | {"corr": Domain.CORRELATION}
+    parameters: ClassVar = Normal.parameters | {"corr": CORRELATION}
     joint = True
     unit = staticmethod(Normal.unit)
 
@@ -24,6 +27,7 @@ class MultivariateNormal(Law):
 
     @property
     def width(self) -> int:
+        """The number of series."""
         return math.isqrt(2 * self.values.shape[1] + 2) - 1
 
     @property
@@ -42,7 +46,7 @@ class MultivariateNormal(Law):
         values[:, : self.width] += offsets
         return self.having(values)
 
-    def marginals(self) -> tuple[Law, ...]:
+    def marginals(self) -> tuple[Emission, ...]:
         return tuple(Normal(self.values[:, [k, self.width + k]]) for k in range(self.width))
 
     def spreads(self) -> Floats:
@@ -54,6 +58,9 @@ class MultivariateNormal(Law):
                 sds = row[self.width : 2 * self.width]
                 spreads[state] = sds / np.sqrt(np.linalg.inv(correlation).diagonal())
         return spreads
+
+    def held_spreads(self) -> Flags:
+        return ~self.free[:, self.width : 2 * self.width]
 
     def blurred(self, sds: Floats) -> Self:
         moments = (_unpacked(row, self.width) for row in self.values)
@@ -70,8 +77,8 @@ class MultivariateNormal(Law):
                 logs[state, steps] = -0.5 * np.einsum("it,it->t", scores, scores) - constant
         return logs
 
-    def fitted(self, x: Floats, weights: Floats, held: Flags | None) -> Floats:
-        values, patterns = self.values.copy(), list(_patterns(x))
+    def fitted(self, x: Floats, weights: Floats) -> Floats:
+        values, held, patterns = self.values.copy(), self.held, list(_patterns(x))
         weights = weights * ~np.isnan(x).all(axis=0)
         for state in np.flatnonzero(weights.sum(axis=1) > 0):
             mean, covariance = _unpacked(values[state], self.width)
@@ -159,12 +166,12 @@ def _best_around(row: Floats, held: Flags, mean: Floats, scatter: Floats) -> Flo
     trial, width = row.copy(), len(mean)
     pairs = np.triu_indices(width, 1)
 
-    def loss(free: Floats) -> tuple[float, Floats]:
+    def score(free: Floats) -> tuple[float, Floats]:
         trial[~held] = free
         (centre, covariance), sds = _unpacked(trial, width), trial[width : 2 * width]
         roots = np.linalg.eigvalsh(covariance)
         if roots[0] <= 0 or sds.min() <= 0:
-            return 1e10, np.zeros(len(free))
+            return -np.inf, np.zeros(len(free))
         inverse = np.linalg.inv(covariance)
         ratio = inverse @ (scatter + np.outer(mean - centre, mean - centre))
         pull = inverse - ratio @ inverse
@@ -173,7 +180,14 @@ def _best_around(row: Floats, held: Flags, mean: Floats, scatter: Floats) -> Flo
             (pull * covariance).sum(axis=1) / sds,
             (pull * np.outer(sds, sds))[pairs],
         ]
-        return float(np.log(roots).sum() + ratio.trace()), 2 * np.concatenate(slopes)[~held]
+        return -float(np.log(roots).sum() + ratio.trace()) / 2, -np.concatenate(slopes)[~held]
 
-    trial[~held] = scipy.optimize.minimize(loss, row[~held], method="BFGS", jac=True, tol=1e-7).x
+    start = row.copy()
+    while (
+        score(start[~held])[0] == -np.inf
+        and abs(start[2 * width :][~held[2 * width :]]).sum() > 1e-6
+    ):
+        start[2 * width :] *= np.where(held[2 * width :], 1, 0.5)
+    scales = np.concatenate([np.tile(row[width : 2 * width], 2), np.ones(len(pairs[0]))])
+    trial[~held] = maximise(with_differences(score, scales[~held]), start[~held]).point
     return trial

@@ -4,13 +4,16 @@ from typing import ClassVar, Self
 import numpy as np
 import scipy
 
-from xlmarkov.core.arrays import Flags, Floats, Ints, floats
+from xlmarkov.core.arrays import Floats, Ints, floats
 from xlmarkov.core.backend.compiling import kernel, summing_kernel
-from xlmarkov.core.hidden.families.law import Domain, Law
+from xlmarkov.core.hidden.families.emission import Emission
+from xlmarkov.core.hidden.parameters import POSITIVE, REAL
 
 
-class Normal(Law):
-    parameters: ClassVar = {"mean": Domain.REAL, "sd": Domain.POSITIVE}
+class Normal(Emission):
+    """The normal distribution, by its mean and standard deviation."""
+
+    parameters: ClassVar = {"mean": REAL, "sd": POSITIVE}
 
     @staticmethod
     def unit(x: Floats) -> tuple[float, float]:
@@ -26,10 +29,10 @@ class Normal(Law):
     def log_density(self, x: Floats) -> Floats:
         return _log_density(floats(x), floats(self.values))
 
-    def fitted(self, x: Floats, weights: Floats, held: Flags | None) -> Floats:
+    def fitted(self, x: Floats, weights: Floats) -> Floats:
         mean, variance = _moments(floats(x), floats(weights))
-        centre = mean if held is None else np.where(held[:, 0], self.values[:, 0], mean)
-        return self.keeping(held, mean, np.sqrt(variance + (mean - centre) ** 2))
+        centre = mean if self.held is None else np.where(self.held[:, 0], self.values[:, 0], mean)
+        return self.from_columns(mean, np.sqrt(variance + (mean - centre) ** 2))
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         return np.asarray(rng.normal(self.values[states, 0], self.values[states, 1]))

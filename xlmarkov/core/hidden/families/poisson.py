@@ -4,11 +4,14 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, Ints, floats
-from xlmarkov.core.hidden.families.law import Domain, Law, weighted_mean
+from xlmarkov.core.hidden.families.emission import Emission, weighted_mean
+from xlmarkov.core.hidden.parameters import NOT_NEGATIVE
 
 
-class Poisson(Law):
-    parameters: ClassVar = {"rate": Domain.RATE}
+class Poisson(Emission):
+    """Counts with mean `rate`."""
+
+    parameters: ClassVar = {"rate": NOT_NEGATIVE}
     discrete = True
     support = "a whole number, 0 or more"
 
@@ -20,8 +23,8 @@ class Poisson(Law):
         rate = self.column(0)
         return np.asarray(scipy.special.xlogy(x, rate) - rate - scipy.special.gammaln(x + 1))
 
-    def fitted(self, x: Floats, weights: Floats, held: Flags | None) -> Floats:
-        return self.keeping(held, weighted_mean(x, weights))
+    def fitted(self, x: Floats, weights: Floats) -> Floats:
+        return self.from_columns(weighted_mean(x, weights))
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         return floats(rng.poisson(np.minimum(self.values[states, 0], 1e18)))

@@ -1,4 +1,4 @@
-"""Chains of any order, as models for data: their states must be matched to the data's."""
+"""Matches a model's states, or a table of allowed moves, to the data's."""
 
 from dataclasses import replace
 
@@ -10,38 +10,11 @@ from xlmarkov.cells.models.templates import refuse_forbidden
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.tables.edges import match_single_states
 from xlmarkov.cells.tables.finding import read_sheet
-from xlmarkov.cells.tables.matrices import Chain, refuse_stays
-from xlmarkov.cells.values.cell import quoted
+from xlmarkov.cells.tables.matrices import Chain
 from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.scalars import keyword
-from xlmarkov.core.arrays import Array, Floats, Ints, first
-from xlmarkov.core.chains.memory import HigherOrder, Mixture
+from xlmarkov.core.arrays import Floats
 from xlmarkov.errors import InputError
-
-
-def process_of(chain: Chain) -> HigherOrder | Mixture:
-    if chain.model is None or chain.model.kind != "mtd":
-        return HigherOrder(chain.histories, chain.matrix)
-    chain.model.only("lag")
-    weights = chain.model.numbered("lag")
-    if (np.nan_to_num(weights[1:]) != 0).any() and (weights != weights[0]).any():
-        raise chain.model.error("each lag weight belongs in the first row only. Clear the others.")
-    return Mixture(chain.model.laws(weights[:1], "lag weights")[0], chain.matrix)
-
-
-def laws_after(chain: Chain, histories: Ints, needed: Array | bool, name: str) -> Floats:
-    """The next state's law after each history. Those `needed` must be defined."""
-    refuse_stays(chain, name)
-    laws = process_of(chain).laws(histories)
-    if (undefined := np.isnan(laws[:, 0]) & (needed > 0)).any():
-        row = quoted(chain.states.paths(histories[[first(undefined)]])[0])
-        remedy = (
-            "Set `unvisited`" if name == "data" else "Fill in that row, or set MC_MLE's unvisited"
-        )
-        raise InputError(
-            f'{name}: it has no chances for what follows {row}. {remedy} to "absorb" or "uniform".'
-        )
-    return laws
 
 
 def read_data_for(chain: Chain, source: Source) -> tuple[ChainData, Chain]:

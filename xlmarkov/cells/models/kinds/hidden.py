@@ -1,0 +1,62 @@
+"""A hidden model in a formula about chains, which sees the chain of its hidden states."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from xlmarkov.cells.block import Range
+from xlmarkov.cells.data import ChainData
+from xlmarkov.cells.models.blocks import split_model
+from xlmarkov.cells.models.hidden import Naming, hidden_model_of
+from xlmarkov.cells.models.kinds.markov import MarkovChain
+from xlmarkov.cells.models.kinds.process import Process
+from xlmarkov.cells.models.kinds.semi_markov import SemiMarkovChain
+from xlmarkov.cells.records.sequences import read_observed
+from xlmarkov.cells.source import Source
+from xlmarkov.cells.tables.sheet import Sheet
+from xlmarkov.cells.values.scalars import read_cell, read_number
+from xlmarkov.core.arrays import Floats
+from xlmarkov.core.hidden.model import HiddenModel
+from xlmarkov.errors import InputError
+
+
+def hidden_process(sheet: Sheet, undefined_rows: bool) -> Process:
+    kind = _HiddenSemiMarkov if split_model(sheet).has_stays else _HiddenMarkov
+    return kind.read(sheet, undefined_rows)
+
+
+class _Emitting(Process):
+    """Its spells are those of what it emits."""
+
+    @cached_property
+    def _whole(self) -> tuple[HiddenModel, Naming]:
+        return hidden_model_of(self.chain)
+
+    def with_spell_data(self, source: Source) -> tuple[ChainData, Self]:
+        observed = read_observed(source)
+        return ChainData(observed.states, observed), self
+
+    def showing(self, state: Range) -> Floats:
+        (emission, *_), naming = self._whole[0].emissions, self._whole[1]
+        if len(naming.series) > 1 or not emission.discrete:
+            raise InputError(
+                f"{self.name}: spells need a model of one series of counts or symbols."
+            )
+        if naming.symbols:
+            value = np.array([float(naming.symbols[0].code(read_cell(state, "state"), "state"))])
+        else:
+            value = np.array([read_number(state, "state")])
+        chances = np.nan_to_num(np.exp(emission.log_density(value)[:, 0]))
+        return np.asarray(chances * emission.supports(value))
+
+    def first_chances(self) -> Floats:
+        return self._whole[0].initial.chances
+
+
+class _HiddenMarkov(_Emitting, MarkovChain):
+    pass
+
+
+class _HiddenSemiMarkov(_Emitting, SemiMarkovChain):
+    pass

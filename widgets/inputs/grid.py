@@ -18,9 +18,9 @@ from xlmarkov.hosts.calls import Input
 from xlmarkov.widgets.base import AnyWidget, static
 from xlmarkov.widgets.inputs import versions
 from xlmarkov.widgets.inputs.control import Control, Place, State
-from xlmarkov.widgets.inputs.states import Edges
+from xlmarkov.widgets.inputs.states import GridLayout
 from xlmarkov.widgets.inputs.uploads import Uploads
-from xlmarkov.widgets.inputs.versions import EXAMPLE, History, Version, fresh
+from xlmarkov.widgets.inputs.versions import EXAMPLE, UndoHistory, Version, fresh
 from xlmarkov.widgets.inputs.window import Window, tab_separated
 
 Request = dict[str, Any]
@@ -42,9 +42,11 @@ class Grid(Control):
     ) -> None:
         self._example = None if example is None else sheet_form(example, name)
         if cells is None:
-            self._history = History(fresh(self._example or [], EXAMPLE if self._example else ""))
+            self._history = UndoHistory(
+                fresh(self._example or [], EXAMPLE if self._example else "")
+            )
         else:
-            self._history = History(fresh(sheet_form(cells, name)))
+            self._history = UndoHistory(fresh(sheet_form(cells, name)))
         super().__init__(name, self.version.rows)
         self.note, self.reading, self.before = note, "", self.version
         self.loads: Callable[[bytes, str], bool] = lambda *_: False
@@ -53,7 +55,7 @@ class Grid(Control):
         self._fault: tuple[str, Place] = ("", None)
         self._other_paste: Request | None = None
         self._uploads = Uploads(name)
-        self._edges: Edges | None = None
+        self._edges: GridLayout | None = None
         self._head: int | None = None
         self.widget = _GridWidget()
         self.widget.on_msg(lambda _, request, buffers: self.receive(request, buffers))
@@ -271,7 +273,7 @@ class Grid(Control):
         """Find out what the cells now are. Labels may clash for a moment while they are retyped."""
         typed = self.version.lineage is before.lineage and self.version.shape == before.shape
         clashing = typed and self._edges is not None and self._edges.clash(self.version.rows)
-        self._edges = self._edges if clashing else Edges.of(self.input.block)
+        self._edges = self._edges if clashing else GridLayout.of(self.input.block)
         self._head = self._edges.head if self._edges else heading_row(self.input.block)
 
     def _details(self) -> dict[str, Any]:

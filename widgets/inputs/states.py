@@ -12,7 +12,7 @@ from xlmarkov.errors import InputError
 
 
 @dataclass(frozen=True)
-class Edges:
+class GridLayout:
     """The heading row and the label column, and the rows and columns of the body."""
 
     head: int
@@ -22,7 +22,7 @@ class Edges:
     model: bool
 
     @classmethod
-    def of(cls, block: Block) -> "Edges | None":
+    def of(cls, block: Block) -> "GridLayout | None":
         sheet = table_in(block)
         if sheet is None or not sheet.top or not sheet.left or STEP in str(sheet.left[0]):
             return None

@@ -47,7 +47,7 @@ def fresh(rows: Rows, mark: str = "") -> Version:
     return Version(rows if rows and rows[0] else [[None]], mark, lineage=object())
 
 
-class History:
+class UndoHistory:
     def __init__(self, version: Version) -> None:
         self.now = version
         self._earlier: deque[Version] = deque(maxlen=_UNDO_STEPS)

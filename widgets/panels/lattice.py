@@ -7,7 +7,7 @@ from xlsxwriter.utility import xl_rowcol_to_cell
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.results.result import Table, shown
 from xlmarkov.cells.tables.grids import read_lattice
-from xlmarkov.files.xlsx import bounds_of
+from xlmarkov.files.a1 import bounds_of
 from xlmarkov.samples import datasets
 from xlmarkov.widgets.inputs.canvas import Canvas, Overlay
 from xlmarkov.widgets.inputs.control import Control

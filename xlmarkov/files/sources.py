@@ -9,7 +9,7 @@ from xlmarkov.cells.records.columns import named_columns, no_such_heading
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.core.arrays import ints
 from xlmarkov.errors import InputError
-from xlmarkov.files import delimited, xlsx
+from xlmarkov.files import a1, delimited, xlsx
 
 _FILE = re.compile(r"(.+?\.(?:csv|tsv|txt|xlsx|xlsm|xls))(?::(.*))?", re.IGNORECASE | re.DOTALL)
 
@@ -66,7 +66,7 @@ def _picked(block: Block, reference: str, path: str, hint: str = "") -> Block:
         return block
     if (columns := named_columns(block, reference)) is not None:
         return columns
-    if (bounds := xlsx.bounds_of(reference)) is None:
+    if (bounds := a1.bounds_of(reference)) is None:
         raise InputError(f"{no_such_heading(path, reference, block).whole} {hint}".strip())
     left, top, right, bottom = bounds
     lines = ints(block.places[0] if block.places else range(block.shape[0]))

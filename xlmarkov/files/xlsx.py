@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from xlmarkov import limits
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.errors import InputError
+from xlmarkov.files.a1 import bounds_of
 
 _OLD_OR_ENCRYPTED = b"\xd0\xcf\x11\xe0"
 _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
@@ -92,20 +93,6 @@ def stored_values(content: bytes, source: str, reference: str = "") -> Found:
     others = [name for name in values.sheetnames if name != title]
     hint = f"For another sheet, write {others[0]}!{unresolved}." if others else ""
     return Found(cells, (top or 1) - 1, (left or 1) - 1, unresolved, hint)
-
-
-def bounds_of(reference: str) -> tuple[Any, ...] | None:
-    """The first column and row, and the last, of `A3:I9`, `B:B` or `C7`, counted from 1."""
-    from openpyxl.utils import range_boundaries
-
-    if reference.isalpha() or reference.isdecimal():
-        return None
-    try:
-        bounds: tuple[Any, ...] = range_boundaries(reference)
-    except ValueError:
-        return None
-    backwards = any(a and b and a > b for a, b in zip(bounds, bounds[2:]))
-    return None if backwards or 0 in bounds or not any(bounds) else bounds
 
 
 def _locate(book: Any, reference: str, source: str) -> tuple[str, tuple[Any, ...], str]:

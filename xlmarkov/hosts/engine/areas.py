@@ -4,14 +4,12 @@ import functools
 import re
 from typing import NamedTuple
 
-from openpyxl.utils import column_index_from_string, get_column_letter
+from openpyxl.utils import column_index_from_string
+from xlsxwriter.utility import xl_col_to_name, xl_range, xl_rowcol_to_cell
 
+from xlmarkov.files.a1 import corners_of
 from xlmarkov.hosts.sheets import SHEET_COLUMNS, SHEET_ROWS
 
-_COLUMN, _ROW = r"\$?[A-Za-z]{1,3}", r"\$?[1-9]\d{0,6}"
-_A1 = re.compile(
-    rf"({_COLUMN})({_ROW})(?::({_COLUMN})({_ROW}))?|({_COLUMN}):({_COLUMN})|({_ROW}):({_ROW})"
-)
 _SHEET = re.compile(r"(?:'((?:[^']|'')+)'|((?:\[\d+\])?[^'!\[]*))!(.*)", re.DOTALL)
 
 
@@ -39,7 +37,7 @@ class Area(NamedTuple):
 
     @property
     def corner(self) -> str:
-        return f"{get_column_letter(self.left)}{self.top}"
+        return str(xl_rowcol_to_cell(self.top - 1, self.left - 1))
 
     def part(self, down: int, across: int, height: int, width: int) -> "Area":
         top, left = self.top + down, self.left + across
@@ -58,8 +56,8 @@ class Area(NamedTuple):
 
     def __str__(self) -> str:
         title = self.sheet.replace("'", "''")
-        end = "" if self.is_cell else f":{get_column_letter(self.right)}{self.bottom}"
-        return f"'{title}'!{self.corner}{end}"
+        cells = xl_range(self.top - 1, self.left - 1, self.bottom - 1, self.right - 1)
+        return f"'{title}'!{cells}"
 
 
 def split_sheet(reference: str) -> tuple[str | None, str]:
@@ -71,11 +69,10 @@ def split_sheet(reference: str) -> tuple[str | None, str]:
 @functools.lru_cache(4096)
 def parse_area(sheet: str, text: str) -> Area | None:
     """The area of C7, A1:C9, A:C or 1:9; None for other text, such as a name."""
-    if not (match := _A1.fullmatch(text.replace("$", ""))):
+    if not (corners := corners_of(text.replace("$", ""))):
         return None
-    rows = [int(row) for row in match.group(2, 4, 7, 8) if row] or [1, SHEET_ROWS]
-    columns = [column_index_from_string(each) for each in match.group(1, 3, 5, 6) if each]
-    columns = columns or [1, SHEET_COLUMNS]
+    rows = corners.top or 1, corners.bottom or SHEET_ROWS
+    columns = corners.left or 1, corners.right or SHEET_COLUMNS
     area = Area(sheet, min(rows), min(columns), max(rows), max(columns))
     return area if area.on_sheet else None
 
@@ -88,10 +85,10 @@ def shifted(reference: str, down: int, across: int) -> str:
             return part[0]
         if part[0].isdigit():
             return str((int(part[0]) + down - 1) % SHEET_ROWS + 1)
-        column = (column_index_from_string(part[0]) + across - 1) % SHEET_COLUMNS + 1
-        return str(get_column_letter(column))
+        column = (column_index_from_string(part[0]) + across - 1) % SHEET_COLUMNS
+        return str(xl_col_to_name(column))
 
     text = split_sheet(reference)[1]
     if not parse_area("", text):
         return reference
-    return reference.removesuffix(text) + re.sub(f"{_COLUMN}|{_ROW}", move, text)
+    return reference.removesuffix(text) + re.sub(r"\$?(?:[A-Za-z]+|\d+)", move, text)

@@ -21,7 +21,7 @@ _ON, _OFF = ("1", "true"), ("0", "false")
 
 
 @dataclass(eq=False)
-class Formula:
+class CellFormula:
     area: Area
     """The cells that it fills. A dynamic array may outgrow them."""
     parsed: Parsed
@@ -33,7 +33,7 @@ class Formula:
 
 
 @dataclass(frozen=True)
-class Table:
+class ExcelTable:
     area: Area
     headings: list[str]
     header_rows: int
@@ -47,8 +47,8 @@ class Book:
         parts = {name: archive.read(name) for name in archive.namelist()}
         root = ElementTree.fromstring(parts["xl/workbook.xml"])
         self.titles: dict[str, str] = {}
-        self.formulas: list[Formula] = []
-        self.tables: dict[str, Table] = {}
+        self.formulas: list[CellFormula] = []
+        self.tables: dict[str, ExcelTable] = {}
         self.merged: list[Area] = []
         self.hiding: set[str] = set()
         """The sheets that have hidden rows."""
@@ -103,7 +103,7 @@ class Book:
             if linked.startswith("xl/tables/"):
                 table = ElementTree.fromstring(parts[linked])
                 columns = table.iterfind(".//{*}tableColumn")
-                self.tables[table.attrib["displayName"].lower()] = Table(
+                self.tables[table.attrib["displayName"].lower()] = ExcelTable(
                     _area(title, table.attrib["ref"]),
                     [unescape(column.attrib["name"]).lower() for column in columns],
                     int(table.get("headerRowCount", 1)),
@@ -143,10 +143,10 @@ def _area(title: str, text: str) -> Area:
     return area
 
 
-def _take_formulas(title: str, root: Element) -> list[Formula]:
+def _take_formulas(title: str, root: Element) -> list[CellFormula]:
     """The sheet's formulas. They leave the XML, with the values stored for them."""
-    formulas: list[Formula] = []
-    arrays: list[Formula] = []
+    formulas: list[CellFormula] = []
+    arrays: list[CellFormula] = []
     shared: dict[str, tuple[str, int, int]] = {}
     space = root.tag.removesuffix("worksheet")
     number = 0
@@ -169,21 +169,21 @@ def _take_formulas(title: str, root: Element) -> list[Formula]:
 
 def _formula(
     element: Element, here: Area, dynamic: bool, shared: dict[str, tuple[str, int, int]]
-) -> Formula:
+) -> CellFormula:
     text, kind = unescape(element.text or "").removeprefix("="), element.get("t")
     if kind in ("array", "dataTable"):
         end = _area(here.sheet, element.get("ref", here.corner))
         area = here._replace(bottom=max(here.top, end.bottom), right=max(here.left, end.right))
         if kind == "dataTable":
             cells = (element.get(key, "") for key in ("r1", "r2"))
-            return Formula(area, parse(f"TABLE({','.join(cells)})"), "data table")
-        return Formula(area, parse(text), "dynamic" if dynamic else "array")
+            return CellFormula(area, parse(f"TABLE({','.join(cells)})"), "data table")
+        return CellFormula(area, parse(text), "dynamic" if dynamic else "array")
     if kind == "shared" and not text:
         text, top, left = shared[element.attrib["si"]]
-        return Formula(here, parse(text, here.top - top, here.left - left), "ordinary")
+        return CellFormula(here, parse(text, here.top - top, here.left - left), "ordinary")
     if kind == "shared":
         shared[element.attrib["si"]] = text, here.top, here.left
-    return Formula(here, parse(text), "ordinary")
+    return CellFormula(here, parse(text), "ordinary")
 
 
 def _stored(kind: str | None, text: str | None) -> Cell:

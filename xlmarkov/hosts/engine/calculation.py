@@ -7,7 +7,7 @@ import numpy as np
 
 from xlmarkov.cells.values.cell import Cell, Rows
 from xlmarkov.hosts.engine.areas import Area
-from xlmarkov.hosts.engine.book import Book, Formula
+from xlmarkov.hosts.engine.book import Book, CellFormula
 from xlmarkov.hosts.engine.evaluator import Evaluation, Refused
 from xlmarkov.hosts.engine.library import Library
 from xlmarkov.hosts.engine.places import Places
@@ -28,7 +28,7 @@ class Result:
     reads: list[Area] = field(default_factory=list)
     failure: str | None = None
     """Why nothing may use it. A plain error value is not such a reason."""
-    origin: Formula | None = None
+    origin: CellFormula | None = None
     """The formula that failed first, if this one only reads it."""
 
 
@@ -38,7 +38,7 @@ class _Waiting(Exception):
 
 
 class _ReadsFailure(Exception):
-    def __init__(self, origin: Formula) -> None:
+    def __init__(self, origin: CellFormula) -> None:
         self.origin = origin
 
 
@@ -49,7 +49,7 @@ class Calculation:
 
     def _start(self) -> None:
         self.library, self.last_row = Library(self.book.constants), self.book.last_row
-        self.results: dict[Formula, Result] = {}
+        self.results: dict[CellFormula, Result] = {}
         """In the order of calculation."""
         self._states = np.full(len(self.book.formulas), _PENDING, np.int8)
         self._read: dict[Area, int] = {}
@@ -81,7 +81,7 @@ class Calculation:
             else:
                 self.results[formulas[k]] = self._result
 
-    def within(self, area: Area) -> list[Formula]:
+    def within(self, area: Area) -> list[CellFormula]:
         return [self.book.formulas[k] for k in self.places.within(area)]
 
     def need(self, area: Area) -> None:
@@ -156,7 +156,7 @@ class Calculation:
         result.filled, self.last_row = area, max(self.last_row, area.bottom)
         return _MOVED if moved else _DONE
 
-    def _has_room(self, formula: Formula, area: Area) -> bool:
+    def _has_room(self, formula: CellFormula, area: Area) -> bool:
         if area.is_cell:
             return True
         obstacles = [*self.book.merged, *(table.area for table in self.book.tables.values())]

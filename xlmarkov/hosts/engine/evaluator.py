@@ -7,7 +7,7 @@ from xlmarkov.cells.values.cell import CellError, Rows
 from xlmarkov.formulas import CATALOGUE
 from xlmarkov.hosts.engine import functions
 from xlmarkov.hosts.engine.areas import Area
-from xlmarkov.hosts.engine.book import Book, Formula
+from xlmarkov.hosts.engine.book import Book, CellFormula
 from xlmarkov.hosts.engine.forms import FORMS
 from xlmarkov.hosts.engine.functions import signatures
 from xlmarkov.hosts.engine.library import Library
@@ -39,7 +39,7 @@ class Sheets(Protocol):
     def need(self, area: Area) -> None:
         """It returns only if all the formulas that fill the area have been calculated."""
 
-    def within(self, area: Area) -> list[Formula]: ...
+    def within(self, area: Area) -> list[CellFormula]: ...
 
     def spill_of(self, anchor: Area) -> Area: ...
 
@@ -52,7 +52,7 @@ class Refused(Exception):
 
 
 class Evaluation:
-    def __init__(self, sheets: Sheets, formula: Formula) -> None:
+    def __init__(self, sheets: Sheets, formula: CellFormula) -> None:
         self.sheets, self.formula = sheets, formula
         self.here = formula.area.part(0, 0, 1, 1)
         self.variables: dict[str, Value] = {}

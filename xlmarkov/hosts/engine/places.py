@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlmarkov.hosts.engine.areas import Area
-from xlmarkov.hosts.engine.book import Formula
+from xlmarkov.hosts.engine.book import CellFormula
 
 
 class Places:
-    def __init__(self, formulas: list[Formula]) -> None:
+    def __init__(self, formulas: list[CellFormula]) -> None:
         """The formulas come sheet by sheet, in reading order."""
         bounds = np.array([formula.area[1:] for formula in formulas], np.int64).reshape(-1, 4)
         self._tops, self._lefts, self._bottoms, self._rights = bounds.T.copy()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from xlmarkov.cells.values.cell import CellError
 from xlmarkov.hosts.engine.areas import Area, parse_area, split_sheet
-from xlmarkov.hosts.engine.book import Book, Table
+from xlmarkov.hosts.engine.book import Book, ExcelTable
 from xlmarkov.hosts.engine.syntax import Parsed, parse
 from xlmarkov.hosts.engine.values import REF, VALUE, Doubt
 
@@ -36,7 +36,7 @@ def resolve(book: Book, text: str, here: Area) -> Area | Parsed | CellError:
     raise UnknownReference(f"the name {text} is not defined.")
 
 
-def _table_part(table: Table, parts: str, here: Area) -> Area | CellError:
+def _table_part(table: ExcelTable, parts: str, here: Area) -> Area | CellError:
     area = table.area
     top, bottom = area.top + table.header_rows, area.bottom - table.total_rows
     bands = {

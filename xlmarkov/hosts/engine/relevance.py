@@ -3,13 +3,13 @@
 import numpy as np
 
 from xlmarkov.hosts.engine.areas import Area
-from xlmarkov.hosts.engine.book import Formula
+from xlmarkov.hosts.engine.book import CellFormula
 from xlmarkov.hosts.engine.calculation import Calculation
 from xlmarkov.hosts.engine.references import mentions
 from xlmarkov.hosts.engine.syntax import Parsed
 
 
-def ours_and_dependants(calculation: Calculation) -> set[Formula]:
+def ours_and_dependants(calculation: Calculation) -> set[CellFormula]:
     """A mention counts as much as a reading: a formula may fail before it reads anything."""
     book = calculation.book
     numbers = {formula: k for k, formula in enumerate(book.formulas)}
@@ -29,7 +29,7 @@ def ours_and_dependants(calculation: Calculation) -> set[Formula]:
     return {formula for formula, k in numbers.items() if found[k]}
 
 
-def with_feeders(calculation: Calculation, formulas: set[Formula]) -> set[Formula]:
+def with_feeders(calculation: Calculation, formulas: set[CellFormula]) -> set[CellFormula]:
     every = calculation.book.formulas
     found = np.array([formula in formulas for formula in every])
     stack, seen = list(formulas), set[Area]()

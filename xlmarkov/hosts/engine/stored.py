@@ -4,11 +4,11 @@ import math
 
 from xlmarkov.cells.values.cell import Cell, CellError, Rows, spelled
 from xlmarkov.hosts.engine.areas import Area
-from xlmarkov.hosts.engine.book import Formula
+from xlmarkov.hosts.engine.book import CellFormula
 from xlmarkov.hosts.engine.values import VALUE, Doubt
 
 
-def checked(formula: Formula, area: Area, rows: Rows, may_move: bool) -> tuple[Rows, bool]:
+def checked(formula: CellFormula, area: Area, rows: Rows, may_move: bool) -> tuple[Rows, bool]:
     """The rows to put on the sheet, and whether they differ from Excel's."""
     found = {
         (i, j): cell

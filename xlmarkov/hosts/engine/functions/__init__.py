@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from xlmarkov.cells.values.cell import Cell
 from xlmarkov.hosts.engine.functions import arrays, criteria, lookups, numbers, text  # noqa: F401
-from xlmarkov.hosts.engine.functions.calls import CORRECTIONS, Call
+from xlmarkov.hosts.engine.functions.calls import CORRECTIONS, WorksheetFunction
 from xlmarkov.hosts.engine.functions.signatures import DEFAULT_WHEN_SKIPPED, VOLATILE, kinds
 from xlmarkov.hosts.engine.library import Library
 from xlmarkov.hosts.engine.values import (
@@ -28,7 +28,11 @@ _PARAMETERS = {name: inspect.signature(function) for name, function in CORRECTIO
 
 def apply(library: Library, name: str, arguments: Sequence[Value]) -> Value:
     """The function's result, cell by cell where an array stands in place of one value."""
-    letters, call, ready = kinds(name, len(arguments)), Call(library, name), list(arguments)
+    letters, call, ready = (
+        kinds(name, len(arguments)),
+        WorksheetFunction(library, name),
+        list(arguments),
+    )
     single = [k for k, letter in enumerate(letters) if letter not in "ra"]
     known: dict[object, Cell] = {}
     try:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from xlmarkov.cells.values.cell import Cell, Rows
-from xlmarkov.hosts.engine.functions.calls import Call, corrects
+from xlmarkov.hosts.engine.functions.calls import WorksheetFunction, corrects
 from xlmarkov.hosts.engine.values import (
     CALC,
     NA,
@@ -30,7 +30,7 @@ def _transposed(rows: Rows) -> Rows:
 
 
 @corrects("MMULT", "MINVERSE", "MDETERM")
-def _matrix(call: Call, *values: Value) -> Value:
+def _matrix(call: WorksheetFunction, *values: Value) -> Value:
     call.require(len(values) == 1 + (call.name == "MMULT"), f"with {len(values)} arguments")
     tables = list(map(call.library.rows, values))
     cells = [cell for rows in tables for row in rows for cell in row]
@@ -49,13 +49,13 @@ def _matrix(call: Call, *values: Value) -> Value:
 
 
 @corrects("MUNIT")
-def _unit(call: Call, size: float) -> Value:
+def _unit(call: WorksheetFunction, size: float) -> Value:
     require_size(int(size), int(size))
     return simplest(np.eye(int(size)).tolist()) if size >= 1 else VALUE
 
 
 @corrects("SUMPRODUCT")
-def _sumproduct(call: Call, first: Value, *more: Value) -> Cell:
+def _sumproduct(call: WorksheetFunction, first: Value, *more: Value) -> Cell:
     """Text and logicals count as 0, where the engine converts them."""
     tables = list(map(call.library.rows, (first, *more)))
     if len({(len(rows), len(rows[0])) for rows in tables}) > 1:
@@ -69,7 +69,7 @@ def _sumproduct(call: Call, first: Value, *more: Value) -> Cell:
 
 
 @corrects("FREQUENCY")
-def _frequency(call: Call, data: Value, bins: Value) -> Value:
+def _frequency(call: WorksheetFunction, data: Value, bins: Value) -> Value:
     edges = call.library.cells(bins)
     rising = all(type(edge) is float for edge in edges) and edges == sorted(edges)
     call.require(rising, "with bins that are not rising numbers")
@@ -77,7 +77,9 @@ def _frequency(call: Call, data: Value, bins: Value) -> Value:
 
 
 @corrects("FILTER")
-def _filter(call: Call, source: Value, include: Value, otherwise: Value = OMITTED) -> Value:
+def _filter(
+    call: WorksheetFunction, source: Value, include: Value, otherwise: Value = OMITTED
+) -> Value:
     rows, tests = call.library.rows(source), call.library.rows(include)
     wanted = [to_logical(cell) for row in tests for cell in row]
     if error := first_error(wanted):
@@ -92,7 +94,9 @@ def _filter(call: Call, source: Value, include: Value, otherwise: Value = OMITTE
 
 
 @corrects("UNIQUE")
-def _unique(call: Call, source: Value, across: Cell = False, once: Cell = False) -> Value:
+def _unique(
+    call: WorksheetFunction, source: Value, across: Cell = False, once: Cell = False
+) -> Value:
     turn = _transposed if given(across, False) else as_rows
     rows = turn(call.library.rows(source))
     keys = [tuple((c.lower() if type(c) is str else c, type(c) is bool) for c in r) for r in rows]
@@ -103,7 +107,7 @@ def _unique(call: Call, source: Value, across: Cell = False, once: Cell = False)
 
 @corrects("SORT")
 def _sort(
-    call: Call, source: Value, by: Cell = 1.0, order: Cell = 1.0, across: Cell = False
+    call: WorksheetFunction, source: Value, by: Cell = 1.0, order: Cell = 1.0, across: Cell = False
 ) -> Value:
     turn, by = _transposed if given(across, False) else as_rows, int(given(by, 1))
     rows = turn(call.library.rows(source))
@@ -114,7 +118,7 @@ def _sort(
 
 
 @corrects("SORTBY")
-def _sortby(call: Call, source: Value, by: Value, order: Cell = 1.0) -> Value:
+def _sortby(call: WorksheetFunction, source: Value, by: Value, order: Cell = 1.0) -> Value:
     keys = call.library.cells(by)
     call.require(not first_error(keys), "of error values")
     for pair in pairwise(sorted({key.lower() for key in keys if type(key) is str})):
@@ -123,7 +127,7 @@ def _sortby(call: Call, source: Value, by: Value, order: Cell = 1.0) -> Value:
 
 
 @corrects("VSTACK", "HSTACK")
-def _stack(call: Call, first: Value, *more: Value) -> Value:
+def _stack(call: WorksheetFunction, first: Value, *more: Value) -> Value:
     turn = _transposed if call.name == "HSTACK" else as_rows
     rows = [row for value in (first, *more) for row in turn(call.library.rows(value))]
     width = max(map(len, rows))
@@ -131,7 +135,7 @@ def _stack(call: Call, first: Value, *more: Value) -> Value:
 
 
 @corrects("TAKE", "DROP")
-def _take(call: Call, source: Value, down: Cell, across: Cell = OMITTED) -> Value:
+def _take(call: WorksheetFunction, source: Value, down: Cell, across: Cell = OMITTED) -> Value:
     def part(count: Cell) -> slice:
         if count is OMITTED:
             return slice(None)

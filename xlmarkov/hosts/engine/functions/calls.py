@@ -12,7 +12,7 @@ CORRECTIONS: dict[str, Callable[..., Value]] = {}
 
 
 @dataclass(frozen=True)
-class Call:
+class WorksheetFunction:
     library: Library
     name: str
 

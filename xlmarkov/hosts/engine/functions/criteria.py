@@ -5,27 +5,29 @@ import re
 
 from xlmarkov.cells.values.cell import ERROR_NUMBERS, Cell, CellError
 from xlmarkov.hosts.engine.areas import Area
-from xlmarkov.hosts.engine.functions.calls import Call, corrects
+from xlmarkov.hosts.engine.functions.calls import WorksheetFunction, corrects
 from xlmarkov.hosts.engine.values import NUMBER, VALUE, Value, first_error, to_number
 
 
 @corrects("COUNTIF", "COUNTIFS")
-def _count(call: Call, area: Value, criterion: Cell, *more: Value) -> Cell:
+def _count(call: WorksheetFunction, area: Value, criterion: Cell, *more: Value) -> Cell:
     return _aggregate(call, call.name, None, [area, criterion, *more])
 
 
 @corrects("SUMIF", "AVERAGEIF")
-def _one_test(call: Call, area: Value, criterion: Cell, values: Value = None) -> Cell:
+def _one_test(call: WorksheetFunction, area: Value, criterion: Cell, values: Value = None) -> Cell:
     values = values if isinstance(values, Area) else area
     return _aggregate(call, f"{call.name}S", values, [area, criterion])
 
 
 @corrects("SUMIFS", "AVERAGEIFS", "MAXIFS", "MINIFS")
-def _many_tests(call: Call, values: Value, area: Value, criterion: Cell, *more: Value) -> Cell:
+def _many_tests(
+    call: WorksheetFunction, values: Value, area: Value, criterion: Cell, *more: Value
+) -> Cell:
     return _aggregate(call, call.name, values, [area, criterion, *more])
 
 
-def _aggregate(call: Call, name: str, values: Value, pairs: list[Value]) -> Cell:
+def _aggregate(call: WorksheetFunction, name: str, values: Value, pairs: list[Value]) -> Cell:
     library, before = call.library, [] if values is None else [values]
     areas = [*before, *pairs[::2]]
     if error := first_error(areas):
@@ -53,7 +55,7 @@ def _aggregate(call: Call, name: str, values: Value, pairs: list[Value]) -> Cell
     return library.call(name, [*before, *(part for test in tests for part in test)])
 
 
-def _criterion(call: Call, area: Area, criterion: Cell) -> Cell:
+def _criterion(call: WorksheetFunction, area: Area, criterion: Cell) -> Cell:
     """With any percentage or date in it written as a plain number."""
 
     def count(test: Cell) -> Cell:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from xlmarkov.cells.values.cell import Cell, CellError
 from xlmarkov.hosts.engine.areas import Area
-from xlmarkov.hosts.engine.functions.calls import Call, corrects
+from xlmarkov.hosts.engine.functions.calls import WorksheetFunction, corrects
 from xlmarkov.hosts.engine.library import Library
 from xlmarkov.hosts.engine.values import (
     NA,
@@ -32,7 +32,7 @@ def _line(source: Value, k: int, across: bool) -> Value:
     return part_of(source, *((k, 0, 1, width) if across else (0, k, height, 1)))
 
 
-def _cell_at(call: Call, line: Value, place: Cell) -> Cell:
+def _cell_at(call: WorksheetFunction, line: Value, place: Cell) -> Cell:
     if type(place) is CellError:
         return place
     down, across = (0, int(place) - 1) if shape_of(line)[0] == 1 else (int(place) - 1, 0)
@@ -53,7 +53,7 @@ _keys_of_area = functools.lru_cache(16)(_keys)
 
 
 @corrects("MATCH")
-def _match(call: Call, sought: Cell, line: Value, order: float = 1) -> Cell:
+def _match(call: WorksheetFunction, sought: Cell, line: Value, order: float = 1) -> Cell:
     if type(line) is CellError or sought is None or min(shape_of(line)) > 1:
         return first_error([line]) or NA
     if not order:
@@ -70,7 +70,9 @@ def _match(call: Call, sought: Cell, line: Value, order: float = 1) -> Cell:
 
 
 @corrects("VLOOKUP", "HLOOKUP")
-def _table(call: Call, sought: Cell, table: Value, k: float, nearest: bool = True) -> Cell:
+def _table(
+    call: WorksheetFunction, sought: Cell, table: Value, k: float, nearest: bool = True
+) -> Cell:
     across = call.name == "HLOOKUP"
     if type(table) is CellError:
         return table
@@ -81,7 +83,7 @@ def _table(call: Call, sought: Cell, table: Value, k: float, nearest: bool = Tru
 
 
 @corrects("LOOKUP")
-def _lookup(call: Call, sought: Cell, keys: Value, results: Value = OMITTED) -> Cell:
+def _lookup(call: WorksheetFunction, sought: Cell, keys: Value, results: Value = OMITTED) -> Cell:
     if error := first_error([keys, results]):
         return error
     height, width = shape_of(keys)
@@ -92,7 +94,9 @@ def _lookup(call: Call, sought: Cell, keys: Value, results: Value = OMITTED) -> 
 
 
 @corrects("XMATCH")
-def _xmatch(call: Call, sought: Cell, line: Value, mode: Cell = 0, search: Cell = 1) -> Cell:
+def _xmatch(
+    call: WorksheetFunction, sought: Cell, line: Value, mode: Cell = 0, search: Cell = 1
+) -> Cell:
     mode, search = given(mode, 0), given(search, 1)
     call.require(sought not in (None, OMITTED) and abs(search) == 1, "of a blank, or by halving,")
     if type(line) is CellError or min(shape_of(line)) > 1:
@@ -108,7 +112,12 @@ def _xmatch(call: Call, sought: Cell, line: Value, mode: Cell = 0, search: Cell 
 
 @corrects("XLOOKUP")
 def _xlookup(
-    call: Call, sought: Cell, line: Value, results: Value, absent: Cell = OMITTED, *more: Cell
+    call: WorksheetFunction,
+    sought: Cell,
+    line: Value,
+    results: Value,
+    absent: Cell = OMITTED,
+    *more: Cell,
 ) -> Value:
     call.require(len(more) <= 2, "with so many arguments")
     across = shape_of(line)[1] > 1

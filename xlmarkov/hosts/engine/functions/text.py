@@ -3,7 +3,7 @@
 import re
 
 from xlmarkov.cells.values.cell import Cell, quoted
-from xlmarkov.hosts.engine.functions.calls import Call, corrects
+from xlmarkov.hosts.engine.functions.calls import WorksheetFunction, corrects
 from xlmarkov.hosts.engine.values import (
     LONGEST_TEXT,
     VALUE,
@@ -25,23 +25,23 @@ def _recased(text: str, upper: bool) -> str:
 
 
 @corrects("UPPER", "LOWER")
-def _case(call: Call, text: str) -> str:
+def _case(call: WorksheetFunction, text: str) -> str:
     return _recased(text, call.name == "UPPER")
 
 
 @corrects("PROPER")
-def _proper(call: Call, text: str) -> str:
+def _proper(call: WorksheetFunction, text: str) -> str:
     return re.sub(r"[^\W\d_]+", lambda w: _recased(w[0][0], True) + _recased(w[0][1:], False), text)
 
 
 @corrects("TRIM")
-def _trim(call: Call, text: str) -> str:
+def _trim(call: WorksheetFunction, text: str) -> str:
     """Spaces only, where the engine also takes tabs, line ends and no-break spaces."""
     return re.sub(" +", " ", text.strip(" "))
 
 
 @corrects("LEN", "LEFT", "RIGHT", "MID", "FIND", "SEARCH", "REPLACE")
-def _counting(call: Call, *cells: Cell) -> Cell:
+def _counting(call: WorksheetFunction, *cells: Cell) -> Cell:
     wide = any(type(cell) is str and max(cell, default="") > "\uffff" for cell in cells)
     call.require(not wide, "of text with an emoji or the like")  # Excel counts those as two.
     if call.name == "SEARCH":
@@ -52,26 +52,26 @@ def _counting(call: Call, *cells: Cell) -> Cell:
 
 
 @corrects("CHAR", "CODE")
-def _code(call: Call, cell: Cell) -> Cell:
+def _code(call: WorksheetFunction, cell: Cell) -> Cell:
     number = ord(cell[:1] or " ") if type(cell) is str else cell
     call.require(number < 128 or 160 <= number < 256, "beyond Latin-1")
     return call(cell)
 
 
 @corrects("REPT")
-def _repeated(call: Call, text: str, times: float) -> Cell:
+def _repeated(call: WorksheetFunction, text: str, times: float) -> Cell:
     if times < 0 or len(text) * int(times) > LONGEST_TEXT:
         return VALUE
     return text and text * int(times)
 
 
 @corrects("CONCAT")
-def _concat(call: Call, *values: Value) -> Cell:
+def _concat(call: WorksheetFunction, *values: Value) -> Cell:
     return _textjoin(call, "", True, *values)
 
 
 @corrects("TEXTJOIN")
-def _textjoin(call: Call, between: str, skip_empty: bool, *values: Value) -> Cell:
+def _textjoin(call: WorksheetFunction, between: str, skip_empty: bool, *values: Value) -> Cell:
     """The engine would write 0.1+0.2 with 17 digits."""
     cells = (cell for value in values for cell in call.library.cells(value))
     texts = [to_text(cell) for cell in cells]
@@ -82,7 +82,7 @@ def _textjoin(call: Call, between: str, skip_empty: bool, *values: Value) -> Cel
 
 
 @corrects("TEXT")
-def _text(call: Call, cell: Cell, pattern: str) -> Cell:
+def _text(call: WorksheetFunction, cell: Cell, pattern: str) -> Cell:
     call.require(_FORMATS.fullmatch(pattern), f"with the format {quoted(pattern)}")
     number = VALUE if type(cell) is bool else to_number(cell)
     if type(number) is not float:

@@ -31,7 +31,7 @@ class About(enum.Enum):
     HORIZON = enum.auto()
     """How many steps or generations, or how far along a distribution."""
     EFFORT = enum.auto()
-    """How many restarts, sweeps or walks."""
+    """How many restarts, sweeps, walks or replicates."""
     DRIFT = enum.auto()
 
 

@@ -130,7 +130,7 @@ class ChainData:
             return self.counts(order), None
         order, weights = self.counts(order).order, self.observed.weights()
         sequences = self.observed.sequences
-        return counting.count(sequences, order, weights=weights, groups=groups[0]), groups[1]
+        return counting.count_by_group(sequences, groups[0], order, weights=weights), groups[1]
 
 
 def read_data(source: Source, states: States | None = None) -> ChainData:

@@ -19,6 +19,7 @@ def floats(values: Any) -> Floats:
 
 
 def ints(values: Any) -> Ints:
+    """`values` as 64-bit integers, in the layout that kernels are compiled for."""
     array = np.asarray(values, np.int64, "C")
     return array if array.flags.writeable else array.copy()
 

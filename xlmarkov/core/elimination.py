@@ -17,12 +17,13 @@ _BLOCK = 96
 
 
 @summing_kernel
-def eliminate(front: Floats, count: int, weights: int, pivots: Floats, scratch: Array) -> None:
-    """Censor the first `count` states of `front`, in place. Diagonal entries are ignored.
+def gth_eliminate(front: Floats, count: int, weights: int, pivots: Floats, scratch: Array) -> None:
+    """GTH elimination: censor the first `count` states of `front`, `(rows, columns)`, in place.
 
-    The first `weights` columns are weights of moves; later ones are rewards, carried along.
-    Afterwards row k, right of the diagonal, holds the chances of the first later state that k
-    reaches; column k, below it, holds the weights into k; and `pivots[k]` is the weight out of k.
+    Diagonal entries are ignored. `scratch` is from `blas.workspace`. The first `weights` columns
+    are weights of moves; later ones are rewards, carried along. Afterwards row k, right of the
+    diagonal, holds the chances of the first later state that k reaches; column k, below it, holds
+    the weights into k; and `pivots[k]` is the weight out of k.
     """
     rows, columns = front.shape
     for block in range(0, count, _BLOCK):

@@ -22,7 +22,7 @@ class Program(NamedTuple):
 
 @kernel
 def values_at(program: Program, point: Floats) -> Floats:
-    """The value of every node."""
+    """The value of every node, `(nodes,)`, at a `point`, `(parameters,)`."""
     values = np.zeros(len(program.operations))
     for k, operation in enumerate(program.operations):
         a, b = program.operands[k]
@@ -47,7 +47,10 @@ def values_at(program: Program, point: Floats) -> Floats:
 
 @kernel
 def derivatives(program: Program, values: Floats, slopes: Floats, curves: Floats) -> None:
-    """Fill in each node's gradient and Hessian, by the chain rule."""
+    """Forward-mode automatic differentiation, from the `values` of the nodes.
+
+    Fills in `slopes`, `(nodes, parameters)`, and `curves`, `(nodes, parameters, parameters)`.
+    """
     size = slopes.shape[1]
     for k, operation in enumerate(program.operations):
         a, b = program.operands[k]

@@ -5,7 +5,7 @@ Each piece carries its own random stream, so the answer does not depend on the w
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 
 
 def spread(function: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
+    """The function's result for each piece, in order."""
     # Whoever chose a backend has imported joblib; nobody else should wait for it to load.
     joblib = sys.modules.get("joblib")
     if joblib and len(pieces) > 1 and joblib.effective_n_jobs(None) > 1:
@@ -32,8 +33,15 @@ def _quietly(function: Callable[[Piece], Result], piece: Piece) -> Result:
         return function(piece)
 
 
-def shares(replicates: int, seed: int) -> list[tuple[int, np.random.Generator]]:
+class Lot(NamedTuple):
+    """Some of a job's replicates, and the stream to draw them from."""
+
+    replicates: int
+    rng: np.random.Generator
+
+
+def lots(replicates: int, seed: int) -> list[Lot]:
     """Replicates in up to 16 lots, each with its own stream."""
-    lots = np.array_split(np.arange(replicates), min(replicates // 250 + 1, 16))
-    streams = np.random.default_rng(seed).spawn(len(lots))
-    return [(len(lot), stream) for lot, stream in zip(lots, streams) if len(lot)]
+    parts = np.array_split(np.arange(replicates), min(replicates // 250 + 1, 16))
+    streams = np.random.default_rng(seed).spawn(len(parts))
+    return [Lot(len(part), stream) for part, stream in zip(parts, streams) if len(part)]

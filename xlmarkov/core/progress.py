@@ -24,6 +24,7 @@ def watched(callback: Callable[[float], None]) -> Iterator[None]:
 
 
 def report(share: float) -> None:
+    """Tell the watcher, if there is one, what share of the job is done."""
     if callback := _watcher.get():
         callback(share)
 

@@ -9,24 +9,25 @@ from xlmarkov.core.backend.compiling import inlined, kernel
 
 
 class Sampler(NamedTuple):
-    """For each row and column: its cut, and the outcomes below and above that cut."""
+    """Alias tables: `cuts`, `(laws, outcomes)`, and the pair of `outcomes` on each cut's sides."""
 
     cuts: Floats
     outcomes: Array
 
 
 def sampler(laws: Floats) -> Sampler:
-    """One law a row. Undefined rows must never be drawn from."""
+    """The alias tables of `(laws, outcomes)` chances. Undefined rows must never be drawn from."""
     return Sampler(*_alias_tables(floats(np.nan_to_num(laws))))
 
 
 def draws(law: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """`(count,)` draws from one law, `(outcomes,)`, by inversion."""
     cumulative = np.cumsum(law)
     return np.asarray(np.searchsorted(cumulative, rng.random(count) * cumulative[-1], "right"))
 
 
 def draws_by_row(laws: Floats, rows: Ints, rng: np.random.Generator) -> Ints:
-    """One draw from the law in each of these rows."""
+    """One draw for each of `rows`, `(draws,)`, from that row of `laws`, `(laws, outcomes)`."""
     return _draw_each(sampler(laws), ints(rows), rng.random(len(rows)))
 
 
@@ -40,6 +41,7 @@ def _draw_each(table: Sampler, rows: Ints, uniforms: Floats) -> Ints:
 
 @inlined
 def draw(table: Sampler, row: int, uniform: float) -> int:
+    """The outcome of one row's law that a uniform number picks, by the alias method."""
     scaled = uniform * table.cuts.shape[1]
     column = np.int64(scaled)
     at = (np.uint64(row), np.uint64(column))

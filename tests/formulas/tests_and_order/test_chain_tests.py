@@ -8,8 +8,9 @@ from helpers import CASES, body, case, close, column, joined, labelled, refused,
 
 import xlmarkov as xm
 from xlmarkov import samples
-from xlmarkov.core.chains import counting, schemes
-from xlmarkov.core.chains.paths import paths_behind
+from xlmarkov.core.chains import counting
+from xlmarkov.core.significance import schemes
+from xlmarkov.core.significance.paths import paths_from_counts
 
 STATISTICS = ["G2", "X2", "df", "p_G2", "p_X2"]
 HISTORIES = ["0 > 0", "0 > 1", "1 > 0", "1 > 1"]
@@ -253,9 +254,9 @@ def test_the_paths_behind_count_tables_have_their_counts():
     tables = rng.poisson(0.5, (50, 4, 4)).astype(float)
     tables[0], tables[1] = 0, np.eye(4)
     with np.errstate(divide="ignore"):
-        paths = paths_behind(tables, rng)
+        paths = paths_from_counts(tables, rng)
     groups = np.repeat(np.arange(50), np.diff(paths.bounds))
-    close(counting.count(paths, groups=groups).table, tables)
+    close(counting.count_by_group(paths, groups).table, tables)
 
 
 def test_a_sparse_table_of_too_many_moves_is_refused():

@@ -23,11 +23,12 @@ _WIDTHS = (2, 3, 4, 8, 16, 32, 64)
 
 
 def lanes_for(size: int) -> Lanes:
+    """A tuple of the least width that holds `size` states; past the widest, an array."""
     return next(((0,) * width for width in _WIDTHS if width >= size), np.empty(size))
 
 
 def padded(values: Floats, lanes: Lanes, filler: float = 0.0) -> Floats:
-    """A vector or square matrix widened to the lanes, and flat."""
+    """`(states,)` or `(states, states)` values, widened to the lanes and flattened."""
     wide = np.full((len(lanes),) * values.ndim, filler)
     wide[(slice(len(values)),) * values.ndim] = values
     return wide.ravel()
@@ -41,6 +42,7 @@ def local(lanes: Lanes) -> Floats:
 def add_scaled(
     lanes: Lanes, target: Floats, at: int, scale: float, source: Floats, start: int
 ) -> None:
+    """`target[at:] += scale * source[start:]`, over the width of the lanes (axpy)."""
     for j in range(len(lanes)):
         target[np.uint64(at + j)] += scale * source[np.uint64(start + j)]
 
@@ -54,7 +56,7 @@ def keep_best(
     source: Floats,
     start: int,
 ) -> None:
-    """Where `score` plus the source beats `best`, record it and its origin."""
+    """Where `score + source[start:]` beats `best`, `(lanes,)`, record it and its origin."""
     for j in range(len(lanes)):
         through = score + source[np.uint64(start + j)]
         origins[j] = origin if through > best[j] else origins[j]

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -9,22 +10,27 @@ import scipy
 from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, normalized
 from xlmarkov.core.backend.compiling import kernel, summing_kernel
-from xlmarkov.core.inference import critical_t
+from xlmarkov.core.inference import ConfidenceLimits, MeanVariance, critical_t
 from xlmarkov.core.squarem import Squarem, best_of
+from xlmarkov.errors import About
 
 
-def mean_and_variance(parents: Floats, children: Floats) -> tuple[float, float]:
-    """The variance is undefined with a single step."""
+def mean_and_variance(parents: Floats, children: Floats) -> MeanVariance[float]:
+    """Harris's estimate of the offspring mean, and the variance from weighted residuals.
+
+    `parents` and `children` are `(steps,)`. The variance is undefined with a single step.
+    """
     mean = children.sum() / parents.sum()
     squares = ((children - mean * parents) ** 2 / parents).sum()
-    return float(mean), float(squares / (len(parents) - 1)) if len(parents) > 1 else math.nan
+    variance = float(squares / (len(parents) - 1)) if len(parents) > 1 else math.nan
+    return MeanVariance(float(mean), variance)
 
 
-def mean_limits(parents: Floats, children: Floats, level: float) -> tuple[float, float]:
+def mean_limits(parents: Floats, children: Floats, level: float) -> ConfidenceLimits[float]:
     """Student's limits, with the upper one at the larger variance that a larger mean implies."""
     mean, variance = mean_and_variance(parents, children)
     if len(parents) < 2:
-        return math.nan, math.nan
+        return ConfidenceLimits(math.nan, math.nan)
     df = len(parents) - 1
     # Small families often keep an exact ratio by chance: allow one Poisson generation's scatter.
     error = math.sqrt(max(variance, mean / df) / parents.sum())
@@ -34,15 +40,18 @@ def mean_limits(parents: Floats, children: Floats, level: float) -> tuple[float,
         upper = mean + reach * (share / 2 + math.hypot(1, share / 2))
     else:  # A line tends to die by missing its superspreaders, so here it goes as the square.
         upper = mean / (1 - share) if share < 1 else math.inf
-    return max(mean - reach, 0.0), upper
+    return ConfidenceLimits(max(mean - reach, 0.0), upper)
 
 
 def offspring_law(parents: Ints, children: Ints, restarts: int | None, seed: int) -> Floats:
-    """The best law that EM finds from the uniform one and from sparse random ones."""
+    """The nonparametric maximum-likelihood law, `(most children + 1,)`, from `(steps,)` sizes.
+
+    It is the best that EM finds from the uniform law and from sparse random ones.
+    """
     support, mean = int(children.max()) + 1, children.sum() / parents.sum()
     cost = float((children + 1.0) ** 2 @ np.log2(parents + 1.0))
     restarts = restarts or int(np.clip(3e7 / cost, 8, 300))
-    limits.require_work("sizes", 300 * (restarts + 20) * cost)
+    limits.require_work(About.DATA, 300 * (restarts + 20) * cost)
     rng, step = np.random.default_rng(seed), partial(_step, parents, children)
     runs = []
     for k in range(restarts):
@@ -104,20 +113,27 @@ def age_at(excess: float, mean: float, h: float) -> float:
     return math.log1p(growth) / math.log(mean) if growth > -1 else math.inf
 
 
-def age_limits(
-    copies: int, mean: float, h: float, level: float
-) -> tuple[float, float, float, float]:
-    """The exact limits, then the asymptotic ones, which need a mean above 1."""
+class AgeLimits(NamedTuple):
+    """Exact limits for an age, and asymptotic ones, which are NaN unless the mean is above 1."""
+
+    lower: float
+    upper: float
+    asymptotic_lower: float
+    asymptotic_upper: float
+
+
+def age_limits(copies: int, mean: float, h: float, level: float) -> AgeLimits:
+    """Confidence limits for a mutation's age, by inverting the geometric law of its copies."""
     tail = (1 - level) / 2
     fewest = 1 / math.expm1(min(-math.log(tail) / (copies - 1), 700)) if copies > 1 else 0.0
     most = 1 / math.expm1(-math.log1p(-tail) / copies)
     age, rate = age_at(copies - 1, mean, h), math.log(mean) if mean > 1 else math.nan
     lower, upper = (age - math.log(-math.log(share)) / rate for share in (tail, 1 - tail))
-    return age_at(fewest, mean, h), age_at(most, mean, h), max(lower, 0.0), upper
+    return AgeLimits(age_at(fewest, mean, h), age_at(most, mean, h), max(lower, 0.0), upper)
 
 
 def age_loglik(copies: int, means: Floats, ages: Floats, h: float) -> Floats:
-    """A row for each mean. The copies of a surviving line are geometric."""
+    """The log-likelihood, `(means, ages)`. The copies of a surviving line are geometric."""
     means = means[:, None]
     excess = np.where(means == 1, ages, np.expm1(ages * np.log(means)) / (means - 1)) / h
     loglik = -np.log1p(excess) - scipy.special.xlog1py(copies - 1, 1 / excess)

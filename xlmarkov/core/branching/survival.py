@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlmarkov.core.branching.immigration import CountMoves
-from xlmarkov.core.inference import critical_t, critical_z
-from xlmarkov.errors import InputError
+from xlmarkov.core.inference import ConfidenceLimits, critical_t, critical_z
+from xlmarkov.errors import About, CoreError
 
 _MISFIT_LEVEL = 0.99
 # A dispersion too mild to prove still biases the likelihood by several standard errors. So past
@@ -21,8 +21,14 @@ _UNDERDISPERSED, _OVERDISPERSED = -0.6, 0.0
 _MOST_GAIN = 2.0
 
 
+class ImpossibleSurvival(CoreError):
+    """Counts whose slope on the last count is no chance."""
+
+
 @dataclass(frozen=True)
 class Estimate:
+    """The survival chance with its limits, and the mean arrivals in a step."""
+
     survival: float
     lower: float
     upper: float
@@ -42,14 +48,14 @@ class Slope:
     df: float
 
     def reach(self, level: float) -> float:
+        """Half the width of Student's interval."""
         return critical_t(level, self.df) * self.error
 
-    def limits(self, level: float) -> tuple[float, float]:
+    def limits(self, level: float) -> ConfidenceLimits[float]:
         """The upper one allows for the slope's downward bias in a short series."""
         centre = min(max(self.value, 0.0), 1.0)
-        return centre - self.reach(level), centre + self.reach(level) + (
-            1 + 3 * centre
-        ) / self.steps
+        reach, bias = self.reach(level), (1 + 3 * centre) / self.steps
+        return ConfidenceLimits(centre - reach, centre + reach + bias)
 
 
 def estimate(moves: CountMoves, level: float) -> Estimate:
@@ -58,9 +64,10 @@ def estimate(moves: CountMoves, level: float) -> Estimate:
     loglik = moves.loglik(survival, arrivals)
     slope, score = least_squares(moves), dispersion_score(moves, survival, arrivals)
     if slope is None and abs(score) > critical_z(_MISFIT_LEVEL):
-        raise InputError(
-            "data: the arrivals are not Poisson, and the counts take too few values to estimate "
-            "survival without that law. Give a longer series."
+        raise CoreError(
+            About.DATA,
+            "the arrivals are not Poisson, and the counts take too few values to estimate "
+            "survival without that law. Give a longer series.",
         )
     if slope is not None:
         least, most = slope.limits(_MISFIT_LEVEL)
@@ -80,9 +87,10 @@ def estimate(moves: CountMoves, level: float) -> Estimate:
 def _by_slope(moves: CountMoves, slope: Slope, level: float, loglik: float) -> Estimate:
     reach = slope.reach(0.9999)
     if not -reach - 1 / slope.steps <= slope.value <= 1 + reach:
-        raise InputError(
-            f"data: each individual adds {slope.value:.3g} to the next count, which no chance of "
-            "survival can give. Check the order of the counts; if they breed, use BRANCH_FIT."
+        raise ImpossibleSurvival(
+            About.DATA,
+            f"each individual adds {slope.value:.3g} to the next count, which no chance of "
+            "survival can give. Check the order of the counts.",
         )
     present, following = moves.counts @ moves.before, moves.counts @ moves.after
     survival = float(np.clip(slope.value, 0.0, 1.0))

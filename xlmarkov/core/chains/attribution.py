@@ -7,10 +7,14 @@ from xlmarkov import limits
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Floats
 from xlmarkov.core.chains.counting import Sequences, histories_of
+from xlmarkov.errors import About
 
 
 def removal_effects(paths: Sequences, conversions: Floats, nulls: Floats, order: int) -> Floats:
-    """The share of conversions lost when every move into a channel goes to null instead."""
+    """The share of conversions lost when every move into a channel goes to null instead.
+
+    `conversions` and `nulls` are `(paths,)`, and the result is `(channels,)`.
+    """
     channels, lengths = paths.size, np.diff(paths.bounds)
     # Each path begins with `order` copies of a start state, so that every step has a history.
     codes = np.insert(paths.codes, paths.bounds[:-1].repeat(order), channels)
@@ -24,7 +28,7 @@ def removal_effects(paths: Sequences, conversions: Floats, nulls: Floats, order:
     )
     converting = np.bincount(row[padded.bounds[1:] - 1], conversions, size) / visits
     limits.require_work(
-        "paths", 100.0 * (lengths.max() + 1) ** 0.5 * (onward.nnz + size) * channels
+        About.DATA, 100.0 * (lengths.max() + 1) ** 0.5 * (onward.nnz + size) * channels
     )
     # Follow a unit of traffic with each channel removed, and then with none, until none is left.
     passable = histories[:, -1:] != np.append(np.arange(channels), -1)

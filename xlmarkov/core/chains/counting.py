@@ -1,20 +1,31 @@
 """Counts of moves, kept only for the histories that occur."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
 from xlmarkov.core.backend.compiling import kernel
-from xlmarkov.errors import InputError
+from xlmarkov.errors import About, CoreError
 
 MISSING = -1
 
 
+class Factorized(NamedTuple):
+    """The distinct items in order, and each item's place among them, `(items,)`."""
+
+    distinct: Ints
+    place: Ints
+
+
 @dataclass(frozen=True)
 class Sequences:
-    """State codes end to end. Sequence k is `codes[bounds[k]:bounds[k + 1]]`."""
+    """State codes end to end. Sequence k is `codes[bounds[k]:bounds[k + 1]]`.
+
+    `codes` is `(steps,)`, with MISSING for gaps. `size` is the number of states.
+    """
 
     codes: Ints
     bounds: Ints
@@ -22,24 +33,26 @@ class Sequences:
 
     @property
     def ages(self) -> Ints:
-        """Each step's position within its own sequence."""
+        """Each step's position within its own sequence, `(steps,)`."""
         return np.arange(len(self.codes)) - np.repeat(self.bounds[:-1], np.diff(self.bounds))
 
     def window_ends(self, length: int) -> Ints:
-        """The last step of each complete window. Windows start afresh after every break."""
+        """The last step of each complete window, `(windows,)`. They start afresh after a break."""
         steps, joined = np.arange(len(self.codes)), self.arrivals()
         ages = steps - np.maximum.accumulate(np.where(joined, 0, steps))
         ends = np.flatnonzero((ages % length == length - 1) & (self.codes >= 0))
         if not len(ends):
-            raise InputError(f"n: the data hold no {length} values in a row. Use a shorter window.")
+            raise CoreError(
+                About.HORIZON, f"the data hold no {length} values in a row. Use a shorter window."
+            )
         return ends
 
     def arrivals(self, origins: Ints | None = None) -> Flags:
-        """The steps that a move enters."""
+        """Whether a move enters each step, `(steps,)`."""
         return np.append(False, self.moves(origins)[:-1])
 
     def moves(self, origins: Ints | None = None) -> Flags:
-        """The steps that a move leaves: from a state, or from a history coded in `origins`."""
+        """Whether a move leaves each step, `(steps,)`: from a state, or a history in `origins`."""
         origins = self.codes if origins is None else origins
         leaves = np.append((origins[:-1] >= 0) & (self.codes[1:] >= 0), False)
         leaves[self.bounds[1:] - 1] = False
@@ -48,20 +61,26 @@ class Sequences:
 
 @dataclass(frozen=True)
 class Counts:
-    """`table[h, j]` moves into state j after `histories[h]`, which is written oldest first."""
+    """`table[h, j]` moves into state j after `histories[h]`, which is written oldest first.
+
+    `histories` is `(histories, order)`. `table` is `(histories, states)`, with a leading axis for
+    groups or replicates.
+    """
 
     histories: Ints
     table: Floats
 
     @property
     def order(self) -> int:
+        """How many states a history holds."""
         return int(self.histories.shape[1])
 
     @property
     def size(self) -> int:
+        """The number of states."""
         return int(self.table.shape[-1])
 
-    def suffixes(self, order: int) -> tuple[Ints, Ints]:
+    def suffixes(self, order: int) -> Factorized:
         """The distinct last `order` states of the histories, and which of them each one has."""
         return distinct_rows(self.histories[:, self.order - order :])
 
@@ -74,13 +93,19 @@ class Counts:
             histories, row = single_states(self.size), self.histories[:, -1]
         return Counts(histories, pooled(self.table, row, len(histories)))
 
+    def lumped(self, group: Ints, groups: int) -> "Counts":
+        """The moves between groups of states, given each state's `group`, `(states,)`."""
+        histories, row = distinct_rows(group[self.histories])
+        return Counts(histories, pooled(pooled(self.table, row, len(histories)).T, group, groups).T)
+
 
 def single_states(size: int) -> Ints:
+    """The histories of a first-order chain, `(states, 1)`."""
     return np.arange(size)[:, None]
 
 
 def pooled(table: Floats, group: Ints, groups: int) -> Floats:
-    """The rows of `table` added up by group."""
+    """`(rows, columns)` added up by each row's `group`, into `(groups, columns)`."""
     return _pooled(floats(table), ints(group), int(groups))
 
 
@@ -93,82 +118,84 @@ def _pooled(table: Floats, group: Ints, groups: int) -> Floats:
     return sums
 
 
-def distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
-    """The distinct rows of codes in order, and each row's place among them."""
+def distinct_rows(rows: Ints) -> Factorized:
+    """The distinct rows of `(rows, width)` codes in order, and each row's place among them."""
     place = np.zeros(len(rows), np.int64)
     for column in rows.T:
-        place = rank(place * (column.max(initial=0) + 1) + column)[1]
+        place = rank(place * (column.max(initial=0) + 1) + column).place
     example = np.empty(place.max(initial=-1) + 1, np.int64)
     example[place] = np.arange(len(rows))
-    return rows[example], place
+    return Factorized(rows[example], place)
 
 
 def find_rows(rows: Ints, wanted: Ints) -> Ints:
-    """Where each wanted row of codes stands in `rows`; MISSING if it does not."""
+    """Where each row of `(wanted, width)` codes stands in `rows`, `(wanted,)`; or MISSING."""
     distinct, place = distinct_rows(np.concatenate([rows, wanted]))
     where = np.full(len(distinct), MISSING)
     where[place[: len(rows)]] = np.arange(len(rows))
     return where[place[len(rows) :]]
 
 
-def rank(keys: Array) -> tuple[Ints, Ints]:
-    """The distinct whole numbers in order, and each key's place among them."""
+def rank(keys: Array) -> Factorized:
+    """The distinct whole numbers among `(keys,)`, and each key's dense rank."""
     keys = ints(keys)
     low, high = _extremes(keys)
     if not 0 <= high - low < max(4 * len(keys), 256):
         distinct, place = np.unique(keys, return_inverse=True)
-        return distinct, place
+        return Factorized(distinct, place)
     distinct = np.flatnonzero(_present(keys, low, high)) + low
     if len(distinct) == high - low + 1:
-        return distinct, keys - low if low else keys
+        return Factorized(distinct, keys - low if low else keys)
     lookup = np.zeros(high - low + 1, np.int64)
     lookup[distinct - low] = np.arange(len(distinct))
-    return distinct, lookup[keys - low]
+    return Factorized(distinct, lookup[keys - low])
 
 
-def histories_of(sequences: Sequences, order: int) -> tuple[Ints, Ints]:
-    """The histories that occur, and which one ends at each step (MISSING where none does)."""
+def histories_of(sequences: Sequences, order: int) -> Factorized:
+    """The `(histories, order)` that occur, and which ends at each of the `(steps,)`, or MISSING."""
     codes, size = sequences.codes, sequences.size
     if order == 0:
-        return np.empty((1, 0), np.int64), np.zeros(len(codes), np.int64)
+        return Factorized(np.empty((1, 0), np.int64), np.zeros(len(codes), np.int64))
     histories, ending = single_states(size), codes
     for _ in range(order - 1):
         keys, ending = rank(_extended(ending, codes, sequences.bounds, size))
         if len(keys) and keys[0] == MISSING:
             keys, ending = keys[1:], ending - 1
-        limits.require_cells("order", len(keys) * max(size, order))
+        limits.require_cells(About.ORDER, len(keys) * max(size, order))
         histories = np.column_stack([histories[keys // size], keys % size])
-    return histories, ending
+    return Factorized(histories, ending)
 
 
 def count(
-    sequences: Sequences,
-    order: int = 1,
-    *,
-    skip: int = 0,
-    weights: Floats | None = None,
-    groups: Ints | None = None,
+    sequences: Sequences, order: int = 1, *, skip: int = 0, weights: Floats | None = None
 ) -> Counts:
-    """Count the outcomes after each sequence's first `skip`.
+    """The table `(histories, states)` of the outcomes after each sequence's first `skip`.
 
-    A move takes the weight and group of the step that it leaves. With `groups`, the table
-    gains a leading axis.
+    A move takes the weight, in `(steps,)`, of the step that it leaves.
     """
     histories, row = histories_of(sequences, order)
-    shape: tuple[int, ...] = (len(histories), sequences.size)
-    if groups is not None:
-        shape = (int(groups.max()) + 1, *shape)
-        limits.require_cells("groups", np.prod(shape, dtype=float))
-        row = np.where((row < 0) | (groups < 0), MISSING, groups * len(histories) + row)
-    table = np.zeros(shape)
-    given = np.empty(0) if weights is None else floats(weights)
-    flat = table.reshape(-1, sequences.size)
-    _tally(row, sequences.codes, sequences.bounds, max(skip, min(order, 1)), given, flat)
+    table = np.zeros((len(histories), sequences.size))
+    weights = None if weights is None else floats(weights)
+    _tally(row, sequences.codes, sequences.bounds, max(skip, min(order, 1)), weights, table)
     return Counts(histories, table)
 
 
+def count_by_group(
+    sequences: Sequences, groups: Ints, order: int = 1, *, weights: Floats | None = None
+) -> Counts:
+    """Tables `(groups, histories, states)`. A move takes the group of the step that it leaves."""
+    histories, row = histories_of(sequences, order)
+    shape = (int(groups.max()) + 1, len(histories), sequences.size)
+    limits.require_cells(About.GROUPS, np.prod(shape, dtype=float))
+    row = np.where((row < 0) | (groups < 0), MISSING, groups * len(histories) + row)
+    table = np.zeros((shape[0] * shape[1], sequences.size))
+    weights = None if weights is None else floats(weights)
+    _tally(row, sequences.codes, sequences.bounds, min(order, 1), weights, table)
+    return Counts(histories, table.reshape(shape))
+
+
 def first_states(sequences: Sequences) -> Ints:
-    """The first observed state of each sequence that has one."""
+    """The first observed state of each sequence that has one, `(sequences,)`."""
     seen = np.append(np.flatnonzero(sequences.codes >= 0), len(sequences.codes))
     earliest = seen[np.searchsorted(seen, sequences.bounds[:-1])]
     return ints(sequences.codes[earliest[earliest < sequences.bounds[1:]]])
@@ -206,10 +233,13 @@ def _extended(ending: Ints, codes: Ints, bounds: Ints, size: int) -> Ints:
 
 
 @kernel
-def _tally(row: Ints, codes: Ints, bounds: Ints, skip: int, weights: Floats, table: Floats) -> None:
-    weighted = len(weights) > 0
+def _tally(
+    row: Ints, codes: Ints, bounds: Ints, skip: int, weights: Floats | None, table: Floats
+) -> None:
     for k in range(len(bounds) - 1):
         for t in range(bounds[k] + skip, bounds[k + 1]):
             origin, end = row[np.uint64(max(t - 1, 0))], codes[np.uint64(t)]
             if origin | end >= 0:
-                table[np.uint64(origin), np.uint64(end)] += weights[t - 1] if weighted else 1.0
+                table[np.uint64(origin), np.uint64(end)] += (
+                    1.0 if weights is None else weights[t - 1]
+                )

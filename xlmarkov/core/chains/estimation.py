@@ -8,18 +8,21 @@ import scipy
 from xlmarkov.core.arrays import Flags, Floats, normalized
 from xlmarkov.core.chains.counting import Counts
 from xlmarkov.core.streams import steadied
-from xlmarkov.errors import InputError
+from xlmarkov.errors import About, CoreError
 
 Unvisited: TypeAlias = Literal["absorb", "uniform"]
 
 
 def staying(counts: Counts) -> Flags:
-    """The cells in which the newest state repeats."""
+    """The cells in which the newest state repeats, `(histories, states)`."""
     return np.asarray((counts.histories[:, -1:] == np.arange(counts.size)).reshape(-1, counts.size))
 
 
 def with_prior(counts: Counts, prior: Floats | float | None) -> Counts:
-    """Add pseudo-counts. One number spares absorbing states, so that the dead stay dead."""
+    """Add a Dirichlet prior's pseudo-counts: `(histories, states)`, or one number.
+
+    One number spares absorbing states, so that the dead stay dead.
+    """
     if prior is None:
         return counts
     if np.ndim(prior) == 0 and counts.order:
@@ -31,7 +34,7 @@ def with_prior(counts: Counts, prior: Floats | float | None) -> Counts:
 
 
 def estimate(counts: Counts, unvisited: Unvisited | None = None) -> Floats:
-    """The maximum-likelihood matrix. Rows with no counts are NaN, unless a rule fills them."""
+    """The maximum-likelihood `(histories, states)` matrix. Empty rows are NaN or follow a rule."""
     matrix = normalized(counts.table)
     if unvisited is None or counts.order == 0:
         return matrix
@@ -51,13 +54,17 @@ def posterior_draw(counts: Counts, rng: np.random.Generator) -> Counts:
 
 
 def from_shares(before: Floats, after: Floats) -> Floats:
-    """The matrix that best carries each row of shares to the next period's, in least squares."""
+    """The `(states, states)` matrix that best carries shares, `(periods, states)`, to the next.
+
+    It is the restricted least-squares estimate, by non-negative least squares.
+    """
     size = before.shape[1]
     singular = np.linalg.svd(before, compute_uv=False)
     if len(singular) < size or singular[-1] < 1e-9 * singular[0]:
-        raise InputError(
-            f"totals: they do not identify the matrix. {size} states need at least {size + 1} "
-            "periods in a row in which the shares really vary. Add periods, or merge states."
+        raise CoreError(
+            About.DATA,
+            f"they do not identify the matrix. {size} states need at least {size + 1} "
+            "periods in a row in which the shares really vary. Add periods, or merge states.",
         )
     basis, triangle = np.linalg.qr(before)
     firmly = 1e5 * singular[0]  # The weight that holds each row's sum at 1.

@@ -11,22 +11,30 @@ from xlmarkov.core.backend.compiling import kernel
 
 @dataclass(frozen=True)
 class Classes:
-    """Communicating classes, numbered by their first state."""
+    """Communicating classes, numbered by their first state.
+
+    `of_state` is `(states,)` and `closed` is `(classes,)`.
+    """
 
     of_state: Ints
     closed: Flags
 
     def members(self, number: int) -> Ints:
+        """The states of one class, `(members,)`."""
         return np.flatnonzero(self.of_state == number)
 
     @property
     def recurrent(self) -> Flags:
+        """Whether each state's class is closed, `(states,)`."""
         return self.closed[self.of_state]
 
 
 @kernel
 def distances(matrix: Floats, sources: Flags, backward: bool) -> Ints:
-    """Fewest moves from the sources to each state (to them, if `backward`); -1 if there is none."""
+    """Fewest moves from the sources (to them, if `backward`), or -1, by breadth-first search.
+
+    `matrix` is `(states, states)`; `sources` and the result are `(states,)`.
+    """
     size = len(matrix)
     distance = np.full(size, -1, np.int64)
     queue = np.empty(size, np.int64)
@@ -49,11 +57,12 @@ def distances(matrix: Floats, sources: Flags, backward: bool) -> Ints:
 
 
 def reaching(matrix: Floats, targets: Flags) -> Flags:
-    """The states that can reach a target, the targets included."""
+    """Whether each state is a target or can reach one, `(states,)`."""
     return distances(matrix, targets, True) >= 0
 
 
 def classify(matrix: Floats) -> Classes:
+    """The communicating classes of a `(states, states)` matrix: its strong components."""
     size = len(matrix)
     origin = np.arange(size) == 0
     if reaching(matrix, origin).all() and distances(matrix, origin, False).min() >= 0:
@@ -70,7 +79,7 @@ def classify(matrix: Floats) -> Classes:
 
 
 def period(matrix: Floats, members: Ints) -> int:
-    """The period of one class; 0 for a state that can never return."""
+    """The period of the class with these `(members,)`; 0 for a state that can never return."""
     if matrix[members, members].any():
         return 1
     within = matrix[np.ix_(members, members)]

@@ -9,18 +9,25 @@ from xlmarkov.core.arrays import Flags, Floats, floats
 from xlmarkov.core.backend.blas import workspace
 from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains import graph, linear
-from xlmarkov.core.elimination import eliminate
-from xlmarkov.errors import InputError
+from xlmarkov.core.elimination import gth_eliminate
+from xlmarkov.errors import About, CoreError
+
+
+class PassageOverflow(CoreError):
+    """Mean passage times too large for floating point."""
 
 
 @dataclass(frozen=True)
 class Hitting:
+    """Hitting probabilities and mean hitting times, each `(states,)`."""
+
     chance: Floats
     mean_steps: Floats
     mean_steps_given_hit: Floats
 
 
 def hit(matrix: Floats, targets: Flags, avoid: Flags) -> Hitting:
+    """First-step analysis of reaching `targets` before `avoid`, which are both `(states,)`."""
     stopped = np.where((targets | avoid)[:, None], 0.0, matrix)
     hopeless = ~graph.reaching(stopped, targets)
     certain = ~graph.reaching(stopped, hopeless)
@@ -31,13 +38,13 @@ def hit(matrix: Floats, targets: Flags, avoid: Flags) -> Hitting:
     return Hitting(chance[:, 0], np.where(certain, given_hit, np.inf), given_hit)
 
 
-def visits(matrix: Floats, recurrent: Flags) -> Floats:
-    """The expected visits to each transient state from each, the start included."""
+def fundamental_matrix(matrix: Floats, recurrent: Flags) -> Floats:
+    """The expected visits, the start included: `(transient states, transient states)`."""
     return linear.accumulated(matrix, recurrent, np.eye(len(matrix))[:, ~recurrent])[~recurrent]
 
 
 def passage_times(matrix: Floats) -> Floats:
-    """The mean steps from each state to each; infinite unless arrival is certain."""
+    """Mean first-passage times, `(states, states)`; infinite unless arrival is certain."""
     classes, size = graph.classify(matrix), len(matrix)
     times = np.full((size, size), np.inf)
     recurrent, closed = classes.recurrent, np.flatnonzero(classes.closed)
@@ -88,9 +95,9 @@ def _all_passages(matrix: Floats, durations: Floats | None = None) -> Floats:
         order = (np.arange(size) + shift) % size
         front = floats(np.column_stack([matrix[np.ix_(order, order)], durations[order]]))
         pivots = np.empty(count)
-        eliminate(front, count, size, pivots, workspace())
+        gth_eliminate(front, count, size, pivots, workspace())
         if not pivots.min() > 1e-300:
-            raise InputError("matrix: some passage times exceed 1e300. Use MC_HIT for one target.")
+            raise PassageOverflow(About.MODEL, "some passage times exceed 1e300.")
         kept = _all_passages(front[count:, count:-1], front[count:, -1])
         direct = front[:count, -1:] + front[:count, count:-1] @ kept
         censored = scipy.linalg.solve_triangular(

@@ -8,23 +8,23 @@ from xlmarkov.core.arrays import Flags, Floats, Ints, floats
 from xlmarkov.core.backend.blas import workspace
 from xlmarkov.core.backend.compiling import kernel, summing_kernel
 from xlmarkov.core.chains.graph import Classes, distances
-from xlmarkov.core.elimination import eliminate
+from xlmarkov.core.elimination import gth_eliminate
 
 
 def stationary(matrix: Floats) -> Floats:
-    """The stationary law of an irreducible chain."""
+    """The stationary law, `(states,)`, of an irreducible `(states, states)` chain, by GTH."""
     size = len(matrix)
     order = _farthest_first(matrix, np.arange(size) == size - 1)
     front = _submatrix(matrix, order, 0)
     pivots = np.empty(size)
-    eliminate(front, size - 1, size, pivots, workspace())
+    gth_eliminate(front, size - 1, size, pivots, workspace())
     law = np.empty(size)
     law[order] = _balance(front, pivots)
     return law
 
 
 def class_laws(matrix: Floats, classes: Classes) -> Floats:
-    """Each state's stationary share within its own class; 0 for transient states."""
+    """Each state's stationary share within its own class, `(states,)`; 0 if it is transient."""
     if len(classes.closed) == 1:
         return stationary(matrix)
     law = np.zeros(len(matrix))
@@ -35,13 +35,13 @@ def class_laws(matrix: Floats, classes: Classes) -> Floats:
 
 
 def class_chances(matrix: Floats, classes: Classes) -> Floats:
-    """The chance of ending in each closed class (columns) from each state (rows)."""
+    """The absorption probabilities, `(states, closed classes)`."""
     membership = floats(classes.of_state[:, None] == np.flatnonzero(classes.closed))
     return harmonic(matrix, classes.recurrent, membership)
 
 
 def long_run(matrix: Floats, classes: Classes, start: Floats | None = None) -> Floats:
-    """The long-run share of time in each state. `start` is needed for several closed classes."""
+    """The long-run share of time, `(states,)`. Several closed classes need a `start` law."""
     law = class_laws(matrix, classes)
     if start is None or classes.closed.sum() == 1:
         return law
@@ -51,7 +51,10 @@ def long_run(matrix: Floats, classes: Classes, start: Floats | None = None) -> F
 
 
 def harmonic(matrix: Floats, boundary: Flags, values: Floats) -> Floats:
-    """The expected row of `values` at the first boundary state; 0 where none is ever reached."""
+    """The expected row of `values` at the first `boundary` state; 0 where none is ever reached.
+
+    This is the Dirichlet problem. `values` and the result are `(states, columns)`.
+    """
     on_arrival = matrix[:, boundary] @ values[boundary]
     result = accumulated(matrix, boundary, on_arrival)
     result[boundary] = values[boundary]
@@ -59,7 +62,7 @@ def harmonic(matrix: Floats, boundary: Flags, values: Floats) -> Floats:
 
 
 def accumulated(matrix: Floats, stop: Flags, rewards: Floats) -> Floats:
-    """The expected sum of each column of `rewards` over the steps taken before stopping.
+    """The expected sum of `rewards`, `(states, columns)`, before stopping, by GTH elimination.
 
     The walk stops in `stop`, and wherever it can no longer reach `stop`.
     """
@@ -71,7 +74,7 @@ def accumulated(matrix: Floats, stop: Flags, rewards: Floats) -> Floats:
     front = _submatrix(matrix, order, 1 + rewards.shape[1])
     front[:, count] = (matrix @ outside)[order]
     front[:, count + 1 :] = rewards[order]
-    eliminate(front, count, count + 1, np.empty(count), workspace())
+    gth_eliminate(front, count, count + 1, np.empty(count), workspace())
     totals = floats(front[:, count + 1 :])
     _substitute(front, totals)
     result = np.zeros(rewards.shape)

@@ -17,7 +17,10 @@ _BRANCH_WORK = 1e8
 
 
 def whole_power(matrix: Floats, n: int) -> Floats:
-    """Rows are rescaled after each product, or rounding would compound over a huge `n`."""
+    """A whole power of a `(states, states)` chain, by repeated squaring.
+
+    Rows are rescaled after each product, or rounding would compound over a huge `n`.
+    """
     result = np.eye(len(matrix))
     for bit in f"{n:b}":
         result = result @ result
@@ -26,9 +29,10 @@ def whole_power(matrix: Floats, n: int) -> Floats:
 
 
 def logarithm(matrix: Floats) -> Array:
-    """The principal logarithm: complex if an eigenvalue is negative, and finite if one is 0.
+    """The principal logarithm, `(states, states)`.
 
-    By inverse scaling and squaring. SciPy's `logm` draws random numbers to choose its degree.
+    It is complex if an eigenvalue is negative, and finite if one is 0. By inverse scaling and
+    squaring. SciPy's `logm` draws random numbers to choose its degree.
     """
     triangle, basis = scipy.linalg.schur(matrix)
     eye = np.eye(len(matrix))
@@ -50,7 +54,7 @@ def logarithm(matrix: Floats) -> Array:
 
 
 def principal_power(matrix: Floats, n: float) -> Array:
-    """Complex if an eigenvalue is negative."""
+    """The principal power, `(states, states)`, by eigenvalues. Complex if one is negative."""
     values, vectors = np.linalg.eig(matrix)
     if np.linalg.cond(vectors) > _WORST_BASIS:
         return power_by_logarithm(matrix, n)
@@ -59,13 +63,13 @@ def principal_power(matrix: Floats, n: float) -> Array:
 
 
 def power_by_logarithm(matrix: Floats, n: float) -> Array:
-    """The principal power, of a matrix that may lack a full set of eigenvectors."""
+    """The principal power, `(states, states)`, even without a full set of eigenvectors."""
     exponent = n * logarithm(matrix)
     return np.asarray(scipy.linalg.expm(exponent) if np.isfinite(exponent).all() else exponent)
 
 
 def real_roots(matrix: Floats, order: int) -> Iterator[Floats]:
-    """Real matrices whose power of this order is `matrix`, the nearest to principal first."""
+    """Real `(states, states)` roots of this order, the nearest to principal first."""
 
     def choices(value: complex) -> list[complex]:
         size = abs(value) ** (1 / order)
@@ -82,7 +86,7 @@ def real_roots(matrix: Floats, order: int) -> Iterator[Floats]:
 
 
 def real_logarithms(matrix: Floats) -> Iterator[Floats]:
-    """Real matrices whose exponential is `matrix`, the nearest to principal first."""
+    """Real `(states, states)` logarithms, the nearest to principal first."""
 
     def choices(value: complex) -> list[complex]:
         if value.imag:

@@ -11,6 +11,7 @@ from xlmarkov import limits
 from xlmarkov.core.arrays import Array, Floats, normalized
 from xlmarkov.core.chains import simulation, sums
 from xlmarkov.core.sampling import draws
+from xlmarkov.errors import About
 
 # Abate and Whitt's inversion: the error is exp(-_DAMPING), and rounding grows by the exponential
 # of _DAMPING / (2 _SPLIT). The tail of the series is averaged over _EULER partial sums.
@@ -19,7 +20,10 @@ _DAMPING, _SPLIT, _EULER = 30.0, 3, 24
 
 @dataclass(frozen=True)
 class Rain:
-    """State 0 is dry. `shapes[i]` and `scales[i]` describe a wet day that follows state i."""
+    """State 0 is dry. `shapes[i]` and `scales[i]` describe a wet day that follows state i.
+
+    `matrix` is `(2, 2)`, and the others are `(2,)`.
+    """
 
     matrix: Floats
     shapes: Floats
@@ -27,9 +31,11 @@ class Rain:
 
     @cached_property
     def law(self) -> Floats:
+        """The stationary chances of dry and wet, `(2,)`."""
         return normalized(self.matrix[[1, 0], [0, 1]])
 
     def moments(self, days: int) -> sums.Moments:
+        """The moments of one day's rain, and of the total over `days`."""
         means = np.outer(self.shapes * self.scales, [0, 1])
         return sums.moments(self.matrix, self.law, means, means * self.scales[:, None], days)
 
@@ -39,7 +45,7 @@ class Rain:
         return sums.transform(self.matrix * factors, days, self.law)
 
     def total_cdf(self, days: int, totals: Floats) -> Floats:
-        """The law of the total, to 1e-12, by inverting its Laplace transform."""
+        """The total's distribution function, `(totals,)`, to 1e-12, by Laplace inversion."""
         none = float(self._expected_product(np.zeros(2), days))
         mean, sds = (self.shapes * self.scales).max(), np.sqrt(self.shapes) * self.scales
         certain = days * mean + 12 * math.sqrt(days) * sds.max() + 70 * self.scales.max()
@@ -49,8 +55,8 @@ class Rain:
         terms = 30 + 3 * totals[inside] / (
             sds.min() * np.sqrt(np.maximum(totals[inside] / mean, 1))
         )
-        limits.require_work("x", 3e3 * terms.sum() * math.log2(days + 1))
-        limits.require_cells("model", 100 * terms.max(initial=0))
+        limits.require_work(About.HORIZON, 3e3 * terms.sum() * math.log2(days + 1))
+        limits.require_cells(About.MODEL, 100 * terms.max(initial=0))
         for k, count in zip(inside, terms):
             chances[k] = none + max(self._inverted(days, totals[k], int(count), none), 0.0)
         return np.minimum(chances, 1.0)
@@ -67,16 +73,18 @@ class Rain:
         return float(math.exp(_DAMPING / (2 * _SPLIT)) / (_SPLIT * total) * (partial @ weights))
 
     def normal_cdf(self, days: int, totals: Floats) -> Floats:
+        """The central-limit approximation to `total_cdf`, `(totals,)`."""
         moments = self.moments(days)
         spread = np.sqrt(days * moments.asymptotic_variance)
         return np.asarray(scipy.special.ndtr((totals - moments.total_mean) / spread))
 
     def maximum_cdf(self, days: int, amounts: Floats) -> Floats:
+        """The distribution function of the wettest day's rain, `(amounts,)`."""
         below = scipy.special.gammainc(self.shapes, np.maximum(amounts, 0)[:, None] / self.scales)
         return np.where(amounts < 0, 0.0, np.minimum(self._expected_product(below, days), 1.0))
 
     def gumbel_cdf(self, days: int, amounts: Floats) -> Floats:
-        """Undefined unless more than one wet day is expected."""
+        """Gumbel's approximation to it, `(amounts,)`. NaN unless over one wet day is expected."""
         wet = days * self.law * self.matrix[:, 1]
         if wet.sum() <= 1 + 1e-12:
             return np.full(len(amounts), np.nan)
@@ -91,6 +99,7 @@ class Rain:
         return np.asarray(np.exp(-np.exp(-rate * (amounts - mode))))
 
     def simulate(self, days: int, paths: int, rng: np.random.Generator) -> Floats:
+        """Daily amounts, `(days, paths)`, from a stationary start."""
         states = simulation.paths(self.matrix[None], draws(self.law, paths, rng), days + 1, rng)
         amounts, wet = np.zeros((days, paths)), states[1:] == 1
         before = states[:-1][wet]

@@ -1,10 +1,12 @@
-"""Count tables drawn from a fitted chain, in the same design as the data."""
+"""Resampling designs: ways to draw count tables like the one observed."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
+import scipy
 
 from xlmarkov.core.arrays import Floats, Ints, floats, ints
 from xlmarkov.core.backend.compiling import kernel
@@ -15,16 +17,82 @@ from xlmarkov.core.chains.counting import (
     histories_of,
     pooled,
     rank,
+    single_states,
 )
+from xlmarkov.core.inference import critical_t
 from xlmarkov.core.sampling import Sampler, draw, sampler
 
 _BATCH = 60_000  # Moves or cells at a time: few enough to stay in the processor's cache.
 _LOOKUP_KEYS = 1 << 20
 
 
+class Design(Protocol):
+    """A way to draw count tables."""
+
+    @property
+    def work(self) -> float:
+        """The cost of one table, in simulated moves."""
+
+    def tables(self, laws: Floats, replicates: int, rng: np.random.Generator) -> Iterator[Counts]:
+        """Batches `(replicates, histories, states)`, from the `(histories, states)` `laws`.
+
+        A design that conditions on the data ignores `laws`.
+        """
+
+
 @dataclass(frozen=True)
-class RowTotals:
-    """Each row of a count table is drawn again, with its own total."""
+class ClusterBootstrap(Design):
+    """The cluster bootstrap: whole sequences are drawn, which respects their differences."""
+
+    kinds: scipy.sparse.csr_array
+    """The flat table of counts (rows) of each kind of member."""
+    frequencies: Floats
+    size: int
+
+    @classmethod
+    def of(cls, sequences: Sequences, weights: Floats | None = None) -> "ClusterBootstrap":
+        """Each sequence is a cluster. `weights` is `(steps,)`."""
+        codes, size, steps = sequences.codes, sequences.size, np.flatnonzero(sequences.moves())
+        members = np.searchsorted(sequences.bounds, steps, "right") - 1
+        entries = np.ones(len(steps)) if weights is None else weights[steps]
+        places = (members, codes[steps] * size + codes[steps + 1])
+        tables = scipy.sparse.csr_array((entries, places), (len(sequences.bounds) - 1, size**2))
+        # Members with the same counts are drawn as one kind, found by a random projection.
+        keys = tables @ np.random.default_rng(0).random((size**2, 2)) @ [1, 1j]
+        used = np.flatnonzero(keys)
+        _, examples, frequencies = np.unique(keys[used], return_index=True, return_counts=True)
+        return cls(tables[used[examples]].T.tocsr(), floats(frequencies), size)
+
+    @property
+    def work(self) -> float:
+        return float(0.1 * self.kinds.nnz + min(self.frequencies.sum(), 8 * len(self.frequencies)))
+
+    @property
+    def effective_count(self) -> float:
+        """Kish's count of members: fewer than there are, if some weigh far more than others."""
+        totals = self.kinds.sum(axis=0)
+        return float((self.frequencies @ totals) ** 2 / (self.frequencies @ totals**2))
+
+    def tables(self, laws: Floats, replicates: int, rng: np.random.Generator) -> Iterator[Counts]:
+        count, kinds = int(self.frequencies.sum()), len(self.frequencies)
+        kind_of = np.repeat(np.arange(kinds), self.frequencies.astype(int))
+        for _ in range(replicates):
+            if count > 8 * kinds:
+                chosen = rng.multinomial(count, self.frequencies / count)
+            else:
+                chosen = np.bincount(kind_of[rng.integers(count, size=count)], minlength=kinds)
+            yield Counts(single_states(self.size), (self.kinds @ chosen).reshape(1, -1, self.size))
+
+    def tail(self, level: float) -> float:
+        """Percentiles of few members are too narrow: widen them as a t interval is."""
+        count = max(self.effective_count, 2.0)
+        reach = critical_t(level, count - 1) * (count / (count - 1)) ** 0.5
+        return float(scipy.special.ndtr(-reach))
+
+
+@dataclass(frozen=True)
+class ProductMultinomial(Design):
+    """Product-multinomial sampling: each row of the counts is drawn again, with its own total."""
 
     counts: Counts
 
@@ -33,7 +101,7 @@ class RowTotals:
         return 6.0 * self.counts.table.size
 
     def tables(self, laws: Floats, replicates: int, rng: np.random.Generator) -> Iterator[Counts]:
-        """Batches of tables, along a leading axis. `laws` has a row for each row of the counts."""
+        """`laws` has a row for each row of the counts."""
         totals = ints(np.rint(np.minimum(self.counts.table.sum(axis=-1), 1e18)))
         laws = np.where(np.isnan(laws), 1 / self.counts.size, laws)
         batch = max(_BATCH // self.counts.table.size, 1)
@@ -43,8 +111,8 @@ class RowTotals:
 
 
 @dataclass(frozen=True)
-class Shuffles:
-    """The next states are dealt out again among the rows of each pool, which keeps all totals.
+class FixedMargins(Design):
+    """The permutation test by whole tables: the rows of each pool are drawn with fixed margins.
 
     A null estimated from a handful of moves has zeros and extremes that the true chain lacks, so
     tables drawn from it vary too little, and a test rejects too often. Shuffling estimates nothing.
@@ -112,15 +180,15 @@ def _hypergeometric(good: float, bad: float, taken: float, rng: np.random.Genera
 
 
 @dataclass(frozen=True)
-class Stretches:
-    """Each unbroken stretch of the data is drawn again, from its own start and at its own length.
+class ParametricBootstrap(Design):
+    """Each unbroken stretch of the data is simulated, from its own start and at its own length.
 
     A history is a number in base `size`. With `groups`, histories gain the group as a first column.
     """
 
     starts: Ints
     lengths: Ints
-    groups: Ints
+    groups: Ints | None
     size: int
     order: int
     null_histories: Ints
@@ -128,12 +196,13 @@ class Stretches:
     @classmethod
     def of(
         cls, sequences: Sequences, order: int, null_histories: Ints, groups: Ints | None = None
-    ) -> "Stretches":
+    ) -> "ParametricBootstrap":
+        """`null_histories` is `(histories, order of the null)`, and `groups` is `(steps,)`."""
         histories, row = histories_of(sequences, order)
         moves = sequences.moves(row)
         edges = np.flatnonzero(np.diff(moves, prepend=False))
         starts = _keys(histories[row[edges[::2]]], sequences.size)
-        per_move = np.empty(0, np.int64) if groups is None else ints(groups[moves])
+        per_move = None if groups is None else ints(groups[moves])
         return cls(
             starts, edges[1::2] - edges[::2], per_move, sequences.size, order, null_histories
         )
@@ -144,14 +213,14 @@ class Stretches:
         return moves + min(moves, float(self.size) ** self.order) * self.size
 
     def tables(self, laws: Floats, replicates: int, rng: np.random.Generator) -> Iterator[Counts]:
-        """Batches of tables, along a leading axis. `laws` has a row for each null history."""
+        """`laws` has a row for each null history."""
         known = ~np.isnan(laws[:, 0])
         keys = _keys(self.null_histories[known], self.size)
         table = sampler(laws[known][np.argsort(keys)])
         keys = np.sort(keys)
         short, long = self.size ** self.null_histories.shape[1], self.size**self.order
-        lookup = np.full(short if short <= _LOOKUP_KEYS else 0, -1)
-        if len(lookup):
+        lookup = np.full(short, -1) if short <= _LOOKUP_KEYS else None
+        if lookup is not None:
             lookup[keys] = np.arange(len(keys))
         moves = int(self.lengths.sum())
         batch = max(_BATCH // moves, 1)
@@ -165,7 +234,7 @@ class Stretches:
     def _counted(self, origins: Ints, ends: Ints) -> Counts:
         keys, row = rank(origins.ravel())
         histories = keys[:, None] // self.size ** np.arange(self.order)[::-1] % self.size
-        if len(self.groups):
+        if self.groups is not None:
             pairs, row = distinct_rows(np.column_stack([np.tile(self.groups, len(ends)), row]))
             histories = np.column_stack([pairs[:, 0], histories[pairs[:, 1]]])
         tables = np.zeros((len(ends), len(histories), self.size))
@@ -181,7 +250,7 @@ def _keys(histories: Ints, size: int) -> Ints:
 def _redraw(
     table: Sampler,
     keys: Ints,
-    lookup: Ints,
+    lookup: Ints | None,
     short: int,
     long: int,
     starts: Ints,
@@ -197,7 +266,7 @@ def _redraw(
             key = starts[stretch]
             recent, stop = key % short, move + length
             while move < stop:
-                if len(lookup):
+                if lookup is not None:
                     row = lookup[recent]
                 else:
                     row = min(np.searchsorted(keys, recent), len(keys) - 1)

@@ -19,7 +19,7 @@ _ROUNDING = 1e-12
 
 
 def nearest_power(matrix: Floats, n: float, tolerance: float = round_trip.TOLERANCE) -> Fit:
-    """A valid matrix for `n` steps: an exact one if found, else the nearest on the round trip."""
+    """A valid `(states, states)` matrix for `n` steps: exact, or nearest on the round trip."""
     if n == int(n):
         return Fit(whole_power(matrix, int(n)), matrix)
     if n < _INSTANT:
@@ -51,7 +51,7 @@ def nearest_power(matrix: Floats, n: float, tolerance: float = round_trip.TOLERA
 
 
 def repaired_power(matrix: Floats, n: float) -> Floats:
-    """The principal power, made valid row by row: no search and no check, for use on resamples."""
+    """The principal power, `(states, states)`, made valid row by row, with no search or check."""
     if n == int(n):
         return whole_power(matrix, int(n))
     power = _principal(matrix, n)
@@ -63,7 +63,7 @@ def repaired_power(matrix: Floats, n: float) -> Floats:
 
 
 def nearest_valid(rows: Array) -> Floats:
-    """Each row's nearest law, in least squares."""
+    """The Euclidean projection of each row of `(rows, states)` onto the probability simplex."""
     rows = np.where(abs(rows) < 1e-15, 0.0, rows)
     falling = -np.sort(-rows, axis=1)
     shifts = ((np.cumsum(falling, axis=1) - 1) / np.arange(1, rows.shape[1] + 1)).max(axis=1)

@@ -26,13 +26,14 @@ _MOST_STARTS = 3
 
 
 class Fit(NamedTuple):
-    """An answer, and what its round trip gives for the matrix."""
+    """A root or generator, and what its round trip gives. Both are `(states, states)`."""
 
     answer: Floats
     back: Floats
 
 
 def least_tolerance(matrix: Floats, fit: Fit) -> float:
+    """The least tolerance that accepts the fit."""
     return float(_misses(matrix, fit).max())
 
 
@@ -48,6 +49,7 @@ def _misses(matrix: Floats, fit: Fit) -> Floats:
 
 
 def accepted(matrix: Floats, fit: Fit, tolerance: float) -> bool:
+    """Whether every miss is within the tolerance, or within 2% of its entry."""
     return least_tolerance(matrix, fit) <= tolerance
 
 
@@ -58,7 +60,7 @@ def nearer(matrix: Floats, *fits: Fit) -> Fit:
 
 @dataclass
 class Search:
-    """Looks for non-negative moves that `trip` turns into `matrix`."""
+    """Looks for non-negative moves that `trip` turns into `matrix`, by L-BFGS-B with penalties."""
 
     matrix: Floats
     trip: Callable[[Floats], Floats]
@@ -72,7 +74,10 @@ class Search:
     trips: int = 0
 
     def nearest(self, starts: Iterable[Floats], tolerance: float) -> Fit:
-        """A tolerance above the default changes nothing: accepting more must not give worse."""
+        """The best fit found from `starts`, which are each `(states, states)`.
+
+        A tolerance above the default changes nothing: accepting more must not give worse.
+        """
         best = self._best_of(iter(starts))
         if tolerance < least_tolerance(self.matrix, best) <= TOLERANCE:
             return self._tightened(best, tolerance, TOLERANCE)

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlmarkov.core.arrays import Array, Flags, Floats, Ints
+from xlmarkov.core.arrays import Array, Flags, Floats
 from xlmarkov.core.chains import linear
 
 
 @dataclass(frozen=True)
 class Moments:
+    """Of one step's score and of the total. The asymptotic variance is the total's, per step."""
+
     mean: float
     variance: float
     asymptotic_variance: float
@@ -18,7 +20,7 @@ class Moments:
 
 
 def visit_law(matrix: Floats, targets: Flags, steps: int, start: Floats) -> Floats:
-    """The chance of 0, 1, ..., `steps` visits to the targets."""
+    """The chance of each number of visits, `(steps + 1,)`, to the `(states,)` `targets`."""
     joint = np.zeros((steps + 2, len(matrix)))
     joint[1] = start
     for step in range(steps):
@@ -28,7 +30,10 @@ def visit_law(matrix: Floats, targets: Flags, steps: int, start: Floats) -> Floa
 
 
 def moments(matrix: Floats, law: Floats, means: Floats, variances: Floats, steps: int) -> Moments:
-    """For a stationary chain whose move from i to j scores with that mean and variance."""
+    """For a stationary chain whose move from i to j scores with that mean and variance.
+
+    `matrix`, `means` and `variances` are `(states, states)`, and `law` is `(states,)`.
+    """
     size, flows = len(matrix), law[:, None] * matrix
     mean = float((flows * means).sum())
     centred = means - mean
@@ -50,15 +55,8 @@ def moments(matrix: Floats, law: Floats, means: Floats, variances: Floats, steps
 
 
 def transform(weighted: Array, steps: int, start: Floats) -> Array:
-    """The expected product of factors. `weighted` is the matrix times them, or a stack of such."""
+    """The expected product of factors, `(...)`.
+
+    `weighted` is the matrix times the factors, `(..., states, states)`.
+    """
     return np.asarray(np.linalg.matrix_power(weighted, steps).sum(axis=-1) @ start)
-
-
-def thick_cells(expected: Floats) -> Ints:
-    """Joins neighbouring cells until each expects 5 or more. Returns each cell's group."""
-    groups, group, total = np.zeros(len(expected), np.int64), 0, 0.0
-    for cell, count in enumerate(expected):
-        groups[cell], total = group, total + count
-        if total >= 5:
-            group, total = group + 1, 0.0
-    return np.minimum(groups, max(group - 1, 0))

@@ -9,7 +9,7 @@ from xlmarkov.core.arrays import Floats, floats, normalized
 
 @dataclass(frozen=True)
 class Weighted:
-    """For each origin (row) and next state, the sum of the weights and of their squares."""
+    """The sums of the moves' weights and of their squares, each `(histories, states)`."""
 
     sums: Floats
     squares: Floats
@@ -24,12 +24,12 @@ class Weighted:
         return size, shares * (1 - shares) / size, sandwich / totals**2
 
     def sample_sizes(self) -> Floats:
-        """For each share, how many unweighted moves would fix it as well."""
+        """How many unweighted moves would fix each share as well, `(histories, states)`."""
         size, plain, sandwich = self._variances()
         return floats(np.nan_to_num(size * np.fmin(plain / sandwich, 1)))
 
     def effective_counts(self) -> Floats:
-        """Counts with the same shares, whose rows hold as much as the weighted ones tell."""
+        """Counts `(histories, states)` with the same shares, at each row's effective size."""
         size, plain, sandwich = self._variances()
         size = size * np.fmin(plain.sum(axis=1) / sandwich.sum(axis=1), 1)[:, None]
         return floats(np.nan_to_num(normalized(self.sums) * size))

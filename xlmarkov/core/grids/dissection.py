@@ -16,10 +16,10 @@ import threadpoolctl
 from xlmarkov.core.arrays import Array, Floats, Ints
 from xlmarkov.core.backend.blas import workspace
 from xlmarkov.core.backend.compiling import inlined, kernel, summing_kernel
-from xlmarkov.core.elimination import eliminate
+from xlmarkov.core.elimination import gth_eliminate
 from xlmarkov.core.grids.lattice import BOUNDARY, UNKNOWN, Lattice
 from xlmarkov.core.threads import both
-from xlmarkov.errors import InputError
+from xlmarkov.errors import About, CoreError
 
 _TILE_CELLS = 20
 _THREADED_CELLS = 20_000
@@ -45,13 +45,13 @@ class _Plan(NamedTuple):
 
 
 def solve(lattice: Lattice) -> Floats:
-    """The expected boundary value where a walk from each cell stops."""
+    """The expected boundary value where a walk from each cell stops, `(rows, columns)`."""
     lowest = lattice.values[lattice.kinds == BOUNDARY].min()
     return lattice.filled(_expected(lattice, lattice.values - lowest, 0.0) + lowest, lattice.values)
 
 
 def exit_times(lattice: Lattice) -> Floats:
-    """The expected number of steps to the boundary."""
+    """The expected number of steps to the boundary, `(rows, columns)`."""
     return lattice.filled(_expected(lattice, np.zeros(lattice.kinds.shape), 1.0), 0.0)
 
 
@@ -74,9 +74,10 @@ def _expected(lattice: Lattice, values: Floats, step_reward: float) -> Floats:
     with _thread_pools().limit(limits=1, user_api="blas") if threaded else nullcontext():
         pivots = both(partial(reduce, 2, depth - 1), partial(reduce, 3, depth - 1), threaded)
     if min(*pivots, reduce(1, 0)) < _SMALLEST_PIVOT:
-        raise InputError(
-            "drift: it holds walkers so far from the boundary that their chance of reaching it "
-            "is below 1e-280. Use a bias nearer to 1, or turn the drift round."
+        raise CoreError(
+            About.DRIFT,
+            "it holds walkers so far from the boundary that their chance of reaching it "
+            "is below 1e-280. Use a bias nearer to 1, or turn the drift round.",
         )
     expand(1, 0)
     both(partial(expand, 2, depth - 1), partial(expand, 3, depth - 1), threaded)
@@ -176,7 +177,7 @@ def _reduce(walk: _Walk, plan: _Plan, rows: Floats, fronts: Floats, root: int, d
                     targets[i] = place[around[i]]
                 targets[len(around)], targets[len(around) + 1] = size, size + 1
                 _add_half(_front(plan, fronts, half), done, targets, front)
-        eliminate(front, cut, size + 1, pivots, scratch)
+        gth_eliminate(front, cut, size + 1, pivots, scratch)
         kept, source = rows[plan.rows_at[region] : plan.rows_at[region + 1]], front.reshape(-1)
         for i in range(len(kept)):
             kept[i] = source[i]

@@ -12,16 +12,22 @@ from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.grids import dissection
 from xlmarkov.core.grids.lattice import BOUNDARY, UNKNOWN, WALL, Lattice
 from xlmarkov.core.sampling import Sampler, draw, sampler
+from xlmarkov.errors import About, CoreError
 
 _STEPS_A_CALL = 2e7  # Kernels return this often, so that Ctrl-C is heard.
 
 
+class TooManySteps(CoreError):
+    """Random walks that would take too long."""
+
+
 def relax(lattice: Lattice, sweeps: int, start: Floats | float) -> Floats:
+    """The grid, `(rows, columns)`, after Gauss-Seidel sweeps from a `start` grid or number."""
     return next(_relaxed(lattice, [sweeps], start))
 
 
 def gaps(lattice: Lattice, sweeps: Ints, start: Floats | float) -> Floats:
-    """The largest difference from the solution, after each of some rising numbers of sweeps."""
+    """Relaxation's largest error after each of some rising numbers of sweeps, `(stops,)`."""
     solution, unknown = dissection.solve(lattice), lattice.connected
     grids = _relaxed(lattice, sweeps.tolist(), start)
     return floats([abs(grid - solution)[unknown].max(initial=0) for grid in grids])
@@ -31,7 +37,7 @@ def _relaxed(lattice: Lattice, stops: list[int], start: Floats | float) -> Itera
     kinds, favoured = lattice.walkable, lattice.framed(lattice.favoured)
     values = lattice.framed(floats(np.where(lattice.kinds == BOUNDARY, lattice.values, start)))
     cells, chances = np.flatnonzero(kinds == UNKNOWN), normalized(lattice.weights)
-    limits.require_work("sweeps", 20.0 * stops[-1] * len(cells))
+    limits.require_work(About.EFFORT, 20.0 * stops[-1] * len(cells))
     batch = int(_STEPS_A_CALL // (len(cells) + 1)) + 1
     for begin, end in pairwise([0, *stops]):
         for done in range(begin, end, batch):
@@ -63,10 +69,14 @@ def _sweep(
 
 
 def walk(lattice: Lattice, walks: int, rng: np.random.Generator) -> Floats:
-    """The mean boundary value over `walks` walks from each cell."""
+    """The Monte Carlo solution, `(rows, columns)`: the mean boundary value of each cell's walks."""
     steps = float(np.nansum(dissection.exit_times(lattice)))
-    remedy = "Use fewer walks, or DIRICHLET_SOLVE for the exact answer."
-    limits.require("walks", walks * steps, limits.WALK_STEPS, "expected steps", remedy)
+    try:
+        limits.require(
+            About.EFFORT, walks * steps, limits.WALK_STEPS, "expected steps", "Use fewer walks."
+        )
+    except CoreError as error:
+        raise TooManySteps(error.about, error.whole) from None
     kinds, favoured = lattice.walkable, lattice.framed(lattice.favoured)
     values, cells = lattice.framed(lattice.values), np.flatnonzero(kinds == UNKNOWN)
     table, totals = sampler(normalized(lattice.weights)), np.zeros(len(values))

@@ -13,7 +13,7 @@ import scipy
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Array, Floats, Ints, floats
 from xlmarkov.core.backend.compiling import kernel
-from xlmarkov.errors import InputError
+from xlmarkov.errors import About, CoreError
 
 _MOST_ITERATIONS = 800
 _DOUBTFUL_WORK = 3e8  # Edges times iterations, where the method may well fail.
@@ -39,8 +39,9 @@ class _Factor(NamedTuple):
 
 
 def solve(links: Any, outward: Floats, spread: float) -> Floats:
-    """`outward` holds each node's conductance to fixed nodes, and that times their voltages.
+    """The free nodes' voltages, `(nodes,)`, for sparse `links`, `(nodes, nodes)`.
 
+    `outward`, `(nodes, 2)`, holds the conductance to fixed nodes, and that times their voltages.
     `spread` is the ratio of the network's greatest conductance to its least.
     """
     if not outward[:, 1].any():
@@ -57,10 +58,11 @@ def solve(links: Any, outward: Floats, spread: float) -> Floats:
         # Rounding may hide a weak link's current. Here the answer is all ones, so that shows.
         error = abs(_iterate(edges, factor, outward[order, 0], 1.0, most)[0] - 1).max()
     if not error <= _ACCURATE:
-        raise InputError(
-            "network: it is too large and densely linked for conductances of such different "
+        raise CoreError(
+            About.MODEL,
+            "it is too large and densely linked for conductances of such different "
             f"sizes: the greatest is {spread:.0e} times the least. Merge nodes joined by "
-            "near-perfect conductors, or drop edges that barely conduct."
+            "near-perfect conductors, or drop edges that barely conduct.",
         )
     return voltages
 

@@ -14,7 +14,10 @@ DIRECTIONS = "NESW"
 
 @dataclass(frozen=True)
 class Lattice:
-    """Bit k of a cell's `favoured` gives DIRECTIONS[k] the weight `bias` in place of 1."""
+    """Bit k of a cell's `favoured` gives DIRECTIONS[k] the weight `bias` in place of 1.
+
+    The three arrays are `(rows, columns)`.
+    """
 
     kinds: Array
     values: Floats
@@ -23,7 +26,7 @@ class Lattice:
 
     @cached_property
     def connected(self) -> Flags:
-        """The unknown cells from which a walk can reach the boundary."""
+        """The unknown cells from which a walk can reach the boundary, `(rows, columns)`."""
         regions, count = scipy.ndimage.label(self.kinds != WALL)
         bounded = np.zeros(count + 1, bool)
         bounded[regions[self.kinds == BOUNDARY]] = True
@@ -31,12 +34,12 @@ class Lattice:
 
     @property
     def weights(self) -> Floats:
-        """The weight of each direction (columns) for each value of `favoured` (rows)."""
+        """The weight of each direction for each value of `favoured`, `(16, 4)`."""
         return np.where(np.arange(16)[:, None] >> np.arange(4) & 1, self.bias, 1.0)
 
     @property
     def offsets(self) -> Ints:
-        """How far each direction moves in a `framed` array."""
+        """How far each direction moves in a `framed` array, `(4,)`."""
         width = self.kinds.shape[1] + 2
         return np.array([-width, 1, width, -1])
 
@@ -53,7 +56,7 @@ class Lattice:
         return frame.ravel()
 
     def filled(self, framed: Floats, on_boundary: Floats | float) -> Floats:
-        """A kernel's result in the grid's shape: NaN for walls and cut-off cells."""
+        """A `framed` result as `(rows, columns)`, with NaN for walls and cut-off cells."""
         inner = framed.reshape(self.kinds.shape[0] + 2, -1)[1:-1, 1:-1]
         return np.where(
             self.connected, inner, np.where(self.kinds == BOUNDARY, on_boundary, np.nan)

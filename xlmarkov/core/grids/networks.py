@@ -7,12 +7,12 @@ is left is solved densely or, if it is still large, by conjugate gradients.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 
-from xlmarkov.core.arrays import Flags, Floats, Ints, floats
+from xlmarkov.core.arrays import Flags, Floats, Ints, floats, normalized
 from xlmarkov.core.chains import linear
 from xlmarkov.core.grids import laplacian
 
@@ -21,15 +21,25 @@ _MOST_FILL = 10
 _QUICK_ENTRIES, _MOST_ENTRIES = 300_000, 20_000_000
 
 
+class EffectiveResistance(NamedTuple):
+    """The resistance between two nodes, and what it says of a walk from one to the other."""
+
+    resistance: float
+    escape_probability: float
+    commute_time: float
+
+
 @dataclass(frozen=True)
 class Network:
+    """`size` nodes, joined by edges with `ends`, `(edges, 2)`, and `conductances`, `(edges,)`."""
+
     size: int
     ends: Ints
     conductances: Floats
 
     @cached_property
     def links(self) -> Any:
-        """The symmetric sparse matrix of conductances. Parallel edges add."""
+        """The symmetric sparse conductances, `(nodes, nodes)`. Parallel edges add."""
         a, b = self.ends.T
         halves = np.where(a == b, 0.5, 1.0) * self.conductances
         one_way = scipy.sparse.csr_array((halves, (a, b)), shape=(self.size, self.size))
@@ -37,10 +47,11 @@ class Network:
 
     @cached_property
     def components(self) -> Ints:
+        """The connected component of each node, `(nodes,)`."""
         return np.asarray(scipy.sparse.csgraph.connected_components(self.links > 0)[1])
 
     def voltages(self, fixed: Floats) -> Floats:
-        """`fixed` is NaN at free nodes. A node cut off from every fixed one stays NaN."""
+        """`(nodes,)`, where `fixed` is NaN at free nodes. Those cut off from the rest stay NaN."""
         known, voltages = ~np.isnan(fixed), fixed.copy()
         free = ~known & np.isin(self.components, self.components[known])
         rows, lowest = self.links[free] / self.conductances.max(), fixed[known].min()
@@ -48,6 +59,25 @@ class Network:
         spread = self.conductances.max() / self.conductances[self.conductances > 0].min()
         voltages[free] = lowest + _solve(_without_loops(rows[:, free]), outward, spread)
         return voltages
+
+    def currents(self, fixed: Floats) -> Floats:
+        """The current `(edges,)` from each edge's first node to its second, by Ohm's law."""
+        voltages, (origins, ends) = self.voltages(fixed), self.ends.T
+        return floats(np.nan_to_num(self.conductances * (voltages[origins] - voltages[ends])) + 0.0)
+
+    def effective_resistance(self, source: int, sink: int) -> EffectiveResistance:
+        """For two different nodes of one component, from the current that a unit voltage drives."""
+        fixed = np.full(self.size, np.nan)
+        fixed[[source, sink]] = 1.0, 0.0
+        conductance = (self.links @ np.nan_to_num(self.voltages(fixed)))[sink]
+        totals, together = self.links.sum(axis=1), self.components == self.components[source]
+        return EffectiveResistance(
+            1 / conductance, conductance / totals[source], totals[together].sum() / conductance
+        )
+
+    def random_walk(self) -> Floats:
+        """The `(nodes, nodes)` chain that follows each edge in proportion to its conductance."""
+        return normalized(self.links.toarray())
 
 
 def _without_loops(links: Any) -> Any:

@@ -183,8 +183,7 @@ def branch_age(
     The asymptotic limits need a mean above 1. Below 1, the age can be infinite.
     """
     require_geometric("mean", mean, h)
-    names = ("lower", "upper", "asymptotic_lower", "asymptotic_upper")
-    ends = dict(zip(names, estimation.age_limits(copies, mean, h, level)))
+    ends = estimation.age_limits(copies, mean, h, level)._asdict()
     return results.report(age=estimation.age_at(copies - 1, mean, h), **ends)
 
 

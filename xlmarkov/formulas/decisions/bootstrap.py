@@ -1,26 +1,31 @@
 """How uncertain a chain's conclusions are."""
 
 import re
-from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
 
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
-from xlmarkov.cells.data import read_data, read_prior
-from xlmarkov.cells.models.processes import laws_after, read_allowed
+from xlmarkov.cells.data import ChainData, read_data, read_prior
+from xlmarkov.cells.models.processes import laws_after
+from xlmarkov.cells.possible_moves import read_possible_moves
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.tables.matrices import Chain
 from xlmarkov.cells.values.cell import Label, quoted
 from xlmarkov.cells.values.scalars import Bounds, read_number
-from xlmarkov.cells.values.words import NEVER_LEFT, mentions, word
+from xlmarkov.cells.values.words import word
 from xlmarkov.charts.declared import MATRIX, Chart
-from xlmarkov.core.arrays import Floats, objects
-from xlmarkov.core.chains import estimation, evolution, graph, hitting, linear, roots
-from xlmarkov.core.chains.bootstrap import MOST_CELLS_TRIED, Bootstrap, Design, Members
-from xlmarkov.core.chains.resampling import RowTotals, Stretches
+from xlmarkov.core.arrays import objects
+from xlmarkov.core.chains import bootstrap, estimation
+from xlmarkov.core.chains.counting import Counts
+from xlmarkov.core.chains.resampling import (
+    ClusterBootstrap,
+    Design,
+    ParametricBootstrap,
+    ProductMultinomial,
+)
 from xlmarkov.core.streams import stream
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import (
@@ -72,37 +77,33 @@ def mc_draw(
     )
 
 
-def _quantity(
-    text: str, chain: Chain
-) -> tuple[Callable[[Floats], Floats], list[Label], list[Label]]:
-    """The quantity as a function of a matrix, and the labels of its rows and columns."""
+def _quantity(text: str, chain: Chain) -> tuple[bootstrap.Quantity, list[Label], list[Label]]:
+    """The quantity, and the labels of its rows and columns."""
     name, labels = word(text), chain.states.labels
     if name == "stationary":
-        law = long_run(chain, name="data")
-        return (
-            lambda matrix: linear.long_run(matrix, graph.classify(matrix), law)[None],
-            [""],
-            labels,
-        )
+        return bootstrap.stationary_law(long_run(chain, name="data")), [""], labels
     if name == "passage":
-        return hitting.passage_times, labels, labels
+        return bootstrap.PASSAGE_TIMES, labels, labels
     if name == "absorb":
-        # A resample may lose a rare exit, but its columns must stay those of the estimate.
         classes, rows = transient_states(chain, "data")
-        ends = closed_classes(chain, classes).labels
-        return lambda matrix: linear.class_chances(matrix, classes)[~classes.recurrent], rows, ends
+        return bootstrap.absorption_chances(classes), rows, closed_classes(chain, classes).labels
     if power := re.fullmatch(r"power ?\((.*)\)", name):
         n = read_number(power[1], "quantity", Bounds(0, 1e18))
-        fitted = evolution.power(chain.matrix, n)
-        # A resample needs no search for its root, and must not be refused for lack of one.
-        return (
-            lambda matrix: fitted if matrix is chain.matrix else roots.repaired_power(matrix, n),
-            labels,
-            labels,
-        )
+        return bootstrap.matrix_power(chain.matrix, n), labels, labels
     raise InputError(
         f"quantity: {quoted(text)} is not a choice. Use stationary, absorb, passage or power(n)."
     )
+
+
+def _design(given: ChainData, counts: Counts, has_weights: bool) -> Design:
+    observed = given.observed
+    # A row with a frequency stands for many members, and a pair for no member at all.
+    plain = observed and observed.layout != "pairs" and (not has_weights or given.weighted)
+    if observed and plain and len(observed.sequences.bounds) > _FEWEST_IDS:
+        return ClusterBootstrap.of(observed.sequences, observed.weights())
+    if observed and not has_weights:
+        return ParametricBootstrap.of(observed.sequences, 1, counts.histories)
+    return ProductMultinomial(counts)
 
 
 @formula(
@@ -133,36 +134,20 @@ def mc_bootstrap(
     has a name such as dead, default or churned. `allowed` says otherwise.
     """
     given = read_data(Source(data, ids, times, states, layout, {"weights": weights}, weighting))
-    counts, observed = given.evidence(1), given.observed
+    counts = given.evidence(1)
     chain = Chain(given.states, estimation.estimate(counts, unvisited), counts.histories)
     laws_after(chain, counts.histories, True, "data")
-    size = counts.size
-    extra_moves = min(size**2, MOST_CELLS_TRIED + size)
-    limits.require_work("replicates", (replicates + extra_moves) * (size**3 + 3e5))
-    function, rows, columns = _quantity(quantity, chain)
+    bootstrap.require_affordable(counts.size, replicates)
+    wanted, rows, columns = _quantity(quantity, chain)
     limits.require_cells("replicates", replicates * len(rows) * len(columns))
-    design: Design = RowTotals(counts)
-    tail = (1 - level) / 2
-    # A row with a frequency stands for many members, and a pair for no member at all.
-    plain = observed and observed.layout != "pairs" and (weights is None or given.weighted)
-    if observed and plain and len(observed.sequences.bounds) > _FEWEST_IDS:
-        design = Members.of(observed.sequences, observed.weights())
-        tail = design.tail(level)
-    elif observed and weights is None:
-        design = Stretches.of(observed.sequences, 1, counts.histories)
-    limits.require_work("replicates", replicates * 20 * design.work)
-    possible = (read_allowed(allowed, given) > 0) & counts.table.any(axis=1, keepdims=True)
-    if allowed is None:
-        never_left = ~(counts.table * ~estimation.staying(counts)).any(axis=1)
-        final = np.array([mentions(label, NEVER_LEFT) for label in given.states.labels])
-        possible[never_left & final] = False
-    timed = word(quantity) == "passage"
-    bootstrap = Bootstrap(function, timed, chain.matrix, counts.table, possible)
-    errors, lower, upper = bootstrap.intervals(design, replicates, tail, seed)
+    possible = read_possible_moves(allowed, given, counts)
+    resampler = bootstrap.PercentileBootstrap(wanted, chain.matrix, counts.table, possible)
+    design = _design(given, counts, has_weights=weights is not None)
+    errors, lower, upper = resampler.intervals(design, replicates, level, seed)
     return results.listing(
         ("from", np.repeat(objects(rows), len(columns))),
         to=np.tile(objects(columns), len(rows)),
-        estimate=function(chain.matrix).ravel(),
+        estimate=wanted.of(chain.matrix).ravel(),
         se=errors,
         lower=lower,
         upper=upper,

@@ -2,23 +2,19 @@
 
 from typing import Annotated
 
-import numpy as np
-
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import read_data
-from xlmarkov.cells.models.blocks import is_model
 from xlmarkov.cells.records.shares import read_shares
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.tables.edges import match_edges
-from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.groupings import read_grouping
-from xlmarkov.cells.values.labels import States, read_state_set
+from xlmarkov.cells.tables.published import read_published
+from xlmarkov.cells.values.labels import States
 from xlmarkov.charts.declared import MATRIX
 from xlmarkov.core.arrays import normalized
-from xlmarkov.core.chains import counting, estimation
+from xlmarkov.core.chains import estimation
 from xlmarkov.formulas.arguments import Data, DataLayout, Declared, Ids, Times
 from xlmarkov.formulas.catalogue import formula
 
@@ -38,18 +34,8 @@ def mc_normalize(
 
     A state with a column and no row, such as default, becomes absorbing.
     """
-    sheet = read_sheet(table)
-    if is_model(sheet):
-        raise sheet.error("it is a model block. Select only its transition matrix.")
-    edges, entries = match_edges(sheet), sheet.numbers()
-    sheet.refuse(entries < 0, "is negative. Entries are 0 or more.")
-    kept = ~read_state_set(drop, edges.states)
-    if edges.order != 1 or not kept.any():
-        raise sheet.error("it needs rows of single states, and at least one that is not dropped.")
-    rowless = ~np.isin(np.arange(len(kept)), edges.histories)
-    weights = (edges.spread(entries) + np.diag(rowless))[np.ix_(kept, kept)]
-    states = States(label for label, stays in zip(edges.states.labels, kept) if stays)
-    return results.matrix(normalized(weights), states, sheet.bare)
+    weights, states, bare = read_published(table, drop)
+    return results.matrix(normalized(weights), states, bare)
 
 
 @formula(
@@ -70,13 +56,8 @@ def mc_merge(
     counts, (group, names) = given.counts(), read_grouping(groups, given.states)
     if not given.weighted:
         given.require_observations(counts.table, whole=False)
-    histories, row = counting.distinct_rows(group[counts.histories])
-    table = counting.pooled(
-        counting.pooled(counts.table, row, len(histories)).T, group, len(names)
-    ).T
-    return results.matrix(
-        table, names, False, names.paths(histories), given.note or results.WEIGHTED * given.weighted
-    )
+    merged, note = counts.lumped(group, len(names)), given.note or results.WEIGHTED * given.weighted
+    return results.matrix(merged.table, names, False, names.paths(merged.histories), note)
 
 
 @formula(

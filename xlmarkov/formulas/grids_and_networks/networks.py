@@ -13,12 +13,12 @@ from xlmarkov.cells.tables.vectors import read_vector
 from xlmarkov.cells.values.labels import States, require_few
 from xlmarkov.cells.values.scalars import read_cell
 from xlmarkov.charts.declared import MATRIX, Chart
-from xlmarkov.core.arrays import Floats, normalized
+from xlmarkov.core.arrays import Floats
 from xlmarkov.core.grids.networks import Network
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.catalogue import formula
 
-Edges = Annotated[
+Conductances = Annotated[
     Range,
     "A symmetric table of conductances, or a list of edges (from, to, value) whose third heading "
     'says "conductance" or "resistance".',
@@ -33,18 +33,18 @@ def _read(network: Range) -> tuple[Network, States, bool]:
     return read_network(block)
 
 
-def _voltages(network: Network, nodes: States, fixed: Range) -> Floats:
+def _held(nodes: States, fixed: Range) -> Floats:
     held = read_vector(fixed, nodes, absent=np.nan)
     if np.isnan(held).all():
         raise InputError("fixed: it has no values. Give at least one node a voltage.")
-    return network.voltages(held)
+    return held
 
 
 @formula(chart=Chart("bars", "voltage", x_title="node"), network=samples.BRIDGE, fixed=_BATTERY)
-def net_voltage(network: Edges, fixed: Fixed) -> Table:
+def net_voltage(network: Conductances, fixed: Fixed) -> Table:
     """The voltage at each node. One that is cut off from every fixed node is undefined."""
     circuit, nodes, bare = _read(network)
-    return results.vector(_voltages(circuit, nodes, fixed), nodes, bare)
+    return results.vector(circuit.voltages(_held(nodes, fixed)), nodes, bare)
 
 
 @formula(
@@ -52,17 +52,16 @@ def net_voltage(network: Edges, fixed: Fixed) -> Table:
     network=samples.BRIDGE,
     fixed=_BATTERY,
 )
-def net_current(network: Edges, fixed: Fixed) -> Table:
+def net_current(network: Conductances, fixed: Fixed) -> Table:
     """The current along each edge. It is negative if it flows from `to` to `from`."""
     circuit, nodes, _ = _read(network)
-    voltages, (origins, ends) = _voltages(circuit, nodes, fixed), circuit.ends.T
-    current = np.nan_to_num(circuit.conductances * (voltages[origins] - voltages[ends])) + 0.0
+    current, (origins, ends) = circuit.currents(_held(nodes, fixed)), circuit.ends.T
     return results.listing(("from", nodes.take(origins)), to=nodes.take(ends), current=current)
 
 
 @formula(network=samples.BRIDGE, a="a", b="b")
 def net_resistance(
-    network: Edges, a: Annotated[Range, "One node."], b: Annotated[Range, "Another node."]
+    network: Conductances, a: Annotated[Range, "One node."], b: Annotated[Range, "Another node."]
 ) -> Table:
     """The effective resistance between two nodes, and what it means for the random walk.
 
@@ -73,26 +72,17 @@ def net_resistance(
     source, sink = nodes.code(read_cell(a, "a"), "a"), nodes.code(read_cell(b, "b"), "b")
     if source == sink:
         raise InputError("b: it is the same node as a. Choose two different nodes.")
-    together = circuit.components == circuit.components[source]
-    if not together[sink]:
+    if circuit.components[source] != circuit.components[sink]:
         raise InputError(
             f"b: no path joins {nodes.name(source)} to {nodes.name(sink)}: they are disconnected, "
             "so the resistance is infinite. Check the edges."
         )
-    held = np.full(len(nodes), np.nan)
-    held[[source, sink]] = 1.0, 0.0
-    conductance = (circuit.links @ np.nan_to_num(circuit.voltages(held)))[sink]
-    totals = circuit.links.sum(axis=1)
-    return results.report(
-        resistance=1 / conductance,
-        escape_probability=conductance / totals[source],
-        commute_time=totals[together].sum() / conductance,
-    )
+    return results.report(**circuit.effective_resistance(source, sink)._asdict())
 
 
 @formula(chart=MATRIX, network=samples.BRIDGE)
-def net_chain(network: Edges) -> Table:
+def net_chain(network: Conductances) -> Table:
     """The random walk that follows each edge in proportion to its conductance."""
     circuit, nodes, bare = _read(network)
     require_few("network", len(nodes))
-    return results.matrix(normalized(circuit.links.toarray()), nodes, bare)
+    return results.matrix(circuit.random_walk(), nodes, bare)

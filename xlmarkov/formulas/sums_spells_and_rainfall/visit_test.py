@@ -11,20 +11,13 @@ from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.tables.matrices import read_chain
 from xlmarkov.cells.tables.vectors import read_tally
 from xlmarkov.cells.values.labels import read_state_set
-from xlmarkov.core.arrays import floats
-from xlmarkov.core.chains import hypotheses, significance, sums
-from xlmarkov.core.chains.visits import Windows
+from xlmarkov.core.chains import sums
+from xlmarkov.core.significance.visits import VisitTest
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import COUNT, COUNT_OR_ZERO, Matrix, Seed, Targets
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.sums_spells_and_rainfall.sums import Window
-from xlmarkov.formulas.tests_and_order.reports import (
-    Replicates,
-    Show,
-    shown_counts,
-    simulations,
-    verdict,
-)
+from xlmarkov.formulas.tests_and_order.reports import Replicates, Show, shown_counts, verdict
 from xlmarkov.formulas.what_a_chain_does.structure import start_law
 
 
@@ -66,30 +59,19 @@ def mc_test_visits(
     if (counts % 1).any():
         raise InputError("observed: a test needs whole numbers of windows, not shares or weights.")
     counts = np.append(counts, np.zeros(n + 1))[: n + 1]
-    expected = law * counts.sum()
+    test, windows = VisitTest(chain.matrix, start, inside, law, counts, fitted), counts.sum()
     if show != "report":
-        shown = {show.removesuffix("s"): shown_counts(counts, expected, show)}
+        shown = {show.removesuffix("s"): shown_counts(counts, test.expected, show)}
         return results.listing(visits=np.arange(n + 1), **shown)
-    groups = sums.thick_cells(expected)
-    pooled, pooled_expected = (
-        floats(np.bincount(groups, each)[None, None]) for each in (counts, expected)
-    )
-    if (df := pooled.size - 1 - fitted) < 1:
+    if test.df < 1:
         raise InputError(
-            f"observed: {counts.sum():g} windows fill only {pooled.size} cell(s), which leaves no "
+            f"observed: {windows:g} windows fill only {test.cells} cell(s), which leaves no "
             "degrees of freedom. Give more windows."
         )
-    statistics = hypotheses.statistics(pooled, pooled, pooled_expected)[0]
-    windows, null = counts.sum(), "visits follow the chain's law"
-    if counts[law == 0].any():
-        notes = ["the chain rules out a count that was observed"]
-        return verdict(statistics + np.inf, df, windows, null, notes)
-    if records and records > windows:
+    note = f"thin cells were pooled, leaving {test.cells}" * (test.cells <= n)
+    if test.impossible:
+        note = "the chain rules out a count that was observed"
+    elif records and records > windows:
         raise InputError(f"records: {windows:g} windows cannot come from more records than that.")
-    # Unless we are told, the verdict must hold for one record and for windows that lie apart.
-    found, seed = [], significance.salted(seed, counts)
-    for count in [records] if records else [1, windows]:
-        scheme = Windows.of(chain.matrix, start, inside, law, windows, count, fitted)
-        found.append(simulations(scheme, scheme.scores(counts[None], law)[0], replicates, seed))
-    notes = [f"thin cells were pooled, leaving {pooled.size}" * (pooled.size <= n)]
-    return verdict(statistics, df, windows, null, notes, found)
+    found = test.significance(records, replicates, seed)
+    return verdict(found, windows, "visits follow the chain's law", [note])

@@ -26,10 +26,15 @@ from xlmarkov.cells.values.labels import States, label_cells, read_state_codes
 from xlmarkov.cells.values.scalars import Bounds, is_single, keyword, read_number
 from xlmarkov.charts.declared import MATRIX
 from xlmarkov.core.arrays import Floats, Ints, first, ints
-from xlmarkov.core.chains import counting, hypotheses
+from xlmarkov.core.chains import counting
 from xlmarkov.core.chains.counting import Counts, Sequences
-from xlmarkov.core.chains.hypotheses import Modelled, Pooled, QuasiIndependent
-from xlmarkov.core.chains.schemes import Comparison
+from xlmarkov.core.significance.likelihood_ratio import LikelihoodRatioTest
+from xlmarkov.core.significance.nulls import (
+    EqualRows,
+    ParametricNull,
+    QuasiIndependence,
+    signed_roots,
+)
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import (
     ORDERS,
@@ -42,7 +47,7 @@ from xlmarkov.formulas.arguments import (
     Times,
 )
 from xlmarkov.formulas.catalogue import formula
-from xlmarkov.formulas.tests_and_order.reports import Replicates, Show, Test, shown_counts
+from xlmarkov.formulas.tests_and_order.reports import LabelledTest, Replicates, Show, shown_counts
 
 
 def _sequences(given: ChainData) -> Sequences | None:
@@ -73,16 +78,19 @@ def mc_test_independence(
     if allowed is None and counts.size >= 3 and not given.counts(1).table.diagonal().any():
         possible = 1 - np.eye(counts.size)
     if possible.all():
-        comparison = Comparison(counts, Pooled(0), sequences=_sequences(given))
-        test = Test(given, comparison, "the next state is independent of the past")
+        comparison = LikelihoodRatioTest(counts, EqualRows(0), sequences=_sequences(given))
+        test = LabelledTest(given, comparison, "the next state is independent of the past")
     else:
         cells = (possible > 0)[counts.histories[:, -1]]
-        null = QuasiIndependent.of(counts, cells)
+        null = QuasiIndependence.of(counts, cells)
         used = cells & np.outer(counts.table.any(axis=1), counts.table.any(axis=0))
         note = "the fit is on the boundary: some cells are fitted as 0"
         words = "quasi-independence: no memory, apart from the moves that are impossible"
-        test = Test(
-            given, Comparison(counts, null), words, note * bool((used & ~null.allowed).any())
+        test = LabelledTest(
+            given,
+            LikelihoodRatioTest(counts, null),
+            words,
+            note * bool((used & ~null.allowed).any()),
         )
     return test.report(replicates, seed) if show == "report" else test.table(show)
 
@@ -108,28 +116,31 @@ def mc_test_fit(
     if has_expressions(model):
         given, counts, sheet = read_template_for(model, Source(data, ids, times, states, layout))
         fit = fit_template(sheet, counts, given.states)[0]
-        null, words = Modelled(counts.histories, fit.matrix, fit), "the chain follows the template"
+        null, words = (
+            ParametricNull(counts.histories, fit.matrix, fit),
+            "the chain follows the template",
+        )
     else:
         given, chain = read_data_for(
             chain_of(read_sheet(model), None, True), Source(data, ids, times, states, layout)
         )
         counts = given.evidence(process_of(chain).order)
         laws = laws_after(chain, counts.histories, counts.table.sum(axis=1), "model")
-        null = Modelled(counts.histories, laws, laws=process_of(chain).laws)
+        null = ParametricNull(counts.histories, laws, laws=process_of(chain).laws)
         words = "the chain has the given matrix"
         if move := forbidden_move(laws, counts, given.states):
             note = f"{move}, but the model rules it out"
     larger = None
     if within is not None:
         fit = fit_template(template_sheet(within, counts), counts, given.states)[0]
-        larger = Modelled(counts.histories, fit.matrix, fit)
-        target = Counts(counts.histories, null.expected(hypotheses.batch_of(counts)))
-        nearest = larger.expected(target)
-        if not hypotheses.statistics(target.table, target.table, nearest)[0, 0] < 1e-4:
+        larger = ParametricNull(counts.histories, fit.matrix, fit)
+        if not larger.nests(null, counts):
             raise InputError(
                 "within: the model is not a special case of it. Give a wider template."
             )
-    test = Test(given, Comparison(counts, null, larger, sequences=_sequences(given)), words, note)
+    test = LabelledTest(
+        given, LikelihoodRatioTest(counts, null, larger, sequences=_sequences(given)), words, note
+    )
     return test.report(replicates, seed) if show == "report" else test.table(show)
 
 
@@ -176,10 +187,12 @@ def mc_test_rows(
         favoured = read_state_codes(greater, names)
         if len(chosen) != 2 or len(favoured) != 1:
             raise InputError("greater: a one-sided test needs exactly two rows and one next state.")
-        signed = partial(hypotheses.signed_roots, two_rows=chosen, state=int(favoured[0]))
+        signed = partial(signed_roots, two_rows=chosen, state=int(favoured[0]))
     words = f"rows {', '.join(map(spelled, names.paths(chosen)))} are equal"
-    comparison = Comparison(counts, Pooled(counts.order, chosen), None, signed, _sequences(given))
-    test = Test(given, comparison, words, rows=place)
+    comparison = LikelihoodRatioTest(
+        counts, EqualRows(counts.order, chosen), None, signed, _sequences(given)
+    )
+    test = LabelledTest(given, comparison, words, rows=place)
     return test.report(replicates, seed) if show == "report" else test.table(show)
 
 
@@ -209,9 +222,11 @@ def mc_test_homogeneity(
     tables, names, per_step = _by_group(given, groups)
     size = len(given.states)
     counts = Counts(np.indices(tables.shape[:2]).reshape(2, -1).T, tables.reshape(-1, size))
-    comparison = Comparison(counts, Pooled(1), sequences=_sequences(given), groups=per_step)
+    comparison = LikelihoodRatioTest(
+        counts, EqualRows(1), sequences=_sequences(given), groups=per_step
+    )
     if show == "report":
-        test = Test(given, comparison, f"one matrix serves all {len(names)} groups")
+        test = LabelledTest(given, comparison, f"one matrix serves all {len(names)} groups")
         return test.report(replicates, seed, stacked=True)
     values = shown_counts(counts.table, comparison.expected, show).reshape(tables.shape)
     return results.stacked(
@@ -242,7 +257,7 @@ def _by_group(given: ChainData, groups: Range) -> tuple[Floats, States, Ints | N
         names = States.numbered(blocks)
     if len(names) < 2:
         raise as_block(groups).error("it holds only one group. Give two or more.")
-    return counting.count(sequences, groups=per_step).table, names, per_step
+    return counting.count_by_group(sequences, per_step).table, names, per_step
 
 
 @formula(chart=MATRIX, data=samples.STOCKS)
@@ -267,6 +282,8 @@ def mc_test_order(
     if high <= low:
         raise InputError(f"high: it must be above low, which is {low}.")
     given = read_data(Source(data, ids, times, states, layout))
-    comparison = Comparison(given.evidence(high), Pooled(low), sequences=_sequences(given))
-    test = Test(given, comparison, f"order {low} is enough, against {high}")
+    comparison = LikelihoodRatioTest(
+        given.evidence(high), EqualRows(low), sequences=_sequences(given)
+    )
+    test = LabelledTest(given, comparison, f"order {low} is enough, against {high}")
     return test.report(replicates, seed) if show == "report" else test.table(show)

@@ -87,7 +87,9 @@ def mc_fundamental(matrix: Matrix) -> Table:
     """The expected visits to each transient state before absorption, the start included."""
     chain = read_chain(matrix)
     classes, rows = transient_states(chain)
-    return results.matrix(hitting.visits(chain.matrix, classes.recurrent), States(rows), chain.bare)
+    return results.matrix(
+        hitting.fundamental_matrix(chain.matrix, classes.recurrent), States(rows), chain.bare
+    )
 
 
 @formula(chart=MATRIX, matrix=samples.WEATHER)

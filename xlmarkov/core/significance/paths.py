@@ -7,8 +7,8 @@ from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains.counting import MISSING, Sequences
 
 
-def paths_behind(tables: Floats, rng: np.random.Generator) -> Sequences:
-    """For each table, a sequence with its counts and as few gaps as can be."""
+def paths_from_counts(tables: Floats, rng: np.random.Generator) -> Sequences:
+    """For each of `(tables, states, states)`, a sequence with its counts and the fewest gaps."""
     # A path that ends where it began may have begun at any step, if its state is a common one.
     visits = tables.sum(axis=2)
     starts = np.argsort(rng.exponential(size=visits.shape) / (visits * visits.sum(axis=0)))

@@ -4,7 +4,6 @@ Every `expected` takes a batch of tables along a leading axis, so that the data 
 tables are scored by the same code.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,10 +14,11 @@ from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
 from xlmarkov.core.backend.compiling import kernel, summing_kernel
 from xlmarkov.core.chains.counting import Counts, find_rows, pooled
 from xlmarkov.core.chains.parametric import Fit
+from xlmarkov.core.significance.chi_square import g2_and_x2
 
 
 @dataclass(frozen=True)
-class Pooled:
+class EqualRows:
     """Rows that share their last `order` states are equal; or just the `chosen` rows are."""
 
     order: int
@@ -27,17 +27,19 @@ class Pooled:
     """The cost of fitting one table, in simulated moves."""
 
     def pools(self, counts: Counts) -> Ints:
+        """The pool of each row, `(histories,)`. Under the null, the rows of a pool are equal."""
         if self.chosen is None:
             return counts.suffixes(self.order)[1]
         listed = find_rows(self.chosen, counts.histories) >= 0
         return ints(np.where(listed, 0, np.arange(1, len(listed) + 1)))
 
     def expected(self, batch: Counts) -> Floats:
+        """Row total times column share within each pool, `(tables, histories, states)`."""
         pools = self.pools(batch)
         return _pooled_expectation(batch.table, pools, int(pools.max()) + 1)
 
     def informative(self, counts: Counts) -> Flags:
-        """The rows that hold moves, and share their pool with another that does."""
+        """Whether each of the `(histories,)` holds moves, as another in its pool does."""
         pools, filled = self.pools(counts), counts.table.any(axis=1)
         return np.asarray(filled & (np.bincount(pools, filled) > 1)[pools])
 
@@ -48,6 +50,7 @@ class Pooled:
         return bool((columns[pools[self.informative(counts)]] < 5).any())
 
     def df(self, counts: Counts) -> int:
+        """The degrees of freedom, counting only the rows and columns that hold moves."""
         pools = self.pools(counts)
         rows = np.bincount(pools, counts.table.any(axis=1))
         columns = np.count_nonzero(pooled(counts.table, pools, len(rows)), axis=1)
@@ -55,12 +58,13 @@ class Pooled:
 
 
 @dataclass(frozen=True)
-class Structured:
+class RowwiseNull:
     """A null with a row for each of `histories`. Simulated tables may have fewer rows."""
 
     histories: Ints
 
     def expected(self, batch: Counts) -> Floats:
+        """The counts expected once the null is fitted to each, `(tables, histories, states)`."""
         if batch.histories is self.histories:
             return floats(self._expected(batch.table))
         row = find_rows(self.histories, batch.histories)
@@ -73,20 +77,26 @@ class Structured:
 
 
 @dataclass(frozen=True)
-class QuasiIndependent(Structured):
+class QuasiIndependence(RowwiseNull):
+    """Independence apart from structural zeros, fitted by iterative proportional fitting."""
+
     allowed: Flags
     """The cells that can be filled without changing any row or column total."""
     components: int
 
     @classmethod
-    def of(cls, counts: Counts, possible: Flags) -> "QuasiIndependent":
-        """A cell can be filled if a cycle through it takes only from cells with counts."""
+    def of(cls, counts: Counts, possible: Flags) -> "QuasiIndependence":
+        """The null for counts whose `possible` cells are given, `(histories, states)`.
+
+        A cell can be filled if a cycle through it takes only from cells with counts.
+        """
         rows, columns = _components(counts.table > 0, possible)
         components = len(np.union1d(rows, columns))
         return cls(counts.histories, possible & (rows[:, None] == columns), components)
 
     @property
     def work(self) -> float:
+        """The cost of fitting one table, in simulated moves."""
         return 8.0 * self.allowed.size
 
     def _expected(self, tables: Floats) -> Floats:
@@ -95,12 +105,13 @@ class QuasiIndependent(Structured):
         return _scaled_to_margins(tables, self.allowed, sweeps)
 
     def df(self, counts: Counts) -> int:
+        """The allowed cells, less the independent margins."""
         return int(np.count_nonzero(self.allowed) - sum(self.allowed.shape) + self.components)
 
 
 @dataclass(frozen=True)
-class Modelled(Structured):
-    """A given matrix, or a template that is fitted again to each table."""
+class ParametricNull(RowwiseNull):
+    """A given `(histories, states)` matrix, or a template that is fitted again to each table."""
 
     matrix: Floats
     fit: Fit | None = None
@@ -115,86 +126,42 @@ class Modelled(Structured):
 
     @property
     def work(self) -> float:
+        """The cost of fitting one table, in simulated moves."""
         if self.fit is None:
             return 0.0
         nodes, parameters = len(self.fit.template.program.operations), self.fit.template.parameters
         return 3000 + 5.0 * nodes * parameters**2 + 2 * self.matrix.size**2
 
     def df(self, counts: Counts) -> int:
+        """The free chances of the rows that hold moves, less the fitted parameters."""
         possible = (self.matrix > 0) | (self.fit.template.varying if self.fit else False)
         return int((possible[counts.table.any(axis=1)].sum(axis=1) - 1).sum()) - (
             self.fit.rank if self.fit else 0
         )
 
+    def nests(self, null: "ParametricNull", counts: Counts) -> bool:
+        """Whether this model can match the counts that `null` expects."""
+        target = Counts(counts.histories, null.expected(batch_of(counts)))
+        return bool(g2_and_x2(target.table, target.table, self.expected(target))[0, 0] < 1e-4)
+
 
 def batch_of(counts: Counts) -> Counts:
+    """The counts as a batch of one, `(1, histories, states)`."""
     return Counts(counts.histories, counts.table[None])
 
 
-@kernel
-def statistics(counts: Floats, fitted: Floats, expected: Floats) -> Floats:
-    """G2 and X2 (columns) of each table, for `fitted` against `expected` counts."""
-    result = np.zeros((len(counts), 2))
-    for k in range(len(counts)):
-        ratio = pearson = 0.0
-        for i in range(counts.shape[1]):
-            for j in range(counts.shape[2]):
-                gap = fitted[k, i, j] - expected[k, i, j]
-                if counts[k, i, j] > 0:
-                    ratio += 2 * counts[k, i, j] * math.log1p(gap / expected[k, i, j])
-                if expected[k, i, j] > 0 or counts[k, i, j] > 0:
-                    pearson += gap * gap / expected[k, i, j]
-        result[k, 0], result[k, 1] = max(ratio, 0.0), pearson
-    return result
-
-
 def signed_roots(batch: Counts, two_rows: Ints, state: int) -> Floats:
-    """The root of G2 for one next state against the rest; positive if the first row favours it."""
+    """The signed root of G2, `(tables,)`, for one next state against the rest.
+
+    It is positive if the first of `two_rows`, `(2, order)`, favours that state.
+    """
     row = find_rows(batch.histories, two_rows)
     rows = batch.table[:, row] * (row >= 0)[:, None]
     tables = np.stack([rows[:, :, state], rows.sum(axis=2) - rows[:, :, state]], axis=2)
     tables = floats(tables)
     expected = _pooled_expectation(tables, np.zeros(2, np.int64), 1)
     sign = np.sign(tables[:, 0, 0] - expected[:, 0, 0])
-    return np.asarray(sign * np.sqrt(statistics(tables, tables, expected)[:, 0]))
-
-
-def is_asymptotic(expected: Floats, df: int) -> bool:
-    """Whether the chi-square law can be trusted unseen.
-
-    Each cell raises the mean of G2 by about 1 / (6 expected), and the sum must be small beside the
-    law's standard deviation. So the more cells there are, the more each must expect.
-    """
-    least, reciprocals = _thinness(floats(expected).ravel())
-    return least >= (25 if df == 1 else 10) and reciprocals <= 0.25 * math.sqrt(df)
-
-
-@kernel
-def stopping_bias(expected: Floats) -> tuple[float, float]:
-    """Roughly, how far G2 is misjudged by taking row totals as fixed, and its variance.
-
-    In a chain, a row's total depends on its own moves. That counts where few of them fall outside
-    its commonest cell, or many fall in cells of their own.
-    """
-    bias = variance = 0.0
-    for row in expected:
-        total = most = alone = squares = 0.0
-        for count in row:
-            total, most = total + count, max(most, count)
-            alone, squares = alone + min(count, 1.0), squares + min(count, 1.0) ** 2
-        if total > most:
-            bias += min(1 / (total - most) + 5 * alone / total, 1.0)
-            variance += squares
-    return bias, variance
-
-
-@kernel
-def _thinness(expected: Floats) -> tuple[float, float]:
-    least, reciprocals = np.inf, 0.0
-    for count in expected:
-        if count > 0:
-            least, reciprocals = min(least, count), reciprocals + 1 / count
-    return least, reciprocals
+    return np.asarray(sign * np.sqrt(g2_and_x2(tables, tables, expected)[:, 0]))
 
 
 @kernel

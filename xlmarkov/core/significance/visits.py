@@ -1,13 +1,22 @@
-"""The null law of a test of the visits in windows, which may be dependent and have been fitted."""
+"""The test of the visits in windows, which may be dependent and have been used to fit the chain."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from xlmarkov.core.arrays import Flags, Floats, Ints, floats, normalized
 from xlmarkov.core.backend.compiling import kernel
-from xlmarkov.core.chains import hypotheses, sums
+from xlmarkov.core.chains import sums
 from xlmarkov.core.sampling import Sampler, draw, sampler
+from xlmarkov.core.significance.chi_square import g2_and_x2, pool_thin_cells
+from xlmarkov.core.significance.monte_carlo import (
+    Scheme,
+    Significance,
+    replicate,
+    salted,
+    significance,
+)
 
 _FEWEST_STEPS, _MOST_STEPS = 50_000, 3_000_000
 _MOST_REFIT_WORK = 2e6
@@ -15,8 +24,66 @@ _PRIOR = 1e-6  # Moves from the given matrix, which stand in for a row that a re
 
 
 @dataclass(frozen=True)
-class Windows:
-    """Records of `windows` windows in all are drawn, and their visits are compared with the law."""
+class VisitTest:
+    """Goodness of fit of the `counts` of windows with 0, 1, ... visits to their `law`.
+
+    Both are `(length + 1,)`. `matrix` is `(states, states)`; `start` and `targets` are `(states,)`.
+    """
+
+    matrix: Floats
+    start: Floats
+    targets: Flags
+    law: Floats
+    counts: Floats
+    fitted: int
+    """How many parameters were estimated from the counts."""
+
+    @property
+    def expected(self) -> Floats:
+        """The expected counts, `(length + 1,)`."""
+        return floats(self.law * self.counts.sum())
+
+    @cached_property
+    def _pools(self) -> Ints:
+        return pool_thin_cells(self.expected)
+
+    @property
+    def cells(self) -> int:
+        """How many cells are left once the thin ones are pooled."""
+        return int(self._pools[-1]) + 1
+
+    @property
+    def df(self) -> int:
+        """The degrees of freedom."""
+        return self.cells - 1 - self.fitted
+
+    @property
+    def impossible(self) -> bool:
+        """Whether the law rules out a count that was observed."""
+        return bool(self.counts[self.law == 0].any())
+
+    def significance(self, records: int | None, replicates: int | None, seed: int) -> Significance:
+        """Unless `records` is known, it must hold for one record and for windows that lie apart."""
+        pooled, expected = (
+            floats(np.bincount(self._pools, each)[None, None])
+            for each in (self.counts, self.expected)
+        )
+        statistics = g2_and_x2(pooled, pooled, expected)[0]
+        if self.impossible:
+            return significance(statistics + np.inf, self.df)
+        drawn, windows, seed = [], self.counts.sum(), salted(seed, self.counts)
+        for count in [records] if records else [1, windows]:
+            scheme = WindowScheme.of(
+                self.matrix, self.start, self.targets, self.law, windows, count, self.fitted
+            )
+            observed = scheme.scores(self.counts[None], self.law)[0]
+            drawn.append(replicate(scheme, observed, replicates, seed))
+        return significance(statistics, self.df, drawn)
+
+
+@dataclass(frozen=True)
+class WindowScheme(Scheme):
+    """A parametric bootstrap of records that hold `windows` windows in all."""
 
     matrix: Floats
     table: Sampler
@@ -40,8 +107,11 @@ class Windows:
         windows: float,
         records: float,
         fitted: int,
-    ) -> "Windows":
-        """Past a few hundred times the chain's memory, more windows do not change the null law."""
+    ) -> "WindowScheme":
+        """A scheme for the arrays of a `VisitTest`, which may draw fewer windows than it has.
+
+        Past a few hundred times the chain's memory, more windows do not change the null law.
+        """
         length, size, memory = len(law) - 1, len(matrix), 1.0
         if windows * length > _FEWEST_STEPS:
             scores = np.broadcast_to(floats(targets), matrix.shape)
@@ -59,7 +129,7 @@ class Windows:
             length,
             drawn,
             int(np.clip(round(records * drawn / windows), 1, drawn)),
-            sums.thick_cells(law * drawn),
+            pool_thin_cells(law * drawn),
             law,
             refit,
         )
@@ -70,7 +140,7 @@ class Windows:
         return 0.6 * self.windows * (self.length + 1) + refit
 
     def scores(self, counts: Floats, laws: Floats) -> Floats:
-        """G2 and X2 for each row of counts of windows, against that row of laws.
+        """G2 and X2, `(replicates, statistics)`, of `(replicates, length + 1)` counts and laws.
 
         A fitted matrix says nothing of its own about the mean number of visits, yet misses it by
         far more from many records than from one. So a third score is G2 with the mean matched.
@@ -80,18 +150,18 @@ class Windows:
             floats(np.add.reduceat(each, edges, axis=1)[:, None])
             for each in (counts, laws * counts.sum(axis=1, keepdims=True))
         )
-        scores = hypotheses.statistics(pooled, pooled, expected)
+        scores = g2_and_x2(pooled, pooled, expected)
         if not self.refit or len(edges) < 3:
             return scores
         visits = np.add.reduceat(self.law * np.linspace(0, 1, len(self.law)), edges)
         matched = _tilted(pooled, expected, visits / np.add.reduceat(self.law, edges))
-        return np.column_stack([scores, hypotheses.statistics(pooled, pooled, matched)[:, 0]])
+        return np.column_stack([scores, g2_and_x2(pooled, pooled, matched)[:, 0]])
 
     def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
-        size = len(self.matrix) * self.refit
-        counts, moves = np.zeros((replicates, self.length + 1)), np.zeros((replicates, size, size))
+        size, counts = len(self.matrix), np.zeros((replicates, self.length + 1))
+        moves = np.zeros((replicates, size, size)) if self.refit else None
         _record(self.table, self.targets, self.windows, self.records, rng, counts, moves)
-        if not self.refit:
+        if moves is None:
             return self.scores(counts, self.law)
         fits = normalized(moves + _PRIOR * self.matrix)
         balance = np.swapaxes(np.eye(size) - fits + 1, 1, 2)
@@ -122,9 +192,9 @@ def _record(
     records: int,
     rng: np.random.Generator,
     counts: Floats,
-    moves: Floats,
+    moves: Floats | None,
 ) -> None:
-    size, length, refit = len(targets), counts.shape[1] - 1, moves.shape[1] > 0
+    size, length = len(targets), counts.shape[1] - 1
     for k in range(len(counts)):
         for record in range(records):
             state = size
@@ -132,7 +202,7 @@ def _record(
                 visits = 0
                 for _ in range(length):
                     following = draw(table, state, rng.random())
-                    if refit and state < size:
+                    if moves is not None and state < size:
                         moves[k, state, following] += 1.0
                     state = following
                     visits += targets[state]

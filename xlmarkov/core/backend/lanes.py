@@ -23,7 +23,7 @@ _WIDTHS = (2, 3, 4, 8, 16, 32, 64)
 
 
 def lanes_for(size: int) -> Lanes:
-    """The narrowest lanes that hold this many states."""
+    """A tuple of the least width that holds `size` states; past the widest, an array."""
     return next(((0,) * width for width in _WIDTHS if width >= size), np.empty(size))
 
 
@@ -46,7 +46,7 @@ def local(lanes: Lanes) -> Floats:
 def add_scaled(
     lanes: Lanes, target: Floats, at: int, scale: float, source: Floats, start: int
 ) -> None:
-    """target[at:] += scale * source[start:], over the lanes."""
+    """`target[at:] += scale * source[start:]`, over the width of the lanes (axpy)."""
     for j in range(len(lanes)):
         target[np.uint64(at + j)] += scale * source[np.uint64(start + j)]
 
@@ -60,7 +60,7 @@ def keep_best(
     source: Floats,
     start: int,
 ) -> None:
-    """Where `score` plus the source beats `best`, record it and its origin."""
+    """Where `score + source[start:]` beats `best`, `(lanes,)`, record it and its origin."""
     for j in range(len(lanes)):
         through = score + source[np.uint64(start + j)]
         origins[j] = origin if through > best[j] else origins[j]

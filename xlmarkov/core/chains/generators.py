@@ -9,7 +9,7 @@ import scipy
 from xlmarkov.core.arrays import Floats, floats, normalized
 from xlmarkov.core.chains import round_trip
 from xlmarkov.core.chains.matrix_functions import logarithm, real_logarithms, whole_power
-from xlmarkov.core.chains.round_trip import Fit
+from xlmarkov.core.chains.round_trip import RoundTrip
 
 Method = Literal["weighted", "diagonal", "nearest"]
 
@@ -22,7 +22,7 @@ def balanced(rates: Floats) -> Floats:
 
 def generator(
     matrix: Floats, method: Method | None = None, tolerance: float = round_trip.TOLERANCE
-) -> Fit:
+) -> RoundTrip:
     """Valid rates that give `matrix`, or nearly, in one unit of time.
 
     With no `method`: the weighted adjustment if the default tolerance accepts it, else the nearest.
@@ -41,15 +41,17 @@ def generator(
         starts.append(_adjusted(branch, weighted=True))
         if abs(starts[-1] - branch).max() < 1e-9 and _is_exact(matrix, fit := _fit(starts[-1])):
             return fit
-    search = round_trip.Search(matrix, scipy.linalg.expm, row_sum=0.0, unit=1.0, products=10)
+    search = round_trip.RoundTripSearch(
+        matrix, scipy.linalg.expm, row_sum=0.0, unit=1.0, products=10
+    )
     return _fit(balanced(search.nearest(starts, tolerance).answer))
 
 
-def _fit(rates: Floats) -> Fit:
-    return Fit(rates, after(rates, 1.0))
+def _fit(rates: Floats) -> RoundTrip:
+    return RoundTrip(rates, after(rates, 1.0))
 
 
-def _is_exact(matrix: Floats, fit: Fit) -> bool:
+def _is_exact(matrix: Floats, fit: RoundTrip) -> bool:
     return bool(abs(fit.back - matrix).max() < 1e-11)
 
 

@@ -12,46 +12,49 @@ from xlmarkov.core.chains.matrix_functions import (
     real_roots,
     whole_power,
 )
-from xlmarkov.core.chains.round_trip import Fit
+from xlmarkov.core.chains.round_trip import RoundTrip
 
 _INSTANT = 1e-6  # Over less time, the moves are lost in the rounding of a root: use rates.
 _ROUNDING = 1e-12
 
 
-def nearest_power(matrix: Floats, n: float, tolerance: float = round_trip.TOLERANCE) -> Fit:
-    """A valid matrix for `n` steps: an exact one if found, else the nearest on the round trip."""
+def nearest_power(matrix: Floats, n: float, tolerance: float = round_trip.TOLERANCE) -> RoundTrip:
+    """A valid `(states, states)` matrix for `n` steps: exact, or nearest on the round trip."""
     if n == int(n):
-        return Fit(whole_power(matrix, int(n)), matrix)
+        return RoundTrip(whole_power(matrix, int(n)), matrix)
     if n < _INSTANT:
         rates, back = generators.generator(matrix, "nearest", tolerance)
-        return Fit(generators.after(rates, n), back)
+        return RoundTrip(generators.after(rates, n), back)
     principal = _principal(matrix, n)
     if _is_valid(principal):
-        return Fit(nearest_valid(principal.real), matrix)
+        return RoundTrip(nearest_valid(principal.real), matrix)
     steps, order = _as_ratio(n)
     branches = list(real_roots(matrix, order)) if order > 1 else []
     # The root of a small eigenvalue magnifies its rounding, so it is the round trip that decides.
     for root in (nearest_valid(branch) for branch in branches if branch.min() > -1e-6):
         if abs((back := whole_power(root, order)) - matrix).max() < 1e-9:
-            return Fit(whole_power(root, steps), back)
+            return RoundTrip(whole_power(root, steps), back)
     if steps == 1:
-        search = round_trip.Search(
+        search = round_trip.RoundTripSearch(
             matrix, lambda root: np.linalg.matrix_power(root, order), 1.0, n, 2 * np.log2(2 * order)
         )
     else:
-        search, branches = round_trip.Search(matrix, lambda it: _undone(it, n), 1.0, n, 100), []
+        search, branches = (
+            round_trip.RoundTripSearch(matrix, lambda it: _undone(it, n), 1.0, n, 100),
+            [],
+        )
     starts = map(nearest_valid, [principal.real, _interpolated(matrix, n), *branches[1:]])
     fit = search.nearest(starts, tolerance)
     strict = min(tolerance, round_trip.TOLERANCE)
     if n > 1 and not round_trip.accepted(matrix, fit, strict):
         # A long power forgets too much to be undone. Then only its part of a step makes the trip.
         part, back = nearest_power(matrix, n % 1, tolerance)
-        return round_trip.nearer(matrix, fit, Fit(whole_power(matrix, int(n)) @ part, back))
+        return round_trip.nearer(matrix, fit, RoundTrip(whole_power(matrix, int(n)) @ part, back))
     return fit
 
 
 def repaired_power(matrix: Floats, n: float) -> Floats:
-    """The principal power, made valid row by row: no search and no check, for use on resamples."""
+    """The principal power, `(states, states)`, made valid row by row, with no search or check."""
     if n == int(n):
         return whole_power(matrix, int(n))
     power = _principal(matrix, n)
@@ -63,7 +66,7 @@ def repaired_power(matrix: Floats, n: float) -> Floats:
 
 
 def nearest_valid(rows: Array) -> Floats:
-    """Each row's nearest law, in least squares."""
+    """The Euclidean projection of each row of `(rows, states)` onto the probability simplex."""
     rows = np.where(abs(rows) < 1e-15, 0.0, rows)
     falling = -np.sort(-rows, axis=1)
     shifts = ((np.cumsum(falling, axis=1) - 1) / np.arange(1, rows.shape[1] + 1)).max(axis=1)

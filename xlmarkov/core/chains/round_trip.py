@@ -25,40 +25,42 @@ _WORK = 2e11
 _MOST_STARTS = 3
 
 
-class Fit(NamedTuple):
-    """An answer, and what its round trip gives for the matrix."""
+class RoundTrip(NamedTuple):
+    """A root or generator, and what its round trip gives. Both are `(states, states)`."""
 
     answer: Floats
     back: Floats
 
 
-def least_tolerance(matrix: Floats, fit: Fit) -> float:
+def least_tolerance(matrix: Floats, fit: RoundTrip) -> float:
+    """The least tolerance that accepts the fit."""
     return float(_misses(matrix, fit).max())
 
 
-def worst_entry(matrix: Floats, fit: Fit) -> int:
+def worst_entry(matrix: Floats, fit: RoundTrip) -> int:
     """The flat index of the entry at fault. The search evens out misses: of those, the smallest."""
     misses = _misses(matrix, fit)
     return int(np.where(misses >= 0.98 * misses.max(), matrix, np.inf).argmin())
 
 
-def _misses(matrix: Floats, fit: Fit) -> Floats:
+def _misses(matrix: Floats, fit: RoundTrip) -> Floats:
     misses = np.nan_to_num(abs(fit.back - matrix), nan=1.0).clip(0, 1)
     return np.where(misses > SHARE * matrix + _ROUNDING, misses, 0.0)
 
 
-def accepted(matrix: Floats, fit: Fit, tolerance: float) -> bool:
+def accepted(matrix: Floats, fit: RoundTrip, tolerance: float) -> bool:
+    """Whether every miss is within the tolerance, or within 2% of its entry."""
     return least_tolerance(matrix, fit) <= tolerance
 
 
-def nearer(matrix: Floats, *fits: Fit) -> Fit:
+def nearer(matrix: Floats, *fits: RoundTrip) -> RoundTrip:
     """The fit that needs the least tolerance; of equals, the first."""
     return min(fits, key=lambda fit: least_tolerance(matrix, fit))
 
 
 @dataclass
-class Search:
-    """Looks for non-negative moves that `trip` turns into `matrix`."""
+class RoundTripSearch:
+    """Looks for non-negative moves that `trip` turns into `matrix`, by L-BFGS-B with penalties."""
 
     matrix: Floats
     trip: Callable[[Floats], Floats]
@@ -71,14 +73,17 @@ class Search:
     """The cost of `trip`, in matrix products."""
     trips: int = 0
 
-    def nearest(self, starts: Iterable[Floats], tolerance: float) -> Fit:
-        """A tolerance above the default changes nothing: accepting more must not give worse."""
+    def nearest(self, starts: Iterable[Floats], tolerance: float) -> RoundTrip:
+        """The best fit found from `starts`, which are each `(states, states)`.
+
+        A tolerance above the default changes nothing: accepting more must not give worse.
+        """
         best = self._best_of(iter(starts))
         if tolerance < least_tolerance(self.matrix, best) <= TOLERANCE:
             return self._tightened(best, tolerance, TOLERANCE)
         return best
 
-    def _best_of(self, starts: Iterator[Floats]) -> Fit:
+    def _best_of(self, starts: Iterator[Floats]) -> RoundTrip:
         """The best fit near the first start or, if that fails, near the best of the others."""
         first = self._start(next(starts))
         smooth = self._descend(first, TOLERANCE, 0.0)
@@ -100,7 +105,7 @@ class Search:
                     best = other
         return nearer(self.matrix, best, first)
 
-    def _tightened(self, fit: Fit, goal: float, to_beat: float) -> Fit:
+    def _tightened(self, fit: RoundTrip, goal: float, to_beat: float) -> RoundTrip:
         """The fit nearby that meets `goal`, or else needs the least tolerance, up to `to_beat`."""
         best, tolerance = fit, max(goal, 1e-9)
         while self._trips_left > 0 and tolerance <= to_beat:
@@ -129,23 +134,23 @@ class Search:
         work = 18 * self.products * len(self.matrix) ** 3 + 2000 * self.matrix.size
         return min(_MOST_TRIPS, int(_WORK / work)) - self.trips
 
-    def _start(self, answer: Floats) -> Fit:
+    def _start(self, answer: Floats) -> RoundTrip:
         moves = answer * self._paths
         np.fill_diagonal(moves, 0.0)
         staying = self.row_sum - moves.sum(axis=1)
         return self._fit(moves + np.diag(staying.clip(0) if self.row_sum else staying))
 
-    def _fit(self, answer: Floats) -> Fit:
-        return Fit(answer, self.trip(answer))
+    def _fit(self, answer: Floats) -> RoundTrip:
+        return RoundTrip(answer, self.trip(answer))
 
     def _allowed(self, tolerance: float) -> Floats:
         return np.maximum(SHARE * self.matrix, tolerance)
 
-    def _squares(self, fit: Fit) -> float:
+    def _squares(self, fit: RoundTrip) -> float:
         misses = np.nan_to_num(fit.back - self.matrix, nan=1.0) / self._allowed(TOLERANCE)
         return float((misses**2).sum())
 
-    def _needed(self, fit: Fit, tolerance: float) -> float:
+    def _needed(self, fit: RoundTrip, tolerance: float) -> float:
         """A lower bound on the tolerance near `fit`: its excesses serve as Lagrange multipliers."""
         misses, allowed = abs(fit.back - self.matrix), self._allowed(tolerance)
         multipliers = np.maximum(misses - _AIM * allowed, 0) / allowed**2
@@ -157,7 +162,7 @@ class Search:
             return 2.0
         return float(scipy.optimize.brentq(excess, tolerance, 2.0))
 
-    def _descend(self, start: Fit, tolerance: float, slack: float) -> Fit:
+    def _descend(self, start: RoundTrip, tolerance: float, slack: float) -> RoundTrip:
         """Least squares of the misses beyond `slack`, in units of what each entry is allowed."""
         size, most = len(self.matrix), min(_TRIPS_A_DESCENT, self._trips_left)
         if most < 2:

@@ -5,7 +5,7 @@ import numpy as np
 from xlmarkov.core.arrays import Array, Floats, Ints, ints
 from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains.memory import Mixture
-from xlmarkov.core.sampling import Sampler, draw, sampler
+from xlmarkov.core.sampling import AliasTable, alias_table, draw
 
 Generator = np.random.Generator
 
@@ -17,7 +17,7 @@ def paths(
 
     With `successors`, rows are histories, and drawing state j leads to row `successors[row, j]`.
     """
-    table = sampler(stack.reshape(-1, stack.shape[-1]))
+    table = alias_table(stack.reshape(-1, stack.shape[-1]))
     follow = np.empty((0, 0), np.int64) if successors is None else successors
     result = np.empty((len(starts), steps), np.int64)
     _walk(table, stack.shape[1], follow, ints(starts), rng, result)
@@ -26,7 +26,7 @@ def paths(
 
 @kernel
 def _walk(
-    table: Sampler, rows: int, successors: Ints, starts: Ints, rng: Generator, result: Array
+    table: AliasTable, rows: int, successors: Ints, starts: Ints, rng: Generator, result: Array
 ) -> None:
     last = len(table.cuts) - rows
     for path, state in enumerate(starts):
@@ -41,12 +41,12 @@ def mixture_paths(model: Mixture, histories: Ints, steps: int, rng: Generator) -
     """MTD paths, (steps, histories). Each history ends at step 0."""
     result = np.empty((len(histories), model.order - 1 + steps), np.int64)
     result[:, : model.order] = histories
-    _mix(sampler(model.weights[None]), sampler(model.matrix), rng, result)
+    _mix(alias_table(model.weights[None]), alias_table(model.matrix), rng, result)
     return result[:, model.order - 1 :].T
 
 
 @kernel
-def _mix(lags: Sampler, table: Sampler, rng: Generator, result: Ints) -> None:
+def _mix(lags: AliasTable, table: AliasTable, rng: Generator, result: Ints) -> None:
     for path in result:
         for t in range(lags.cuts.shape[1], len(path)):
             path[t] = draw(table, path[t - 1 - draw(lags, 0, rng.random())], rng.random())

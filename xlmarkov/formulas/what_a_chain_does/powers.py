@@ -13,7 +13,7 @@ from xlmarkov.cells.tables.matrices import Chain
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.charts.declared import MATRIX
 from xlmarkov.core.chains import roots, round_trip
-from xlmarkov.core.chains.round_trip import Fit
+from xlmarkov.core.chains.round_trip import RoundTrip
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import Matrix
 from xlmarkov.formulas.catalogue import formula
@@ -25,7 +25,9 @@ Tolerance = Annotated[
 ]
 
 
-def checked(chain: Chain, fit: Fit, tolerance: float, subject: str, remedy: str = "") -> Table:
+def checked(
+    chain: Chain, fit: RoundTrip, tolerance: float, subject: str, remedy: str = ""
+) -> Table:
     """The answer, unless its round trip misses by too much."""
     miss = round_trip.least_tolerance(chain.matrix, fit)
     if miss > tolerance:

@@ -1,4 +1,4 @@
-"""Emissions: an observation's distribution in each state. A family is one file and one line here."""
+"""Emissions: an observation's distribution in each state. A family is a file and a line here."""
 
 from importlib import import_module
 

@@ -12,6 +12,7 @@ _CLASSES = {
     "bernoulli": "Bernoulli",
     "categorical": "Categorical",
     "mvnormal": "MultivariateNormal",
+    "student": "Student",
 }
 FAMILIES: dict[str, type[Emission]] = {
     name: getattr(import_module(f"{__name__}.{name}"), title) for name, title in _CLASSES.items()

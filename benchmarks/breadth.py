@@ -107,6 +107,7 @@ def main():
         "bernoulli": rng.random((1000, 4)) < states[:, None] / 4,
         "categorical": rng.binomial(4, states / 4),
         "mvnormal": rng.normal(states[:, None], 1, (1000, 2)),
+        "student": 1.5 * states + rng.standard_t(5, 1000),
     }
     print("\n| Job | Seconds |\n|---|---|")
     for family, x in series.items():

@@ -37,6 +37,8 @@ class Truth:
             first, second = rng.normal(size=(2, len(laws)))
             second = laws[:, 4] * first + np.sqrt(1 - laws[:, 4] ** 2) * second
             return laws[:, :2] + laws[:, 2:4] * np.column_stack([first, second])
+        if self.family == "student":
+            return laws[:, 0] + laws[:, 1] * rng.standard_t(laws[:, 2])
         return getattr(rng, self.family)(*laws.T)
 
     def fit(self, values):
@@ -87,6 +89,7 @@ _THREE = Truth(
     "poisson", [[0.94, 0.03, 0.03], [0.04, 0.9, 0.06], [0.01, 0.19, 0.8]], [[13], [20], [30]]
 )
 _AMOUNTS = Truth("gamma", _CHAIN, [[2, 1], [12, 1]])
+_TAILED = Truth("student", _CHAIN, [[0, 1, 3], [4, 1, 8]])
 _STATIONS = Truth("bernoulli", _CHAIN, [[0.02, 0.2, 0.3], [0.8, 0.7, 0.97]])
 _SYMBOLS = Truth("categorical", _CHAIN, [[0.7, 0.25, 0.05], [0.1, 0.2, 0.7]])
 _PAIRS = Truth("mvnormal", _CHAIN, [[0, 0, 1, 1, 0.7], [2.5, 2, 1, 2, -0.3]])
@@ -104,6 +107,7 @@ _ENTRIES = [
     ("A rate of 0.02 and a chance of 0.01, 100 steps", _EDGES, 100, 200, 80),
     ("3 overlapping Poisson states, 110 steps", _THREE, 110, 120, 0),
     ("2 gamma states, 80 steps", _AMOUNTS, 80, 200, 0),
+    ("2 Student states, 3 and 8 df, 300 steps", _TAILED, 300, 200, 0),
     ("2 Bernoulli states, 3 columns, 100 steps", _STATIONS, 100, 300, 0),
     ("2 categorical states, 3 symbols, 120 steps", _SYMBOLS, 120, 300, 0),
     ("2 categorical states, 3 symbols, 1,000 steps", _SYMBOLS, 1000, 300, 0),

@@ -39,6 +39,7 @@ def random_emission(family, rng, size, steps):
     named, law = {
         "poisson": ({"rate": a}, stats.poisson(a)),
         "normal": ({"mean": a, "sd": b}, stats.norm(a, b)),
+        "student": ({"mean": a, "scale": b, "df": 1 + a}, stats.t(1 + a, a, b)),
         "gamma": ({"shape": a, "scale": b}, stats.gamma(a, scale=b)),
         "bernoulli": ({"p": p}, stats.bernoulli(p)),
         "categorical": (
@@ -47,7 +48,7 @@ def random_emission(family, rng, size, steps):
         ),
     }[family]
     x = law.rvs((steps, 2, size), rng)[:, :, 0] * 1.0
-    if family in ("poisson", "normal", "gamma"):
+    if family in ("poisson", "normal", "gamma", "student"):
         x[3, 0] = 900
     logs = (getattr(law, "logpmf", None) if hasattr(law.dist, "pmf") else law.logpdf)(x[:, :, None])
     columns = {f"{name}:{k + 1}": values[k] for name, values in named.items() for k in range(2)}

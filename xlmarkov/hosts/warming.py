@@ -3,6 +3,8 @@
 import contextlib
 
 from xlmarkov import samples
+from xlmarkov.core.hidden.families import FAMILIES
+from xlmarkov.errors import InputError
 from xlmarkov.formulas import CATALOGUE, evaluate
 
 
@@ -22,11 +24,13 @@ def compile_kernels() -> None:
     evaluate("MC_TEST_HOMOGENEITY", evaluate("MC_COUNTS", sparse, groups=[1, 2] * 15), 2)
     evaluate("MC_SIMULATE", samples.MTD, 2)
     for size in (3, 4, 5):
-        evaluate(
-            "HMM_VITERBI",
-            samples.EVENTS,
-            evaluate("HMM_FIT", samples.EVENTS, size, "poisson", restarts=1),
-        )
+        model = evaluate("HMM_FIT", samples.EVENTS, size, "poisson", restarts=1)
+        for name in ("HMM_VITERBI", "HMM_POSTERIOR"):
+            evaluate(name, samples.EVENTS, model)
+    for family in FAMILIES:
+        with contextlib.suppress(InputError):
+            evaluate("HMM_FIT", samples.EVENTS, 1, family)
+    evaluate("MC_FORECAST", timed, "S1", 2)
     evaluate("MC_PASSAGE", samples.CUSTOMERS)
 
 

@@ -57,6 +57,7 @@ def test_collapsed_states_are_never_returned():
 MODELS = {
     "poisson": {"rate:a": [2, 9], "rate:b": [5, 6]},
     "normal": {"mean": [0, 1], "sd": [1, 4]},
+    "student": {"mean": [0, 4], "scale": [1, 2], "df": [3, 5]},
     "gamma": {"shape": [2, 12], "scale": [1, 1]},
     "bernoulli": {"p:a": [0.1, 0.8], "p:b": [0.2, 0.9], "p:c": [0.1, 0.7]},
     "categorical": {"p:x": [0.8, 0.1], "p:y": [0.15, 0.2], "p:z": [0.05, 0.7]},
@@ -90,6 +91,23 @@ def test_one_state_errors_have_closed_forms():
     close(np.asarray(xm.hmm_fit(abs(x), 1, "gamma"))[0, 2:], [shape, scale])
 
 
+@pytest.mark.parametrize("df", [1.5, 4, 20])
+def test_one_student_state_is_scipys_fit(df):
+    x = stats.t(df, 1e4, 30).rvs(2000, np.random.default_rng(1))
+    fit, theirs = xm.hmm_fit(x, 1, "student"), stats.t.fit(x, df, loc=1e4, scale=30)
+    assert xm.hmm_loglik(x, fit) > stats.t.logpdf(x, *theirs).sum() - 1e-7
+    close([fit["S1", name] for name in ("df", "mean", "scale")], theirs, 1e-3)
+    close(xm.hmm_residuals(x, fit), stats.norm.ppf(stats.t.cdf(x, *theirs)), 0, 1e-3)
+
+
+def test_light_tails_make_student_normal():
+    x = np.random.default_rng(1).random(300)
+    fit = xm.hmm_fit(x, 1, "student")
+    close(np.asarray(fit)[0, 2:], [x.mean(), x.std(), 1e6], 1e-5)
+    assert xm.hmm_ci(x, fit)["upper"][-1] == np.inf
+    close(xm.hmm_residuals([x.mean() + 60 * x.std()], fit), [60], 1e-2)
+
+
 def test_fit_does_not_depend_on_unit_or_offset():
     x = simulated(block("normal", STICKY, mean=[0, 2], sd=[1, 1]), 400)["value"].to_numpy()
     plain = np.asarray(xm.hmm_fit(x, 2, "normal"))
@@ -101,7 +119,13 @@ def test_fit_does_not_depend_on_unit_or_offset():
 
 @pytest.mark.parametrize(
     ("family", "column"),
-    [("normal", "mean"), ("gamma", "scale"), ("mvnormal", "corr:a:b"), ("categorical", "p:y")],
+    [
+        ("normal", "mean"),
+        ("gamma", "scale"),
+        ("student", "df"),
+        ("mvnormal", "corr:a:b"),
+        ("categorical", "p:y"),
+    ],
 )
 def test_held_entries_stay_and_the_rest_is_a_maximum(family, column):
     guess = block(family, STICKY, [0.5, 0.5], **MODELS[family])
@@ -112,9 +136,12 @@ def test_held_entries_stay_and_the_rest_is_a_maximum(family, column):
     assert (fit["S1", column], fit["S2", "S1"]) == (MODELS[family][column][0], 0.2)
     free, held = xm.hmm_summary(data, fit), xm.hmm_summary(data, fit, fixed=marks)
     assert held["parameters"] == free["parameters"] - 2
-    for heading in {"normal": ["sd"], "gamma": ["shape"], "mvnormal": ["sd:a", "mean:b"]}.get(
-        family, []
-    ):
+    for heading in {
+        "normal": ["sd"],
+        "gamma": ["shape"],
+        "student": ["mean", "scale"],
+        "mvnormal": ["sd:a", "mean:b"],
+    }.get(family, []):
         for factor in (0.995, 1.005):
             nudged = fit.to_pandas()
             nudged.loc["S1", heading] *= factor

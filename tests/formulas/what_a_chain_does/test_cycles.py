@@ -233,5 +233,5 @@ def test_resamples_are_repaired_and_never_refused():
             close(power.sum(axis=1), 1)
     swapping = np.array([[0.1, 0.9], [0.9, 0.1]])
     close(np.linalg.matrix_power(roots.repaired_power(swapping, 1 / 3), 3), swapping)
-    with pytest.raises(xm.InputError, match="MC_POWER shows"):
+    with pytest.raises(xm.InputError, match="no valid matrix"):
         evolution.power(RARE_DEFAULT, 1 / 12)

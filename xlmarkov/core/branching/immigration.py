@@ -61,12 +61,14 @@ class CountMoves:
         """The log-likelihood at the best mean of arrivals, which is at most the mean count."""
         most = float(self.counts @ self.after / self.counts.sum())
 
+        present = float(self.counts @ self.before / self.counts.sum())
+
         def score(point: Floats) -> tuple[float, Floats]:
             logs, stayers = transitions(self.before, self.after, float(survival), point[0])
             slope = self.counts @ ((self.after - stayers) / point[0] - 1)
             return float(self.counts @ logs), np.array([slope])
 
-        start, least = np.array([most / 2 + 1e-9]), 1e-12
+        start, least = np.array([max(most - survival * present, most / 20) + 1e-9]), 1e-12
         best = maximise(with_differences(score, start), start, least, most + 1e-9, 1e-10).value
         return max(best, self.loglik(survival, 0.0))
 
@@ -122,6 +124,7 @@ def transitions(
 
 
 def matrix(survival: float, arrivals: float, size: int) -> Floats:
+    """The transition chances among counts below `size`, (size, size)."""
     before, after = map(ints, np.indices((size, size)).reshape(2, -1))
     return np.exp(transitions(before, after, survival, arrivals)[0]).reshape(size, size)
 

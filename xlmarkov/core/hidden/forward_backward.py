@@ -4,6 +4,7 @@ Many sequences are simply shared out. One long sequence is filtered from both en
 a junction: the recursion from the far end is the forward one, with the matrices transposed.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
@@ -47,7 +48,7 @@ def batches(
     """The blocks of steps `start` to `stop`, in order."""
     for steps in _blocks(model, data, start, stop):
         likelihoods = data.log_likelihoods(model.emissions, steps.start, steps.stop, scaled)
-        first, last = data.bounds.searchsorted((steps.start + 1, steps.stop))
+        first, last = bisect_right(data.bounds, steps.start), bisect_left(data.bounds, steps.stop)
         yield Batch(steps, likelihoods, data.bounds[first - 1 : last + 1] - steps.start)
 
 
@@ -158,8 +159,9 @@ class ForwardBackward:
 
     def _backward(self, segment: _Segment, tallies: Tallies | None) -> None:
         bounds, start, stop = self.data.bounds, segment.start, segment.stop
-        own = np.concatenate([[start], bounds[(bounds > start) & (bounds < stop)], [stop]]) - start
-        span = segment.span(slice(start, stop), own)
+        if len(self._segments) > 1:
+            bounds = np.unique(bounds.clip(start, stop)) - start
+        span = segment.span(slice(start, stop), bounds)
         junction = Junction(self._meets, segment.carried, self._at_junction)
         markov.backward(
             self.lanes, segment.chain, segment.which, span, self.history, junction, tallies

@@ -66,7 +66,7 @@ def _doubt(problem: Problem, peak: float) -> float:
         fewer = _without(model, state)
         smaller = Problem(problem.data, fewer, problem.floors)
         gain = min(gain, peak - smaller.run_from(fewer).climb(15, 0.05).loglik)
-        extra = model.parameter_count - fewer.parameter_count
+        extra = model.taking(np.arange(model.size)).parameter_count - fewer.parameter_count
     if gain < regularity.LUCK:
         raise CoreError(
             About.MODEL,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -77,13 +78,12 @@ class HiddenModel:
 
     def with_parts(self, parts: Iterable[Parameters]) -> "HiddenModel":
         """The model that has these for its `parts`. A stationary start follows the transitions."""
-        initial, transitions, *others = parts
-        assert isinstance(initial, Initial) and isinstance(transitions, Transitions)
+        given: list[Any] = list(parts)
+        stays = given.pop() if self.stays else None
+        initial, transitions, *emissions = given
         if initial.stationary:
             initial = initial.having(transitions.stationary(initial.chances)[None])
-        emissions = tuple([part for part in others if isinstance(part, Emission)])
-        stays = next((part for part in others if isinstance(part, Stays)), None)
-        return HiddenModel(initial, transitions, emissions, stays)
+        return HiddenModel(initial, transitions, tuple(emissions), stays)
 
     def having(self, values: Sequence[Floats]) -> "HiddenModel":
         """The same kind of model, with new values for each of its `parts`."""

@@ -141,7 +141,7 @@ def test_a_log_of_events_is_no_record_with_gaps():
 
 
 def test_irregular_visits_get_no_advice_that_would_bias_them():
-    with pytest.raises(InputError, match=r"irregular.*fixed dates.*continuous-time") as caught:
+    with pytest.raises(InputError, match=r"irregular.*visits.*CTMC_FIT.*MC_SNAPSHOTS") as caught:
         xm.mc_mle(*(data_column("cav_panel.csv", h) for h in ("state", "id", "years")))
     assert not any(word in str(caught.value).lower() for word in ("round", "leave", '"rows"'))
 

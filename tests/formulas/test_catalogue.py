@@ -29,6 +29,7 @@ def test_ids_and_times_follow_the_required_arguments():
         names = [argument.name for argument in formula.arguments]
         if names[:1] in (["data"], ["amounts"]):
             required = sum(argument.required for argument in formula.arguments)
+            required = 1 if formula.category == "Dated events" else required
             assert names[required : required + 2] == ["ids", "times"]
 
 

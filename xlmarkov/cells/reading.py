@@ -9,20 +9,27 @@ from typing import Any
 class Notes(dict[str, Any]):
     """Layout, heading, rows, sequences, states, step, moves, moves_lost and reordered.
 
+    A log of events also has repeated_times and after_absorbing.
     It is empty for a result that read no data. A fact that does not apply is NaN.
     """
 
-    guessed_heading, closing = False, 0
+    guessed_heading, closing, after_end = False, 0, 0
 
     @property
     def events(self) -> list[str]:
         """The ways in which the data were not simply taken as they stood."""
         lost = self.get("moves_lost", 0)
+        left_out = {
+            "replaced by a later one with the same id and time": self.get("repeated_times", 0),
+            "after an absorbing state ignored": self.get("after_absorbing", 0),
+            "after the end left out": self.after_end,
+        }
         events = [
             f"{lost:,} move{'s' * (lost != 1)} lost at gaps" * (lost > 0),
             "rows put in order of time" * self.get("reordered", False),
             f'"{self.get("heading")}" taken for a heading' * self.guessed_heading,
             "a closing total or note left out" * bool(self.closing),
+            *(f"{n:,} row{'s' * (n != 1)} {fate}" for fate, n in left_out.items() if n),
         ]
         return list(filter(None, events))
 

@@ -86,6 +86,8 @@ class Chart:
     """Whether the values are states."""
     log: bool = False
     from_zero: bool = True
+    paired: bool = False
+    """Whether `y` names two sets of columns, whose members share their colours."""
 
     def of(self, result: Charted) -> Plot | None:
         """None if the result lacks the columns, as another `show` may make it."""
@@ -110,7 +112,9 @@ class Chart:
         if self.by:
             traces = self._runs(result, traces[0])
         title = f"{self.y_title} {traces[0].name}" if self.only_first else self.y_title
-        return replace(plot, y_title=title, traces=tuple(traces), y_names=levels)
+        return replace(
+            plot, y_title=title, traces=tuple(traces), y_names=levels, paired=self.paired
+        )
 
     def _first_row(self, result: Charted) -> Charted:
         chosen = result.columns(_several(self.y)[0])
@@ -163,7 +167,7 @@ class Chart:
         places = {role: result.place(rows, slice(k, k + 1)) for role, k in held.items()}
         if result.top and result.origin[0]:
             places["name"] = result.place(slice(-1, 0), slice(column, column + 1))
-        style = self.styles.get(name, self.style)
+        style = next((s for key, s in self.styles.items() if fnmatchcase(name, key)), self.style)
         return replace(
             base, name=name, style=style, y=y, band=tuple(band), places=base.places | places
         )

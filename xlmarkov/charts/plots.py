@@ -72,6 +72,8 @@ class Plot:
     """Whether x is in days from `EPOCH`, as in a sheet."""
     log: bool = False
     from_zero: bool = False
+    paired: bool = False
+    """Whether the second half of the traces take the colours of the first."""
 
     def __add__(self, other: "Plot") -> "Plot":
         return replace(self, traces=self.traces + other.traces)
@@ -79,6 +81,8 @@ class Plot:
     @property
     def colours(self) -> list[str]:
         """Observations beside a model's lines are grey, so that states keep their colours."""
+        if self.paired:
+            return [COLOURS[k % len(COLOURS)] for k in range(len(self.traces) // 2)] * 2
         lined = any(trace.style in ("line", "dashed") for trace in self.traces)
         grey = ("faint", "dots", "bars") if lined else ("faint",)
         numbers = np.cumsum([trace.style not in grey for trace in self.traces]) - 1

@@ -39,8 +39,12 @@ def maximise(
     upper: Floats | float = np.inf,
     tolerance: float = 1e-14,
     steps: int = 500,
+    reach: float = np.inf,
 ) -> Maximum:
-    """The peak that is reached from `start`, (parameters,). Equal bounds hold a parameter."""
+    """The peak that is reached from `start`, (parameters,). Equal bounds hold a parameter.
+
+    No step moves a parameter by more than `reach`.
+    """
     found = interpreted(newton)(
         lambda _, point: objective.value(point),
         lambda _, point: tuple(map(floats, objective.derivatives(point))),
@@ -50,6 +54,7 @@ def maximise(
         np.full(len(start), upper, float),
         tolerance,
         steps,
+        reach,
     )
     return Maximum(*found)
 
@@ -64,14 +69,16 @@ def newton(
     upper: Floats,
     tolerance: float,
     steps: int,
+    reach: float,
 ) -> tuple[Floats, float, bool]:
     """The fields of `Maximum`. It stops when a step promises to gain under half the tolerance."""
     point, value, converged = start, value_at(data, start), False
     for _ in range(steps):
         gradient, information = derivatives_at(data, point)
         step, promise = _direction(gradient, information, point, lower, upper)
-        length, trial, reached = 1.0, point, -np.inf
-        while length > 1e-15 and promise > 0:
+        length, trial, reached = _first_length(step, reach), point, -np.inf
+        shortest = 1e-15 * length
+        while length > shortest and promise > 0:
             trial, expected = _advanced(point, length, step, gradient, lower, upper)
             reached = value_at(data, trial)
             if reached >= value + 1e-4 * max(expected, 0.0) - 1e-15 * abs(value):
@@ -83,6 +90,14 @@ def newton(
             converged = True
             break
     return point, value, converged
+
+
+@kernel
+def _first_length(step: Floats, reach: float) -> float:
+    longest = 0.0
+    for k in range(len(step)):
+        longest = max(longest, abs(step[k]))
+    return reach / longest if longest > reach else 1.0
 
 
 @kernel

@@ -24,6 +24,9 @@ from xlmarkov.formulas.branching.immigration import *
 from xlmarkov.formulas.hidden_models.inference import *
 from xlmarkov.formulas.hidden_models.fits import *
 from xlmarkov.formulas.hidden_models.checks import *
+from xlmarkov.formulas.dated_events.logs import *
+from xlmarkov.formulas.dated_events.fits import *
+from xlmarkov.formulas.dated_events.rates import *
 from xlmarkov.formulas.decisions.cohorts import *
 from xlmarkov.formulas.decisions.preparation import *
 from xlmarkov.formulas.decisions.generators import *

@@ -12,11 +12,21 @@ from xlmarkov.errors import About, CoreError, InputError, can_follow, sentences
 # The first of these that a formula has is the argument to blame.
 _ARGUMENTS = {
     About.DATA: ("data", "sizes", "paths", "totals", "observed"),
-    About.MODEL: ("model", "guess", "template", "matrix", "network"),
+    About.MODEL: ("model", "guess", "template", "matrix", "network", "rates"),
     About.STATES: ("n_states", "max_states"),
     About.ORDER: ("order", "max_order", "high"),
     About.GROUPS: ("groups",),
-    About.HORIZON: ("x", "n", "steps", "cycles", "generation", "generations", "longest"),
+    About.HORIZON: (
+        "x",
+        "n",
+        "steps",
+        "cycles",
+        "generation",
+        "generations",
+        "longest",
+        "step",
+        "time",
+    ),
     About.EFFORT: ("restarts", "sweeps", "walks", "replicates"),
     About.DRIFT: ("drift",),
 }

@@ -7,6 +7,7 @@ from xlmarkov.cells.block import Range
 from xlmarkov.cells.source import Layout, Weighting
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core.chains.estimation import Unvisited
+from xlmarkov.formulas.catalogue import MAY_BE_BLANK
 
 POSITIVE = Bounds(0, strict=True)
 NOT_NEGATIVE = Bounds(0)
@@ -61,4 +62,16 @@ Allowed: TypeAlias = Annotated[
 ]
 Start: TypeAlias = Annotated[
     Range, "The law at step 0: one state, or labels and values. Default: the stationary law."
+]
+Events: TypeAlias = Annotated[Range, "A column of states, with a row for each event or visit."]
+EventIds: TypeAlias = Annotated[
+    Range, 'A column beside the data, or its heading in the data; "" for one history.', MAY_BE_BLANK
+]
+EventTimes: TypeAlias = Annotated[
+    Range, "Dates or numbers beside the data, or their heading in it. They need no regular step."
+]
+Absorbing: TypeAlias = Annotated[Range, "States that end a history. Later rows are ignored."]
+Censored: TypeAlias = Annotated[Range, "Labels such as NR, for a state unknown until the next row."]
+CovariateColumns: TypeAlias = Annotated[
+    Range, "Headed columns beside the data, or their headings in it. Text is a category."
 ]

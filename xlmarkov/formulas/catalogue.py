@@ -36,6 +36,8 @@ Kind = Literal["range", "number", "whole number", "switch", "choice", "text"]
 _KINDS: dict[Any, Kind] = {
     Range: "range", float: "number", int: "whole number", bool: "switch", str: "text",
 }  # fmt: skip
+MAY_BE_BLANK = object()
+"""In place of bounds: the argument must be written, but may be empty."""
 SPARE_HELP = 'Room for arguments given by name, such as "seed=7", or "ids=" and then a range.'
 
 
@@ -48,10 +50,11 @@ class Argument:
     default: Any
     choices: tuple[str, ...] = ()
     bounds: Bounds | None = None
+    may_be_blank: bool = False
 
     def read(self, source: Range) -> Any:
         if scalars.is_omitted(source):
-            if self.required:
+            if self.required and not self.may_be_blank:
                 raise InputError(f"{self.name}: it is missing or blank. {self.help}")
             return self.default
         match self.kind:
@@ -187,7 +190,10 @@ def _argument(parameter: inspect.Parameter) -> Argument:
     kind = "choice" if choices else _KINDS[base]
     if default is not None:
         help_text += f" Default: {spelled(default)}."
-    return Argument(parameter.name, kind, help_text, required, default, choices, *bounds)
+    declared = Argument(parameter.name, kind, help_text, required, default, choices)
+    if bounds == [MAY_BE_BLANK]:
+        return replace(declared, may_be_blank=True)
+    return replace(declared, bounds=next(iter(bounds), None))
 
 
 def _documentation(declared: Formula) -> str:

@@ -76,3 +76,19 @@ HEALTH_REWARDS: Rows = [
     ["ill", 3000, 0.6],
     ["well > ill", 5000, 0],
 ]
+RATING_LOG: Rows = [
+    ["id", "date", "rating"],
+    ["Acme", "2021-03-04", "A"],
+    ["Acme", "2022-09-15", "B"],
+    ["Birch", "2021-06-30", "B"],
+    ["Birch", "2022-02-11", "A"],
+    ["Birch", "2023-12-31", "B"],
+    ["Crane", "2021-11-08", "B"],
+    ["Crane", "2023-05-22", "D"],
+]
+ILLNESS_RATES: Rows = [
+    ["rates", "well", "ill", "dead"],
+    ["well", -0.17, 0.13, 0.04],
+    ["ill", 0.2, -0.5, 0.3],
+    ["dead", 0, 0, 0],
+]

@@ -18,7 +18,7 @@ from xlmarkov.cells.values.labels import ABSENT, States
 from xlmarkov.cells.values.scalars import keyword
 from xlmarkov.core.arrays import Flags, Ints, first
 
-_MOST_TIME_COLUMNS = 4
+_MOST_COLUMNS = {"times": 4, "covariates": limits.PARAMETERS}
 
 
 @dataclass(frozen=True)
@@ -121,11 +121,9 @@ def _named(data: Block, given: dict[str, Block]) -> tuple[Block, dict[str, Block
         elif len(cells) == 1 and isinstance(cells[0], str):
             raise columns.no_such_heading(name, cells[0], whole)
         else:
-            several = (
-                name == "times" and block.shape[0] > 1 and block.shape[1] <= _MOST_TIME_COLUMNS
-            )
+            several = block.shape[0] > 1 and block.shape[1] <= _MOST_COLUMNS.get(name, 1)
             companions[name] = block if several else columns.as_column(block)
-        if name != "times":
+        if name not in _MOST_COLUMNS:
             companions[name] = columns.as_column(companions[name])
     if len(set(taken)) < len(taken):
         raise data.error("two arguments name the same column of it. Give each its own.")
@@ -140,7 +138,7 @@ def _named(data: Block, given: dict[str, Block]) -> tuple[Block, dict[str, Block
 def _possible_headings(block: Block, data: Block) -> list[Cell]:
     """An argument's cells, if they are too few to be a column beside the data."""
     size = block.values.size
-    if min(block.shape) > 1 or size > (_MOST_TIME_COLUMNS if block.name == "times" else 1):
+    if min(block.shape) > 1 or size > _MOST_COLUMNS.get(block.name, 1):
         return []
     cells = block.values.ravel().tolist()
     named = all(isinstance(cell, str) for cell in cells) and (block.kinds == Kind.TEXT).all()

@@ -10,7 +10,6 @@ from xlmarkov.cells.records import paths, wide
 from xlmarkov.cells.records.columns import likely_roles, listed
 from xlmarkov.cells.records.pairs import from_and_to
 from xlmarkov.cells.records.rows import Records, read_records
-from xlmarkov.cells.records.spacing import FIXED_DATES
 from xlmarkov.cells.records.steps import Steps, as_steps
 from xlmarkov.cells.source import Layout, Source, Weighting
 from xlmarkov.cells.values import words
@@ -244,8 +243,8 @@ def _refuse_event_log(codes: Ints, steps: Steps) -> None:
         return
     times = steps.records.companions["times"]
     raise times.error(
-        f"{sign}, as in a log of events. {FIXED_DATES} If the skipped steps are just missing, "
-        'set `layout` to "records".',
+        f"{sign}, as in a log of events. Wrap it in MC_SNAPSHOTS, or use CTMC_FIT. If the "
+        'skipped steps are just missing, set `layout` to "records".',
         int(rows[1:][first(skips)]) * times.shape[1],
     )
 

@@ -20,7 +20,6 @@ _LONGER_UNITS: dict[str, dict[float, str]] = {
     "month": {12: "year", 6: "half-year", 3: "quarter"},
     "day": {7: "week", 1: "day", 1 / 24: "hour", 1 / 1440: "minute", 1 / 86_400: "second"},
 }
-FIXED_DATES = "A chain needs each id's state at fixed dates."
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ def _spacing(times: Times, members: Ints) -> Spacing | _Fault:
     values = times.values if times.absolute is None else times.absolute
     joins = np.diff(members)
     in_order = (joins >= 0).all() and ((np.diff(values) > 0) | (joins > 0)).all()
-    order = np.arange(len(values)) if in_order else _sorted_rows(values, members)
+    order = np.arange(len(values)) if in_order else sorted_rows(values, members)
     within, steps = np.diff(members[order]) == 0, np.ones(len(order) - 1, np.int64)
     if not within.any():
         return Spacing(order, steps, times=times)
@@ -115,7 +114,7 @@ def _spacing(times: Times, members: Ints) -> Spacing | _Fault:
     return _Fault(earlier[pair], later[pair], str(gap))
 
 
-def _sorted_rows(values: Floats, members: Ints) -> Ints:
+def sorted_rows(values: Floats, members: Ints) -> Ints:
     # For whole times, sorting one key is several times faster than sorting two.
     low, span = values.min(), np.ptp(values) + 1
     if span * (members.max() + 1) * len(values) < 2**62 and not (values % 1).any():
@@ -196,8 +195,8 @@ def _refusal(block: Block, fault: _Fault) -> InputError:
     indexed = block.frame is not None and time.strip('"') in block.row_name(fault.later)
     other = "another row" if indexed else other
     problem = (
-        f"{time} is {fault.gap} after {other}, so the times are irregular. {FIXED_DATES} Visits "
-        "at any date need a continuous-time model."
+        f"{time} is {fault.gap} after {other}, so the times are irregular. For visits at any "
+        "date, use CTMC_FIT; for dated changes, that or MC_SNAPSHOTS."
         if fault.gap
         else f"{time} is repeated within one sequence: {other} has it too. Mend one of them. "
         "If they belong to different sequences, tell them apart by `ids`."

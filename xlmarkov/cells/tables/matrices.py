@@ -36,7 +36,9 @@ def chain_of(sheet: Sheet, states: States | None = None, undefined_rows: bool = 
     sheet = model.transitions if model else sheet
     edges = match_edges(sheet, states)
     entries = sheet.numbers(undefined=True)
-    sheet.refuse(entries < 0, "is negative. Probabilities lie between 0 and 1.")
+    balanced = (entries < 0).any() and (abs(entries.sum(axis=1)) <= 0.1 * abs(entries).max()).all()
+    hint = ' If these are rates, type "rates" in the corner of a labelled table.' * bool(balanced)
+    sheet.refuse(entries < 0, f"is negative. Probabilities lie between 0 and 1.{hint}")
     sums = entries.sum(axis=1)
     empty = np.isnan(sums) | (sums == 0)
     if empty.any():

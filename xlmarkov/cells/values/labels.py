@@ -285,10 +285,19 @@ def read_states(source: Range) -> States | None:
     """A declared list of states, if one was given."""
     if source is None:
         return None
-    cells = label_cells(source)
-    if len(cells) == 1 and isinstance(cells[0], str):  # As in "states=low,high".
+    return States.declared(read_state_list(source, None), as_block(source).name)
+
+
+def read_state_list(source: Range, states: States | None) -> list[Label]:
+    """A range of labels, or one cell such as "low,high" unless one of `states` has that name."""
+    cells = [] if source is None else label_cells(source)
+    if (
+        len(cells) == 1
+        and isinstance(cells[0], str)
+        and not (states and states.find(cells[0]) is not None)
+    ):
         cells = [text for text in re.split("[,;]", cells[0]) if text.strip()] or cells
-    return States.declared(cells, as_block(source).name)
+    return list(map(as_label, cells))
 
 
 def read_state_codes(source: Range, states: States) -> Ints:

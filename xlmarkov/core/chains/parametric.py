@@ -199,7 +199,7 @@ def peak(program: Program, weights: Floats, start: Floats, held: int) -> tuple[F
     if held >= 0:
         lower[held] = upper[held] = start[held]
     data = (program, weights)
-    point, height, _ = newton(_value, _derivatives, data, start, lower, upper, 1e-14, 500)
+    point, height, _ = newton(_value, _derivatives, data, start, lower, upper, 1e-14, 500, np.inf)
     return point, height
 
 

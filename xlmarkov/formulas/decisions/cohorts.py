@@ -77,7 +77,7 @@ def mc_value(
     With no discount it is infinite wherever a reward can go on for ever. In a semi-Markov
     model, it is the value at the start of a stay.
     """
-    chain = read_process(matrix).mean_chain(rate := read_rate(discount))
+    chain = read_process(matrix).value_chain(rate := read_rate(discount))
     table, names = read_rewards(rewards, chain.states)
     if len(names) > 1 or table.until[0] < np.inf:
         raise InputError('rewards: give one column of values, with no "until". Or use MC_COHORT.')

@@ -2,20 +2,15 @@
 
 from typing import Annotated
 
-import numpy as np
-
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.models.kinds import read_chain
+from xlmarkov.cells.models.kinds.rates import read_generator
 from xlmarkov.cells.results.result import Table
-from xlmarkov.cells.tables.edges import match_single_states
-from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.charts.declared import MATRIX
-from xlmarkov.core.arrays import first
 from xlmarkov.core.chains import generators, round_trip
-from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import Matrix
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.what_a_chain_does.powers import Tolerance, checked
@@ -47,22 +42,12 @@ def mc_generator(
 
 @formula(chart=MATRIX, generator=[[-0.2, 0.2], [0.1, -0.1]], time=0.25)
 def mc_from_generator(
-    generator: Annotated[Range, "A table of rates whose rows sum to 0. The diagonal may be blank."],
+    generator: Annotated[
+        Range, "A rates block, or rates whose rows sum to 0. The diagonal may be blank."
+    ],
     time: Annotated[float, "How long.", Bounds(0, 1e15)],
 ) -> Table:
     """The transition matrix of a continuous-time chain over any length of time."""
-    sheet = read_sheet(generator)
-    edges, entries = match_single_states(sheet), sheet.numbers()
-    sheet.refuse((entries < 0) & (edges.histories != edges.columns), "is a negative rate. Mend it.")
-    sheet.refuse(abs(entries) > 1e15, "is too large a rate. Use a shorter unit of time.")
-    given = edges.spread(entries)
-    rates = generators.balanced(given)
-    slack = np.minimum(0.002 - 0.002 * rates.diagonal(), -0.1 * rates.diagonal() + 1e-9)
-    if (wrong := (given.diagonal() != 0) & (abs(given.sum(axis=1)) > slack)).any():
-        raise InputError(
-            f"generator: row {edges.states.name(first(wrong))} sums to "
-            f"{given[first(wrong)].sum():.6g}, not 0. "
-            "If this is a transition matrix, wrap it in MC_GENERATOR."
-        )
-    limits.require_work("generator", 5 * len(rates) ** 3)
-    return results.matrix(generators.after(rates, time), edges.states, sheet.bare)
+    chain = read_generator(generator)
+    limits.require_work("generator", 5 * len(chain.states) ** 3)
+    return results.matrix(generators.after(chain.matrix, time), chain.states, chain.bare)

@@ -1,6 +1,6 @@
 """Counts and estimates of an observed chain."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -8,10 +8,15 @@ from xlmarkov import samples
 from xlmarkov.cells import reading, results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData, read_data, read_prior
+from xlmarkov.cells.models.blocks import is_model, split_model
+from xlmarkov.cells.models.effects import has_effects
+from xlmarkov.cells.models.kinds import KINDS
+from xlmarkov.cells.records.events import read_events
 from xlmarkov.cells.records.headings import HEADING_REMEDY
 from xlmarkov.cells.records.sequences import read_observed
 from xlmarkov.cells.results.result import Table
-from xlmarkov.cells.source import Source
+from xlmarkov.cells.source import Layout, Source
+from xlmarkov.cells.tables.finding import read_sheets
 from xlmarkov.cells.tables.stacks import read_choices
 from xlmarkov.cells.values.cell import Rows, as_label, quoted, spelled
 from xlmarkov.cells.values.labels import States
@@ -58,14 +63,21 @@ def mc_read(
     ids: Ids = None,
     times: Times = None,
     states: Declared = None,
-    layout: DataLayout = None,
+    layout: Annotated[
+        Literal[Layout, "events"] | None,
+        'As in other formulas; or "events" for a log that CTMC_FIT and MC_SNAPSHOTS would read.',
+    ] = None,
 ) -> Table:
     """Shows how the other formulas will read these data.
 
     `moves_lost` counts the pairs of successive rows in a sequence that a blank or a skipped step
     keeps from being a move. `reordered` says whether the times changed the order of any sequence.
+    For events, `repeated_times` counts the rows that give way to a later one at the same time.
     """
-    read_data(Source(data, ids, times, states, layout))
+    if layout == "events":
+        read_events(Source(data, ids, times, states))
+    else:
+        read_data(Source(data, ids, times, states, layout))
     return results.report(**reading.current())
 
 
@@ -141,14 +153,24 @@ def _matrices(
 
 @formula(chart=MATRIX, model=_SEASONS, values="winter")
 def mc_at(
-    model: Annotated[Range, "A matrix for each group, stacked, as MC_MLE gives with `groups`."],
-    values: Annotated[Range, "One group; or a column with the group of each step."],
+    model: Annotated[
+        Range,
+        "A block with covariates, or the stack of matrices that MC_MLE gives with `groups`.",
+    ],
+    values: Annotated[
+        Range,
+        "The covariates' values under their headings; one group; or a column of each step's group.",
+    ],
 ) -> Table:
-    """Picks one group's matrix, or builds the time-varying chain for a column of groups.
+    """A model at given values of its covariates, or the matrix of one group.
 
-    Row k of the column gives the move from step k - 1 to step k, and the last repeats. Stacked
+    A column of groups builds a time-varying chain.
+    Its row k gives the move from step k - 1 to step k, and the last repeats. Stacked
     tables that name no group are picked by their corners, or by number from 1.
     """
+    sheet, *others = read_sheets(model)
+    if not others and is_model(sheet) and has_effects(block := split_model(sheet)):
+        return KINDS[block.kind].at(block, values)
     tables, chosen = read_choices(model, values)
     return tables[chosen[0]] if len(chosen) == 1 else results.stacked([tables[k] for k in chosen])
 

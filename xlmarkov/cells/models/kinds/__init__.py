@@ -1,13 +1,13 @@
 """The kinds of model. Each is registered here once, by the word in its block's corner."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.models.blocks import is_model, split_model
-from xlmarkov.cells.models.kinds.hidden import hidden_process
+from xlmarkov.cells.models.kinds.hidden import HiddenChain
 from xlmarkov.cells.models.kinds.markov import MarkovChain, MixtureChain, by_order
 from xlmarkov.cells.models.kinds.process import Process as Process
+from xlmarkov.cells.models.kinds.rates import RATES, ContinuousChain
 from xlmarkov.cells.models.kinds.semi_markov import SemiMarkovChain
 from xlmarkov.cells.tables.finding import read_sheet, read_sheets, refuse_groups
 from xlmarkov.cells.tables.matrices import Chain, chain_of
@@ -15,18 +15,19 @@ from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.values.labels import States
 from xlmarkov.core.hidden.families import FAMILIES
 
-KINDS: dict[str, Callable[[Sheet, bool], Process]] = {
-    **dict.fromkeys(FAMILIES, hidden_process),
-    "semi-markov": SemiMarkovChain.read,
-    "rain": MarkovChain.read,
-    "mtd": MixtureChain.read,
+KINDS: dict[str, type[Process]] = {
+    **dict.fromkeys(FAMILIES, HiddenChain),
+    "semi-markov": SemiMarkovChain,
+    "rain": MarkovChain,
+    "mtd": MixtureChain,
+    RATES: ContinuousChain,
 }
 
 
 def process_in(sheet: Sheet, undefined_rows: bool = False) -> Process:
     """With `undefined_rows`, a row that was never estimated is refused only when it is needed."""
     if is_model(sheet):
-        return KINDS[split_model(sheet).kind](sheet, undefined_rows)
+        return KINDS[split_model(sheet).kind].read(sheet, undefined_rows)
     return by_order(chain_of(sheet, undefined_rows=undefined_rows), sheet.block.name)
 
 

@@ -14,6 +14,7 @@ from xlmarkov.cells.models.kinds.process import Process
 from xlmarkov.cells.models.kinds.semi_markov import SemiMarkovChain
 from xlmarkov.cells.records.sequences import read_observed
 from xlmarkov.cells.source import Source
+from xlmarkov.cells.tables.matrices import chain_of
 from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.values.scalars import read_cell, read_number
 from xlmarkov.core.arrays import Floats
@@ -21,13 +22,14 @@ from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.errors import InputError
 
 
-def hidden_process(sheet: Sheet, undefined_rows: bool) -> Process:
-    kind = _HiddenSemiMarkov if split_model(sheet).has_stays else _HiddenMarkov
-    return kind.read(sheet, undefined_rows)
-
-
-class _Emitting(Process):
+class HiddenChain(Process):
     """Its spells are those of what it emits."""
+
+    @classmethod
+    def read(cls, sheet: Sheet, undefined_rows: bool) -> Process:
+        if split_model(sheet).has_stays:
+            return _HiddenSemiMarkov(chain_of(sheet), sheet.block.name)
+        return _HiddenMarkov(chain_of(sheet, None, undefined_rows), sheet.block.name)
 
     @cached_property
     def _whole(self) -> tuple[HiddenModel, Naming]:
@@ -54,9 +56,9 @@ class _Emitting(Process):
         return self._whole[0].initial.chances
 
 
-class _HiddenMarkov(_Emitting, MarkovChain):
+class _HiddenMarkov(HiddenChain, MarkovChain):
     pass
 
 
-class _HiddenSemiMarkov(_Emitting, SemiMarkovChain):
+class _HiddenSemiMarkov(HiddenChain, SemiMarkovChain):
     pass

@@ -8,7 +8,9 @@ import numpy as np
 
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData
+from xlmarkov.cells.models.blocks import ModelBlock
 from xlmarkov.cells.models.matching import read_data_for
+from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.tables.matrices import Chain, chain_of
 from xlmarkov.cells.tables.sheet import Sheet
@@ -67,8 +69,13 @@ class Process:
     refusal: ClassVar[str] = "it is not a first-order chain. Wrap it in MC_LIFT."
 
     @classmethod
-    def read(cls, sheet: Sheet, undefined_rows: bool) -> Self:
+    def read(cls, sheet: Sheet, undefined_rows: bool) -> "Process":
         return cls(chain_of(sheet, undefined_rows=undefined_rows), sheet.block.name)
+
+    @classmethod
+    def at(cls, block: ModelBlock, values: Range) -> Table:
+        """The plain block at some values of its covariates."""
+        raise block.error(f"a {block.kind} block has no covariates. Remove those columns.")
 
     @property
     def states(self) -> States:
@@ -98,7 +105,11 @@ class Process:
         """The model as a first-order chain on its own states."""
         raise self.refused()
 
-    def mean_chain(self, rate: float = 0.0) -> Chain:
+    def mean_chain(self) -> Chain:
+        """A chain that makes the same jumps, after stays of the same mean length."""
+        return self.markov()
+
+    def value_chain(self, rate: float) -> Chain:
         """A chain that expects the same time in each state, discounted at this rate a step."""
         return self.markov()
 

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData
+from xlmarkov.cells.models.blocks import split_model
 from xlmarkov.cells.models.hidden import STAY_COLUMNS, assembled, read_stays
 from xlmarkov.cells.models.kinds.process import NO_MOVES, Lifted, Process, Randomness, long_run
 from xlmarkov.cells.tables.matrices import Chain
@@ -33,19 +33,19 @@ class SemiMarkovChain(Process):
     refusal = "it has stays, so it is not a Markov chain. Wrap it in MC_LIFT."
 
     @classmethod
-    def read(cls, sheet: Sheet, undefined_rows: bool) -> Self:
-        process = super().read(sheet, False)
-        assert process.chain.model is not None
-        if process.chain.model.kind == "semi-markov":
-            process.chain.model.only("initial", *STAY_COLUMNS)
-        return process
+    def read(cls, sheet: Sheet, undefined_rows: bool) -> Process:
+        split_model(sheet).only("initial", *STAY_COLUMNS)
+        return super().read(sheet, False)
 
     @cached_property
     def stays(self) -> Stays:
         assert self.chain.model is not None
         return read_stays(self.chain.model, self.chain.matrix, absorbing=True)
 
-    def mean_chain(self, rate: float = 0.0) -> Chain:
+    def mean_chain(self) -> Chain:
+        return self.value_chain(0.0)
+
+    def value_chain(self, rate: float) -> Chain:
         matrix = semi_markov.mean_chain(self.chain.matrix, self.stays, rate)
         return replace(self.chain, matrix=matrix, model=None)
 

@@ -82,7 +82,8 @@ def _maxima(x: Floats, weights: Floats, starts: Floats, lower: Floats, upper: Fl
     found = starts.copy()
     for state in range(len(starts)):
         data, start = (x, weights[state]), starts[state]
-        point = newton(_value, _derivatives, data, start, lower[state], upper[state], 0.5, 12)[0]
+        low, high = lower[state], upper[state]
+        point = newton(_value, _derivatives, data, start, low, high, 0.5, 12, np.inf)[0]
         for k in range(3):
             found[state, k] = point[k]
     return found

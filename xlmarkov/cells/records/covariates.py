@@ -1,0 +1,83 @@
+"""Covariates: headed columns beside the records. Text is a category."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xlmarkov import limits
+from xlmarkov.cells.block import Block
+from xlmarkov.cells.values.cell import Kind, as_label, could_head, interpret, quoted, spelled
+from xlmarkov.cells.values.labels import States, encode
+from xlmarkov.core.arrays import Flags, Floats, Ints, first, floats
+from xlmarkov.core.covariates import Design
+
+_MOST_CATEGORIES = 30
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """A name for each column of the design: `age`, or `plan=gold`."""
+
+    names: list[str]
+    design: Design
+    baselines: dict[str, str]
+    """Each category that others are compared with, by the first of those others."""
+
+
+def read_covariates(block: Block | None, rows: Ints) -> Covariates:
+    """At the rows that a model needs. Other rows may be blank."""
+    if block is None:
+        return Covariates([], Design.of(np.empty((len(rows), 0))), {})
+    if block.top is None or not all(map(_names_column, block.top)):
+        raise block.error(
+            "each column needs a heading. Select the heading row too, in every range."
+        )
+    headings = list(map(spelled, States.declared(block.top, block.name).labels))
+    needed = np.zeros(block.shape[0], bool)
+    needed[rows] = True
+    names, columns, baselines = list[str](), list[Floats](), {}
+    for k, heading in enumerate(headings):
+        column = block.column(k)
+        absent = (column.absent | column.undefined)[:, 0]
+        if (absent & needed).any():
+            problem = f"{quoted(heading)} is missing. Fill it in, or leave that covariate out."
+            raise column.error(problem, first(absent & needed))
+        if _holds_numbers(column, needed):
+            names.append(heading)
+            columns.append(column.loose_numbers[rows, 0])
+            continue
+        codes, levels, _ = encode(column.part(np.flatnonzero(needed)), most=len(needed), names=True)
+        remedy = f"Group those of {quoted(heading)}, or leave it out."
+        limits.require(block.name, len(levels), _MOST_CATEGORIES, "categories", remedy)
+        base, *others = (f"{heading}={spelled(level)}" for level in levels.labels)
+        codes = codes[np.cumsum(needed)[rows] - 1]
+        names += others or [base]
+        columns += [floats(codes == code) for code in range(bool(others), len(levels))]
+        baselines[(others or [base])[0]] = base
+    limits.require(block.name, len(names), limits.PARAMETERS, "covariates", "Use fewer.")
+    design = Design.of(np.column_stack(columns))
+    if (spare := design.redundant()) is not None:
+        cause = "follows from the columns before it" if np.ptp(columns[spare]) else "never varies"
+        raise block.error(
+            f"{quoted(names[spare])} {cause}, so it has no effect of its own. Leave it out."
+        )
+    return Covariates(names, design, baselines)
+
+
+def _names_column(cell: object) -> bool:
+    return interpret(cell)[0] == Kind.TEXT and spelled(as_label(cell)) != ""
+
+
+def _holds_numbers(column: Block, needed: Flags) -> bool:
+    """A slip among numbers must not turn them all into categories."""
+    kinds = np.where(needed, column.kinds[:, 0], Kind.BLANK)
+    if (kinds == Kind.ERROR).any():
+        raise column.not_a_number(first(kinds == Kind.ERROR))
+    column.refuse(kinds == Kind.DATE, "is a date. Give a number instead, such as an age or a year.")
+    numbers, texts = kinds == Kind.NUMBER, kinds == Kind.TEXT
+    if numbers.any() and texts.any():
+        slips = not all(map(could_head, set(column.values[texts, 0].tolist())))
+        if slips or numbers.sum() > texts.sum():
+            raise column.not_a_number(first(texts))
+    column.refuse(numbers & (abs(column.loose_numbers[:, 0]) > 1e100), "is too large. Rescale it.")
+    return not texts.any()

@@ -1,0 +1,1 @@
+"""Continuous time: dated events, irregular visits, and the rates behind them."""

@@ -1,0 +1,138 @@
+"""The maximum of a likelihood of rates, what it leaves undetermined, and its limits."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import scipy
+
+from xlmarkov.core.arrays import Flags, Floats
+from xlmarkov.core.continuous.likelihoods import RateLikelihood
+from xlmarkov.core.maximiser import Objective, maximise
+
+_RUNAWAY = 50.0  # The error of a log rate or a log ratio whose maximum lies at infinity.
+_NORMAL = 0.5  # Up to this error on the log scale, limits are Wald's.
+_FURTHEST = 25.0  # On the log scale, as good as infinite.
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Coefficients, (moves, terms). The first term's is the log of the rate plus its floor."""
+
+    likelihood: RateLikelihood
+    coefficients: Floats
+    held: Flags
+    """The effects that are taken as 0."""
+    loglik: float = -np.inf
+    converged: bool = False
+
+    @property
+    def rates(self) -> Floats:
+        """Where the other terms are 0, (moves,)."""
+        floors, logs = self.likelihood.floors, self.coefficients[:, 0]
+        return np.where(logs <= np.log(floors) + 1e-9, 0.0, np.exp(logs) - floors)
+
+    def climbed(self, tolerance: float = 1e-7, held: Flags | None = None) -> "Estimate":
+        """The nearest maximum, with the `held` coefficients fixed too."""
+        start, likelihood = self.coefficients, self.likelihood
+        lower, fixed = (
+            np.full(start.shape, -np.inf),
+            self.held if held is None else self.held | held,
+        )
+        lower[:, 0] = np.log(likelihood.floors)
+        bounds = (np.where(fixed, start, end).ravel() for end in (lower, np.inf))
+        low, high = bounds
+        rough = Objective(likelihood.value, likelihood.scoring)
+        near = maximise(rough, start.ravel(), low, high, 1e-3, 12, reach=2.0).point
+        exact = Objective(likelihood.value, likelihood.derivatives)
+        top = maximise(exact, near, low, high, tolerance, 100, reach=3.0)
+        found = top.point.reshape(start.shape)
+        return replace(self, coefficients=found, loglik=top.value, converged=top.converged)
+
+    @property
+    def _inside(self) -> Flags:
+        return np.asarray((~self.held & (self.rates > 0)[:, None]).ravel())
+
+    @cached_property
+    def _covariance(self) -> Floats:
+        """A direction with no curvature has a huge variance, where a pseudo-inverse has none."""
+        inside = np.ix_(self._inside, self._inside)
+        information = self.likelihood.derivatives(self.coefficients.ravel())[1]
+        sizes, directions = np.linalg.eigh(np.nan_to_num(information[inside]))
+        covariance = np.zeros(information.shape)
+        covariance[inside] = directions / np.maximum(sizes, 1e-12) @ directions.T
+        return covariance
+
+    @property
+    def errors(self) -> Floats:
+        """Of the log rates and the effects, (moves, terms); NaN if held or at 0."""
+        variances = np.where(self._inside, self._covariance.diagonal(), np.nan)
+        errors = np.sqrt(variances).reshape(self.held.shape)
+        errors[:, 0] *= np.exp(self.coefficients[:, 0]) / self.rates
+        return errors
+
+    @property
+    def runaway(self) -> Flags:
+        """The coefficients along which the likelihood is flat, (moves, terms)."""
+        return np.asarray(self._covariance.diagonal() > _RUNAWAY**2).reshape(self.held.shape)
+
+    @cached_property
+    def blind(self) -> Flags:
+        """The coefficients that others could stand in for, or that change nothing."""
+        gram = np.nan_to_num(self.likelihood.sensitivities(self.coefficients.ravel()))
+        # A rate at 0 is settled only if raising it would show.
+        asked = self._inside | (~self.held.ravel() & (gram.diagonal() == 0))
+        gram, blind = gram[np.ix_(asked, asked)], np.zeros(len(asked), bool)
+        scale = 1 / np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))
+        sizes, directions = np.linalg.eigh(gram * scale * scale[:, None])
+        blind[asked] = (abs(directions[:, sizes < 1e-11]) > 1e-4).any(axis=1)
+        return blind.reshape(self.held.shape)
+
+    def limits(self, move: int, term: int, level: float) -> tuple[float, float]:
+        """Of a log rate or an effect: Wald's if its error is small, and otherwise the profile's."""
+        z, error = -scipy.special.ndtri((1 - level) / 2), self.errors[move, term]
+        centre = self.coefficients[move, term] if term else np.log(self.rates[move])
+        if error <= _NORMAL:
+            return float(centre - z * error), float(centre + z * error)
+        # So few events behave as a Poisson count of 0 does, whose exact limit is this deep.
+        deep = max(z * z / 2, -math.log(1 - level))
+        first = min(z * error, 2.0) if error > 0 else 1.0
+        lower = self._profile_limit(move, term, -first, deep if term else z * z / 2)
+        upper = self._profile_limit(move, term, first, deep)
+        if term:
+            return lower, upper
+        floor = self.likelihood.floors[move]
+        return tuple(np.log(np.maximum(np.exp([lower, upper]) - floor, 0)))
+
+    def _profile_limit(self, move: int, term: int, step: float, drop: float) -> float:
+        """The coefficient at which the profile has fallen by `drop`, in the step's direction."""
+        pinned = np.zeros(self.held.shape, bool)
+        pinned[move, term] = True
+        origin = self.coefficients[move, term]
+        least = -np.inf if term else np.log(self.likelihood.floors[move])
+        inner = self
+
+        def shortfall(value: float) -> float:
+            nonlocal inner
+            start = inner.coefficients.copy()
+            start[move, term] = value
+            found = replace(self, coefficients=start)
+            if self.likelihood.value(start.ravel()) > -np.inf:
+                found = found.climbed(1e-2, pinned)
+            else:
+                found = replace(found, loglik=-np.inf)
+            root = math.sqrt(min(max(self.loglik - found.loglik, 0), 9 * drop) / drop)
+            inner = found if root < 1 else inner
+            return root - 1
+
+        near = origin
+        while (
+            abs(near - origin) < _FURTHEST + abs(origin) * bool(term)
+            and near > least + (step > 0) * -1
+        ):
+            far = max(near + step, least)
+            if shortfall(far) >= 0:
+                return float(scipy.optimize.brentq(shortfall, near, far, xtol=1e-3))
+            near, step = far, math.copysign(min(2 * abs(step), 3.0), step)
+        return math.copysign(np.inf, step)

@@ -1,0 +1,1 @@
+CATEGORY = "Dated events"

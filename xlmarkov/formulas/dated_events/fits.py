@@ -1,0 +1,211 @@
+"""The rates of a continuous-time chain, from dated changes or irregular visits."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+
+from xlmarkov import samples
+from xlmarkov.cells import reading, results
+from xlmarkov.cells.block import Range
+from xlmarkov.cells.models.effects import effect_columns
+from xlmarkov.cells.models.kinds.rates import RATES
+from xlmarkov.cells.records.covariates import Covariates, read_covariates
+from xlmarkov.cells.records.follow_up import FollowUp, Scheme, read_follow_up
+from xlmarkov.cells.results.result import Table
+from xlmarkov.cells.source import Source
+from xlmarkov.cells.values.cell import spelled
+from xlmarkov.cells.values.labels import STEP, States
+from xlmarkov.charts.declared import MODEL, Chart
+from xlmarkov.core import inference
+from xlmarkov.core.arrays import Flags, first
+from xlmarkov.core.continuous import fitting, prevalence
+from xlmarkov.core.continuous.fitting import RateFit, Status
+from xlmarkov.errors import InputError
+from xlmarkov.formulas.arguments import (
+    Absorbing,
+    Censored,
+    CovariateColumns,
+    Declared,
+    EventIds,
+    Events,
+    EventTimes,
+    Level,
+)
+from xlmarkov.formulas.catalogue import formula
+
+_NOTES = {
+    Status.ESTIMATED: "",
+    Status.ZERO: "at zero",
+    Status.UNIDENTIFIED: "unidentified",
+    Status.TOO_FAST: "unidentified: too fast for these visits",
+    Status.HELD: "no estimate; taken as 1",
+    Status.EXTREME: "never made in one category",
+}
+_NAMED_MOVES = 3
+
+
+@formula(
+    chart=(
+        Chart(
+            "line",
+            "share",
+            "time",
+            ("observed:*", "expected:*"),
+            styles={"observed:*": "dots"},
+            paired=True,
+        ),
+        Chart("dots", "estimate", ("from", "to", "term"), "estimate", "move", band=True),
+        MODEL,
+    ),
+    data=samples.RATING_LOG,
+    ids="id",
+    times="date",
+    observed="changes",
+    absorbing="D",
+    end="2023-12-31",
+    per="year",
+)
+def ctmc_fit(
+    data: Events,
+    ids: EventIds,
+    times: EventTimes,
+    observed: Annotated[
+        Scheme,
+        '"changes" if every change is dated; "visits" if the state is seen only at these times; '
+        '"deaths" for visits, with entries to absorbing states dated.',
+    ],
+    allowed: Annotated[
+        Range, 'A table with 1 for each direct move, or "all". Default: the moves seen.'
+    ] = None,
+    covariates: CovariateColumns = None,
+    absorbing: Absorbing = None,
+    censored: Censored = None,
+    end: Annotated[
+        Range,
+        'When follow-up ended: a time, or "last" for each id\'s last row. "changes" needs it. With '
+        '"deaths", a time says that those with no dated death were alive then.',
+    ] = None,
+    per: Annotated[
+        Range,
+        'The unit of the rates: "year", "month", or a number of the times\' units. Default: one '
+        "unit, which is a day for dates.",
+    ] = None,
+    show: Annotated[
+        Literal["model", "intervals", "summary", "prevalence"],
+        'The "model" block, its "intervals", its "summary", or the "prevalence" of each state.',
+    ] = "model",
+    states: Declared = None,
+    level: Level = 0.95,
+) -> Table:
+    """Fits the rates of a continuous-time chain to a log of changes or visits, at any times.
+
+    It needs no starting values. A move takes the covariates of the row that it leaves, and their
+    effects are hazard ratios. The corner names any rate at zero; a rate that the data cannot
+    identify is refused by name. `prevalence` is by time since each id's first row.
+    """
+    source = Source(data, ids, times, states, beside={"covariates": covariates})
+    study = read_follow_up(source, observed, allowed, absorbing, censored, end, per)
+    log, episodes = study.log, study.episodes
+    given = read_covariates(log.records.companions.get("covariates"), log.rows[episodes.rows])
+    if observed == "changes":
+        fit = fitting.fit_changes(episodes, study.allowed, given.design)
+    else:
+        fit = fitting.fit_visits(episodes, study.allowed, study.dated, given.design)
+    shown = _Shown(fit, study, given)
+    if show == "intervals":
+        return shown.intervals(level)
+    if show == "summary":
+        loglik, parameters, n = fit.loglik, fit.parameter_count, len(episodes.rows)
+        aic, bic = inference.criteria(loglik, parameters, n)
+        return results.report(loglik=loglik, parameters=parameters, n=n, AIC=aic, BIC=bic)
+    shown.require_identified()
+    return shown.block() if show == "model" else shown.prevalence(observed)
+
+
+@dataclass(frozen=True)
+class _Shown:
+    fit: RateFit
+    study: FollowUp
+    covariates: Covariates
+
+    @property
+    def states(self) -> States:
+        return self.study.log.states
+
+    def _named(self, moves: Flags) -> str:
+        chosen = self.fit.moves[moves][:_NAMED_MOVES]
+        names = [STEP.join(spelled(self.states.labels[k])[:20] for k in move) for move in chosen]
+        more = moves.sum() - len(names)
+        return ", ".join(names) + f" and {more} more" * bool(more)
+
+    def require_identified(self) -> None:
+        status = self.fit.status[:, 0]
+        if (fast := status == Status.TOO_FAST).any():
+            raise InputError(
+                f"data: the rate of {self._named(fast)} is unidentified: the visits are too far "
+                "apart to show how fast it is. Merge those states. Or rule the move out "
+                "in `allowed`."
+            )
+        if (lost := status == Status.UNIDENTIFIED).any():
+            origin = self.fit.moves[first(lost), 0]
+            empty = origin not in self.study.episodes.origins
+            cause = (
+                f"no time is seen in {self.states.name(origin)}"
+                if empty
+                else "other values fit as well"
+            )
+            raise InputError(
+                f"data: the rate of {self._named(lost)} is unidentified: {cause}. Rule some moves "
+                "out in `allowed`. Or give more data."
+            )
+
+    def block(self) -> Table:
+        fit, states, log = self.fit, self.states, self.study.log
+        zero = fit.status[:, 0] == Status.ZERO
+        held = (fit.status == Status.HELD).any(axis=1) & ~zero
+        stuck = ~self.study.allowed.any(axis=1) & ~log.absorbing
+        repeats = reading.current().get("repeated_times", 0)
+        notes = [
+            f"per {self.study.unit}" * bool(self.study.unit),
+            f"at zero: {self._named(zero)}" * bool(zero.any()),
+            f"effect not estimated: {self._named(held)}" * bool(held.any()),
+            f"never left: {states.name(first(stuck))[1:-1]}{', ...' * int(stuck.sum() > 1)}"
+            * bool(stuck.any()),
+            f"{repeats:,} repeated time{'s' * (repeats > 1)}" * bool(repeats),
+            log.records.heading_note,
+        ]
+        corner = results.noted(RATES, "; ".join(filter(None, notes))[:240])
+        columns = effect_columns(self.covariates, states, fit.moves, fit.logs[:, 1:])
+        return results.model_block(corner, states, fit.generator(len(states)), columns)
+
+    def intervals(self, level: float) -> Table:
+        fit, terms = self.fit, ["rate", *self.covariates.names]
+        origins, ends = (self.states.take(side.repeat(len(terms))) for side in fit.moves.T)
+        undefined = np.isin(fit.status, (Status.UNIDENTIFIED, Status.TOO_FAST, Status.HELD))
+        estimates = np.where(undefined, np.nan, np.exp(fit.logs))
+        lower, upper = np.exp(fit.limits(level))
+        notes = [_NOTES[Status(each)] for each in fit.status.ravel().tolist()]
+        return results.listing(
+            ("from", origins.astype(object)),
+            to=ends.astype(object),
+            term=terms * len(fit.moves),
+            estimate=estimates.ravel(),
+            se=(estimates * fit.errors()).ravel(),
+            lower=lower.ravel(),
+            upper=upper.ravel(),
+            **({"note": notes} if any(notes) else {}),
+        )
+
+    def prevalence(self, observed: Scheme) -> Table:
+        study, names = self.study, list(map(spelled, self.states.labels))
+        spells = prevalence.since_entry(study.episodes, study.log.histories.members)
+        if observed != "changes":
+            spells = prevalence.at_midpoints(spells, np.flatnonzero(study.dated))
+        found = prevalence.prevalence(spells, self.fit, self.covariates.design, len(names))
+        return results.listing(
+            ("time", found.times),
+            ("at_risk", found.at_risk),
+            *zip((f"observed:{name}" for name in names), found.observed.T),
+            *zip((f"expected:{name}" for name in names), found.expected.T),
+        )

@@ -4,23 +4,11 @@ Usage: python benchmarks/peers.py [WORD], where WORD picks the contests whose na
 """
 
 import sys
-import time
 import tracemalloc
 
 import numpy as np
 from contests import CONTESTS
-
-
-def best_time(call):
-    """The result and the fastest of a few warm runs."""
-    start = time.perf_counter()
-    result = call()
-    times = [time.perf_counter() - start]
-    while len(times) < 2 or (len(times) < 10 and sum(times[1:]) < 1):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return result, min(times)
+from timing import best_time
 
 
 def peak_megabytes(call):

@@ -27,6 +27,14 @@ def arguments(formula, scale, variant="text"):
         given["amounts"] = xlmarkov.rain_simulate(samples.RAIN, rows).cells
     elif name.startswith(("HMM", "HSMM")) and "data" in given:
         given["data"] = column(xlmarkov.hmm_simulate(samples.REGIMES, rows)["value"])
+    elif formula.category == "Dated events" and "data" in given:
+        log = xlmarkov.ctmc_simulate(samples.ILLNESS_RATES, "well", 9, int(rows / 2.6))
+        days = np.floor(42_000 + 365.25 * log["time"])
+        given["data"] = [
+            given["data"][0],
+            *map(list, zip(log["id"].tolist(), days.tolist(), log["state"])),
+        ]
+        return given | ({"absorbing": "dead"} if "absorbing" in given else {})
     elif name == "MC_READ":
         steps = rng.permutation(rows).tolist()
         given["data"] = [given["data"][0], *([k // 20, k % 20, "ab"[k % 3 > 0]] for k in steps)]

@@ -4,6 +4,7 @@ from xlmarkov.widgets.panel import Panel
 from xlmarkov.widgets.panels.branching import BranchingPanel
 from xlmarkov.widgets.panels.chain import ChainPanel
 from xlmarkov.widgets.panels.cohort import CohortPanel
+from xlmarkov.widgets.panels.events import EventsPanel
 from xlmarkov.widgets.panels.formula import FormulaPanel
 from xlmarkov.widgets.panels.hidden import HiddenPanel
 from xlmarkov.widgets.panels.immigration import ImmigrationPanel
@@ -16,6 +17,7 @@ __all__ = [
     "BranchingPanel",
     "ChainPanel",
     "CohortPanel",
+    "EventsPanel",
     "FormulaPanel",
     "GridPanel",
     "HiddenPanel",

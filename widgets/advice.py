@@ -39,6 +39,8 @@ _PANEL_WORDS = {
     r", or BRANCH_MOMENTS|, or use MC_MLE": "",
     r"(Give one from HMM_FIT|Use RAIN_FIT)\.": "Press Clear to start again.",
     r"Give a row for each move seen; MC_CI.*": _NO_GROUP,
+    r"For visits at any date, use CTMC_FIT.*": "For visits or dated changes, use the Events panel.",
+    r"Wrap it in MC_SNAPSHOTS, or use CTMC_FIT": "Use the Events panel",
     r"Check that the range holds": "Check that the column holds",
 }
 
@@ -60,7 +62,7 @@ def complaint(
     failed = (c for call in calls for c in call.sources() if isinstance(c, Call))
     given = next((c.named.get(argument) for c in failed if c.formula.name == name), None)
     source = given.whole if isinstance(given, Slice) else given
-    if argument in ("ids", "times", "weights", "groups") and not formulas:
+    if argument in ("ids", "times", "weights", "groups", "covariates") and not formulas:
         argument = "data"
     if not isinstance(source, Input):
         lead = f"{argument}: " if argument in controls else ""

@@ -1,5 +1,8 @@
 """pandas objects mean what their users take them to mean."""
 
+import sys
+import types
+
 import numpy as np
 import pandas as pd
 from helpers import close, labelled, panel, random_matrix, refused
@@ -133,3 +136,9 @@ def test_unnamed_indexes():
         [(2024, 1), (2023, 12), (2023, 11)], names=["year", "month"]
     )
     close(xm.mc_counts(pd.Series(list("baa"), by_parts)), [[1, 1], [0, 0]])
+
+
+def test_formulas_run_while_another_thread_imports_a_library(monkeypatch):
+    for name in ("pandas", "joblib"):
+        monkeypatch.setitem(sys.modules, name, types.ModuleType(name))
+    assert xm.hmm_fit(samples.EVENTS, 2, "poisson")["rate"][0] < 15

@@ -9,6 +9,7 @@ EDITS = {
     "branching": ("sizes", (5, 0), "40", "Estimates from the sizes"),
     "immigration": ("data", (1, 1), "120", "Fit"),
     "hidden": ("data", (2, 1), "0", "Summary"),
+    "events": ("data", (1, 2), "D", "Matrix over the horizon"),
     "cohort": ("rewards", (1, 1), "900", "Discounted totals"),
     "formula": ("data", (1, 1), "3000", "Result"),
 }

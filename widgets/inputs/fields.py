@@ -55,6 +55,10 @@ class _Labelled(Control):
         problem = f'<div class="xm-message" role="alert">{escape(message)}</div>' * bool(message)
         self._below.value = problem + escape(self._note)
 
+    def hint(self, default: Cell) -> None:
+        """Say what a blank stands for."""
+        self._entry.placeholder = spelled(default)
+
     def reveal(self, visible: bool) -> None:
         self.widget.layout.display = None if visible else "none"
 
@@ -65,10 +69,6 @@ class Field(_Labelled):
     ) -> None:
         entry = ipywidgets.Text(placeholder=hint, continuous_update=False)
         super().__init__(name, entry, value, unit, note)
-
-    def hint(self, default: Cell) -> None:
-        """Say what a blank stands for."""
-        self._entry.placeholder = spelled(default)
 
 
 class Share(Field):

@@ -20,8 +20,14 @@ from xlmarkov.widgets.inputs.control import State
 from xlmarkov.widgets.inputs.grid import Grid, Request
 from xlmarkov.widgets.inputs.versions import Version
 
-_NAMES = {"ids": "id", "times": "time", "weights": "weight", "groups": "group"}
-_SEVERAL = (DATA, IGNORED, "times")
+_NAMES = {
+    "ids": "id",
+    "times": "time",
+    "weights": "weight",
+    "groups": "group",
+    "covariates": "covariate",
+}
+_SEVERAL = (DATA, IGNORED, "times", "covariates")
 _SETTLED_ROWS = 100  # In a longer table, an edit below the headings does not reopen the proposal.
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from xlmarkov.cells.results.result import Table, shown
 from xlmarkov.cells.values.cell import Label, as_label
 from xlmarkov.charts.plots import COLOURS, GREY
+from xlmarkov.core.arrays import Floats
 from xlmarkov.widgets.outputs.figures import figure
 
 _MOST_NODES, _MOST_ARROWS, _MOST_LABELLED = 40, 70, 20
@@ -35,17 +36,24 @@ def chain_diagram(matrix: Table) -> dict[str, Any]:
     chances = matrix.body
     if chances.shape[0] != chances.shape[1] or chances.dtype == object:
         return {"caption": "Only a first-order chain can be drawn."}
-    if len(chances) > _MOST_NODES:
+    return _moves(matrix, chances.diagonal(), "Inside each state is its chance of staying.")
+
+
+def rates_diagram(rates: Table) -> dict[str, Any]:
+    stays = 1 / abs(rates.body.diagonal())
+    return _moves(rates, stays, "Arrows show rates. Inside each state is its mean stay.")
+
+
+def _moves(table: Table, inside: Floats, caption: str) -> dict[str, Any]:
+    weights = table.body
+    if len(weights) > _MOST_NODES:
         return _too_many()
     nodes = [
-        Node(name, stay, COLOURS[k % len(COLOURS)], loop=bool(stay > 0))
-        for k, (name, stay) in enumerate(
-            zip(matrix.top or range(1, len(chances) + 1), chances.diagonal())
-        )
+        Node(name, inside[k], COLOURS[k % len(COLOURS)], loop=bool(weights[k, k] > 0))
+        for k, name in enumerate(table.top or range(1, len(weights) + 1))
     ]
-    moves = np.argwhere(chances > 0)
-    arrows = [Arrow(int(a), int(b), chances[a, b]) for a, b in moves if a != b]
-    return _diagram(nodes, arrows, "Inside each state is its chance of staying.")
+    arrows = [Arrow(int(a), int(b), weights[a, b]) for a, b in np.argwhere(weights > 0) if a != b]
+    return _diagram(nodes, arrows, caption)
 
 
 def network_diagram(voltages: Table, currents: Table) -> dict[str, Any]:

@@ -6,7 +6,12 @@ from xlmarkov.cells.reading import Notes
 from xlmarkov.cells.results.result import shown
 from xlmarkov.cells.values.cell import Cell
 
-_PACES = {"day": "daily", "weekday": "on weekdays", "half-year": "half-yearly"}
+_PACES = {
+    "any": "at any times",
+    "day": "daily",
+    "weekday": "on weekdays",
+    "half-year": "half-yearly",
+}
 _PACES |= {unit: f"{unit}ly" for unit in ("hour", "week", "month", "quarter", "year")}
 
 

@@ -1,10 +1,14 @@
 """Credit, health and marketing. All the data here are made up or simulated."""
 
+import datetime
+from functools import partial
+
 from xlmarkov import samples
 from xlmarkov.cells.results import CORNER
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.formulas import evaluate
 from xlmarkov.hosts.calls import Call, Slice, column_of
+from xlmarkov.samples import datasets
 from xlmarkov.workbooks.page import Page, Plain
 
 _RATINGS: Rows = [
@@ -47,7 +51,35 @@ def credit() -> list[Page]:
     names = page.input("Portfolio", [["A", 120], ["BBB", 260], ["BB", 90], ["B", 30]])
     trace = page.result("By year: MC_FORECAST", Call("MC_FORECAST", matrix, names, 10), "0.0")
     page.chart("Names in each rating", trace, x_title="year", y_title="names")
-    return [page]
+    return [page, _rating_history()]
+
+
+def _rating_history() -> Page:
+    page = Page(
+        "History",
+        "What are the default rates, from a history of rating changes?",
+        "The log has a row for each change, at any date. NR means that the rating is unknown.",
+        "The log is simulated.",
+    )
+    end = page.input(
+        "The log is complete to", [[datetime.date.fromisoformat(datasets.RATING_LOG_END)]]
+    )
+    order = page.input("Ratings, from best to worst", samples.column("A", "BBB", "BB", "D"))
+    page.next_lane()
+    log = page.input("Rating history", datasets.rating_log())
+    page.next_lane()
+    given = {"absorbing": "D", "censored": "NR", "end": end, "states": order}
+    fit = partial(Call, "CTMC_FIT", log, "firm", "date", "changes", per="year", **given)
+    rates = page.result("Rates a year: CTMC_FIT", fit(), "0.0000")
+    page.result("One year: MC_FROM_GENERATOR", Call("MC_FROM_GENERATOR", rates, 1), "0.00%", True)
+    yearly = Call("MC_SNAPSHOTS", log, "firm", "date", "year", **given)
+    cohorts = Call("MC_MLE", yearly, "id", "time", order, "absorb")
+    page.result("By year ends, which misses quick falls: MC_SNAPSHOTS", cohorts, "0.00%", True)
+    page.result("The rates' 95% intervals", fit(show="intervals"), "0.0000")
+    page.next_lane()
+    shares = page.result("Observed and fitted shares", fit(show="prevalence"), "General")
+    page.chart("Do constant rates fit?", shares, x_title="years since the first rating")
+    return page
 
 
 def health() -> list[Page]:

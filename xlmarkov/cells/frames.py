@@ -14,8 +14,9 @@ STEP_LEVEL, GROUP_LEVEL = "step", "group"
 
 
 def is_pandas(source: object) -> bool:
+    # A panel may calculate while the notebook's next cell is halfway through importing pandas.
     pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(source, pandas.Series | pandas.DataFrame)
+    return isinstance(source, (getattr(pandas, "Series", ()), getattr(pandas, "DataFrame", ())))
 
 
 def column_values(column: Any) -> Array:

@@ -19,7 +19,8 @@ def spread(function: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list
     """The function's result for each piece, in order."""
     # Whoever chose a backend has imported joblib; nobody else should wait for it to load.
     joblib = sys.modules.get("joblib")
-    if joblib and len(pieces) > 1 and joblib.effective_n_jobs(None) > 1:
+    workers = getattr(joblib, "effective_n_jobs", None)  # Another thread may be importing it.
+    if joblib and workers and len(pieces) > 1 and workers(None) > 1:
         return list(joblib.Parallel()(joblib.delayed(_quietly)(function, each) for each in pieces))
     results = []
     for k, piece in enumerate(pieces):

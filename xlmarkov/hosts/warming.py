@@ -31,6 +31,7 @@ def compile_kernels() -> None:
         with contextlib.suppress(InputError):
             evaluate("HMM_FIT", samples.EVENTS, 1, family)
     evaluate("MC_FORECAST", timed, "S1", 2)
+    evaluate("CTMC_FIT", samples.RATING_LOG, "id", "date", "deaths", show="summary")
     evaluate("MC_PASSAGE", samples.CUSTOMERS)
 
 

@@ -1,6 +1,9 @@
 """The data that the workbooks and panels share. Published tables are from Guttorp (1995)."""
 
 import datetime
+import functools
+import math
+import random
 from importlib import resources
 
 from xlmarkov.cells.values.cell import Rows
@@ -52,3 +55,29 @@ def seattle_wet_weeks() -> Rows:
     """A headed column with the number of wet days in each week."""
     wet = [mm > 0 for _, mm in seattle_rain()]
     return [["wet days"], *([sum(wet[day : day + 7])] for day in range(0, len(wet) - 6, 7))]
+
+
+RATING_LOG_END = "2024-12-31"
+_RATING_RATES = {
+    "A": {"BBB": 0.12, "BB": 0.01, "NR": 0.04},
+    "BBB": {"A": 0.08, "BB": 0.12, "D": 0.01, "NR": 0.05},
+    "BB": {"BBB": 0.14, "D": 0.09, "NR": 0.07},
+}
+
+
+@functools.cache
+def rating_log() -> Rows:
+    """A simulated history of 120 firms, with a row for each first rating and each change."""
+    draw = random.Random(3).random
+    rows: Rows = [["firm", "date", "rating"]]
+    for firm in range(1, 121):
+        day = datetime.date(2015, 1, 1) + datetime.timedelta(int(2000 * draw()))
+        rating = list(_RATING_RATES)[int(3 * draw())]
+        while day.isoformat() <= RATING_LOG_END:
+            rows.append([f"F{firm:03}", day, rating])
+            if rating not in _RATING_RATES:
+                break
+            waits = {to: -math.log(1 - draw()) / rate for to, rate in _RATING_RATES[rating].items()}
+            rating = min(waits, key=waits.__getitem__)
+            day += datetime.timedelta(1 + int(365.25 * waits[rating]))
+    return rows

@@ -100,6 +100,23 @@ def test_one_student_state_is_scipys_fit(df):
     close(xm.hmm_residuals(x, fit), stats.norm.ppf(stats.t.cdf(x, *theirs)), 0, 1e-3)
 
 
+def test_heavy_tails_do_not_make_a_calm_regime_a_spike():
+    x = [
+        22, -71, -11, 84, 16, 75, -15, -9, 51, -165, 111, 38, -57, 34,
+        67, -4, 219, 276, -177, -97, -174, 70, 481, 365, -201, 170, 326, -159,
+        135, -120, -128, 254, -99, 90, 30, -322, 335, -289, -107, 43,
+    ]  # fmt: skip
+    normal, student = (xm.hmm_loglik(x, xm.hmm_fit(x, 2, each)) for each in ("normal", "student"))
+    assert student > normal
+
+
+def test_an_outlier_counts_in_the_end_bar():
+    x = np.append(np.random.default_rng(0).standard_t(3, 999), 1e4)
+    bars = xm.hmm_histogram(x, xm.hmm_fit(x, 1, "student"))
+    assert bars["observed"].max() < 0.25
+    close([bars["observed"].sum(), bars["S1"].sum()], 1, 0.005)
+
+
 def test_light_tails_make_student_normal():
     x = np.random.default_rng(1).random(300)
     fit = xm.hmm_fit(x, 1, "student")

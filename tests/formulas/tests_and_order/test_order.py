@@ -97,7 +97,7 @@ def test_lifting():
     model = evaluate("MC_MLE", labelled([0, 1], given["counts"], left=HISTORIES))
     close(body("MC_LIFT", model), expected["lifted_P"])
     close(values("MC_STATIONARY", evaluate("MC_LIFT", model)), expected["lifted_stationary"])
-    refused("MC_LIFT", "MC_PASSAGE", model)
+    refused("MC_LIFT", "MC_CLASSES", model)
 
 
 def test_simulated_paths_give_back_their_model():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import close, column, labelled, refused
 from hidden_cases import block, path_chance, random_stays
+from scipy import stats
 
 import xlmarkov as xm
 from xlmarkov import samples
@@ -120,4 +121,23 @@ def test_a_longer_memory():
     close(xm.mc_cohort(samples.MTD, start, 5, [["dry > wet", 1]])["reward"][:-1], onsets)
     second = xm.mc_mle(samples.STOCKS)
     close(xm.mc_stationary(second), np.asarray(xm.mc_forecast(second, "low > low", 300))[-1, 1:])
-    refused("dry > dry", "MC_FORECAST", samples.MTD, "dry", 5)
+    refused("dry > dry.*starts from a history", "MC_FORECAST", samples.MTD, "dry", 5)
+    rewards = [["dry > wet", 100], ["wet", 3]]
+    total = xm.mc_cohort(samples.MTD, start, 400, rewards, 0.1, "start")["reward"][-1]
+    close(xm.mc_value(samples.MTD, rewards, 0.1)[start], total)
+    times = xm.mc_hit_times(samples.MTD, start, "dry", 400)
+    close(xm.mc_hit(samples.MTD, "dry")["mean_steps"][1], times["step"] @ times["probability"])
+
+
+@pytest.mark.parametrize("stay", ["poisson", "negbin", 3])
+def test_a_fit_finds_the_absorbing_state(stay):
+    paths = np.asarray(xm.mc_simulate(ILLNESS, 40, "well", 1500))
+    fit = xm.smc_fit(paths, stay, layout="columns")
+    close([fit["dead", "dead"], fit["well", "dead"]], [1, 0.2], 0.1)
+    close(xm.mc_hit(fit.cells, "dead")["mean_steps"].max(), 4.1 / 0.6, 0.06)
+    close(xm.hmm_stays(fit, 3)["dead"], 0)
+
+
+def test_a_short_window_of_long_stays():
+    model = block("semi-markov", [[0, 1], [1, 0]], stay_mean=[300, 20], stay_size=[2, 1])
+    close(xm.mc_visits(model, "S2", 7, "S1")["probability"][0], stats.nbinom(2, 2 / 301).sf(6))

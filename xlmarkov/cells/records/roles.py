@@ -139,6 +139,8 @@ def _as_records(
     found: _Columns, free: list[int], measured: bool, fixed: dict[str, list[int]]
 ) -> dict[str, list[int]]:
     clocks = _clocks(found, free) if len(free) > 1 else []
+    if not (clocks or measured) and len(free) > 2:
+        clocks = [[k] for k in free if words.word(found.headings[k]) in words.DURATIONS]
     timelike = {k for clock in clocks for k in clock}
     if len(timelike) == len(free):  # Headings such as "day 1" stand over a wide panel.
         clocks = [clock for clock in clocks if found.dated(clock[0])][:1]

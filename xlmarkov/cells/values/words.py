@@ -26,6 +26,7 @@ IDS = _words(
 )
 CALENDAR = _words("date dates datetime timestamp year quarter month week day")
 TIMES = CALENDAR | _words("time t period wave step cycle term semester hour visit")
+DURATIONS = _words("years months weeks days hours")
 STATES = _words("state states status rating grade class stage path paths journey")
 EARLIER = frozenset(["prev", "previous", "prior", "lag", "lagged", "yesterday"])
 LATER = frozenset(["next", "tomorrow", "following"])

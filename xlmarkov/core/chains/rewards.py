@@ -21,11 +21,14 @@ class Rewards:
     by_move: Floats
     until: Floats
 
-    def on_leaving(self, matrix: Floats) -> Floats:
-        """What each state expects from its next move, (states, rewards)."""
-        expected = np.zeros(self.by_state.shape)
-        np.add.at(expected, self.moves[:, 0], matrix[tuple(self.moves.T)][:, None] * self.by_move)
-        return expected
+    def per_step(self, matrix: Floats, shows: Ints) -> Floats:
+        """What a step and its move earn, (states, rewards), if each state `shows` one of ours."""
+        entering = np.zeros((len(self.by_state), len(matrix)))
+        if len(self.moves):
+            np.add.at(entering, shows, matrix.T)
+        origins, ends = self.moves.T
+        chances = entering[ends] * (shows == origins[:, None])
+        return np.asarray(self.by_state[shows] + chances.T @ self.by_move)
 
 
 def earnings(trace: Trace, rewards: Rewards, rates: Floats, timing: Timing) -> Floats:

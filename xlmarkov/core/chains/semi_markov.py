@@ -90,9 +90,14 @@ class Phases(NamedTuple):
     ages: Ints
 
 
-def phases(jumps: Floats, stays: Stays) -> Phases:
-    """The phase-type expansion. Ages end where the hazard no longer changes any chance."""
-    exactly, at_least, _ = stays.whole_tables(_UNFELT, 4 * limits.STATES)
+def phases(jumps: Floats, stays: Stays, steps: int | None = None) -> Phases:
+    """The phase-type expansion. Ages end where the hazard no longer changes any chance.
+
+    With `steps`, it need hold only for that long after a fresh start.
+    """
+    exactly, at_least, _ = stays.whole_tables(
+        _UNFELT, min(steps or limits.STEPS, 4 * limits.STATES)
+    )
     hazards = np.nan_to_num(np.exp(exactly - at_least), nan=1.0).clip(max=1)
     highest, lowest = (f.accumulate(hazards[:, ::-1], 1)[:, ::-1] for f in (np.maximum, np.minimum))
     changing = (highest - lowest > 1e-12 * highest) & (np.exp(at_least) > _UNFELT) & (hazards < 1)

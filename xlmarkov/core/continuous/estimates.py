@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import scipy
@@ -13,7 +13,8 @@ from xlmarkov.core.maximiser import Objective, maximise
 
 _RUNAWAY = 50.0  # The error of a log rate or a log ratio whose maximum lies at infinity.
 _NORMAL = 0.5  # Up to this error on the log scale, limits are Wald's.
-_FURTHEST = 25.0  # On the log scale, as good as infinite.
+_STRIDE, _FURTHEST = 3.0, 25.0  # On the log scale: a profile's longest step, and its end.
+_CLOSE = 0.005  # The error allowed in the root of a profile's drop, as a share.
 
 
 @dataclass(frozen=True)
@@ -33,21 +34,20 @@ class Estimate:
         floors, logs = self.likelihood.floors, self.coefficients[:, 0]
         return np.where(logs <= np.log(floors) + 1e-9, 0.0, np.exp(logs) - floors)
 
-    def climbed(self, tolerance: float = 1e-7, held: Flags | None = None) -> "Estimate":
-        """The nearest maximum, with the `held` coefficients fixed too."""
-        start, likelihood = self.coefficients, self.likelihood
-        lower, fixed = (
-            np.full(start.shape, -np.inf),
-            self.held if held is None else self.held | held,
-        )
-        lower[:, 0] = np.log(likelihood.floors)
-        bounds = (np.where(fixed, start, end).ravel() for end in (lower, np.inf))
-        low, high = bounds
+    def _bounds(self, fixed: Flags) -> tuple[Floats, Floats]:
+        lower = np.full(fixed.shape, -np.inf)
+        lower[:, 0] = np.log(self.likelihood.floors)
+        low, high = (np.where(fixed, self.coefficients, end).ravel() for end in (lower, np.inf))
+        return low, high
+
+    def climbed(self) -> "Estimate":
+        """The nearest maximum: by scoring while it is far, and then by Newton's method."""
+        likelihood, bounds = self.likelihood, self._bounds(self.held)
         rough = Objective(likelihood.value, likelihood.scoring)
-        near = maximise(rough, start.ravel(), low, high, 1e-3, 12, reach=2.0).point
+        near = maximise(rough, self.coefficients.ravel(), *bounds, 1e-3, 12, reach=2.0).point
         exact = Objective(likelihood.value, likelihood.derivatives)
-        top = maximise(exact, near, low, high, tolerance, 100, reach=3.0)
-        found = top.point.reshape(start.shape)
+        top = maximise(exact, near, *bounds, 1e-7, 100, reach=3.0)
+        found = top.point.reshape(self.held.shape)
         return replace(self, coefficients=found, loglik=top.value, converged=top.converged)
 
     @property
@@ -107,32 +107,32 @@ class Estimate:
 
     def _profile_limit(self, move: int, term: int, step: float, drop: float) -> float:
         """The coefficient at which the profile has fallen by `drop`, in the step's direction."""
-        pinned = np.zeros(self.held.shape, bool)
-        pinned[move, term] = True
-        origin = self.coefficients[move, term]
-        least = -np.inf if term else np.log(self.likelihood.floors[move])
-        inner = self
+        likelihood, fixed, origin = self.likelihood, self.held.copy(), self.coefficients[move, term]
+        fixed[move, term] = True
+        least = -np.inf if term else np.log(likelihood.floors[move])
+        rough, inner = Objective(likelihood.value, likelihood.scoring), self.coefficients
 
+        @cache
         def shortfall(value: float) -> float:
             nonlocal inner
-            start = inner.coefficients.copy()
+            start, height = inner.copy(), -np.inf
             start[move, term] = value
-            found = replace(self, coefficients=start)
-            if self.likelihood.value(start.ravel()) > -np.inf:
-                found = found.climbed(1e-2, pinned)
-            else:
-                found = replace(found, loglik=-np.inf)
-            root = math.sqrt(min(max(self.loglik - found.loglik, 0), 9 * drop) / drop)
-            inner = found if root < 1 else inner
-            return root - 1
+            if likelihood.value(start.ravel()) > -np.inf:
+                bounds = replace(self, coefficients=start)._bounds(fixed)
+                point, height, _ = maximise(rough, start.ravel(), *bounds, 1e-2, 25, reach=3.0)
+                inner = point.reshape(start.shape) if height > self.loglik - drop else inner
+            miss = math.sqrt(min(max(self.loglik - height, 0), 9 * drop) / drop) - 1
+            return miss * (abs(miss) > _CLOSE)
 
-        near = origin
-        while (
-            abs(near - origin) < _FURTHEST + abs(origin) * bool(term)
-            and near > least + (step > 0) * -1
-        ):
+        near, shortfall_near, outward = origin, -1.0, bool(term) and step * origin > 0
+        while abs(near - origin) < _FURTHEST + abs(origin) * bool(term):
             far = max(near + step, least)
             if shortfall(far) >= 0:
                 return float(scipy.optimize.brentq(shortfall, near, far, xtol=1e-3))
-            near, step = far, math.copysign(min(2 * abs(step), 3.0), step)
+            levelled = abs(step) == _STRIDE and shortfall(far) - shortfall_near < _CLOSE / 2
+            # A coefficient that has run away lies on a plateau, which ends on the way back.
+            if far == least or (levelled and (shortfall(far) > -0.9 or outward)):
+                break
+            near, shortfall_near = far, shortfall(far)
+            step = math.copysign(min(2 * abs(step), _STRIDE), step)
         return math.copysign(np.inf, step)

@@ -15,6 +15,7 @@ from xlmarkov.core.continuous.uniformization import Gaps, chances_and_slopes
 from xlmarkov.core.maximiser import Derivatives
 
 _NUDGE = 1e-7
+_RIDGE = 0.05  # Without it, a coefficient that hardly matters would take up each whole step.
 
 
 @dataclass
@@ -102,7 +103,7 @@ class Panel(RateLikelihood):
         _, lifted, slopes = self._at(point)
         scores = self._by_term(slopes * lifted)
         weighted = scores * self.weights
-        return weighted.sum(axis=1), weighted @ scores.T
+        return weighted.sum(axis=1), weighted @ scores.T + _RIDGE * np.eye(len(point))
 
     def derivatives(self, point: Floats) -> Derivatives:
         """By differences of exact slopes. One nudge of a rate serves all its terms."""

@@ -210,7 +210,7 @@ def _repeated_value(values: Floats, series: int, column: int) -> str:
     x = values[series]
     where = f" in series {series + 1}" * (len(values) > 1)
     return (
-        f"{x[column]:.10g} occurs {(x == x[column]).sum():,} times{where}, and a state "
+        f"{x[column] + 0.0:.10g} occurs {(x == x[column]).sum():,} times{where}, and a state "
         "collapsed on to it, where the likelihood has no maximum. Group the values into classes "
         'and use the "categorical" family, or blank that value out and fit the rest.'
     )
@@ -223,7 +223,7 @@ def _failure(unbounded: bool, unconverged: bool) -> tuple[About, str]:
     if unbounded:
         return About.STATES, (
             "every run collapsed a state on to one value or a few points, where the "
-            "likelihood has no maximum. Use fewer states, or blank out any outliers."
+            "likelihood has no maximum. Give more data, use fewer states, or blank out outliers."
         )
     return (
         About.MODEL,

@@ -31,10 +31,16 @@ def binned(emission: Emission, x: Floats) -> Histogram:
         edges = low + width * np.arange((high - low) // width + 2)
         centres, counts = edges[:-1] + (width - 1) / 2, np.histogram(x, edges - 0.5)[0]
     else:
-        centres, width = _round_centres(low, high, count)
+        near, far = np.quantile(x, [0.05, 0.95])
+        reach = 2 * (far - near) or np.inf  # An outlier must not squeeze the rest into one bar.
+        centres, width = _round_centres(max(low, near - reach), min(high, far + reach), count)
         edges = np.append(centres - width / 2, centres[-1] + width / 2)
         counts = np.histogram(np.clip(x, edges[0], edges[-1]), edges)[0]
     below = np.nan_to_num(np.exp(emission.log_tails(floats(edges))[0]))
+    below[:, 0], below[:, -1] = (
+        below[:, 0] * (low >= edges[0]),
+        np.maximum(below[:, -1], high > edges[-1]),
+    )
     return Histogram(centres, counts / len(x), np.maximum(np.diff(below), 0))
 
 

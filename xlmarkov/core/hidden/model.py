@@ -11,7 +11,7 @@ from xlmarkov.core.chains import semi_markov, simulation
 from xlmarkov.core.hidden.families import Emission
 from xlmarkov.core.hidden.initial import Initial
 from xlmarkov.core.hidden.parameters import Parameters
-from xlmarkov.core.hidden.stays import NegativeBinomialStays, Stays
+from xlmarkov.core.hidden.stays import Stays
 from xlmarkov.core.hidden.transitions import Transitions
 from xlmarkov.core.sampling import draws
 
@@ -122,12 +122,6 @@ class HiddenModel:
         if self.stays:
             timed = timed.having(semi_markov.mean_chain(timed.matrix, self.stays))
         return timed.stationary(self.initial.chances)
-
-    @property
-    def implied_stays(self) -> Stays:
-        """A Markov chain's are geometric. The mean is infinite in a state that is never left."""
-        means = 1 / (1 - self.transitions.matrix.diagonal())
-        return self.stays or NegativeBinomialStays(np.column_stack([means, np.ones(self.size)]))
 
     def simulate_states(self, steps: int, rng: np.random.Generator) -> Ints:
         """One random path, (steps,)."""

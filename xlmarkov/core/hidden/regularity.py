@@ -71,7 +71,7 @@ def has_spike(problem: Problem, model: HiddenModel, expected: passes.ExpectedCou
     another state's emission. A spike does not earn the BIC price of that and of moving in and out.
     """
     count, spreads = problem.data.count, _spreads(model)
-    parameters = sum(emission.values.shape[1] for emission in model.emissions) + 2
+    parameters = sum(not d.reciprocal for each in model.emissions for d in each.domains) + 2
     price = parameters / 2 * math.log(count) + LUCK
     for state, mass in enumerate(expected.weights.sum(axis=1)):
         free = ~_held_spreads(model)[state]

@@ -189,6 +189,11 @@ class NegativeBinomialStays(PoissonStays):
         return [mean, float(np.exp(root))]
 
 
+def geometric_stays(staying: Floats) -> Stays:
+    """A Markov chain's, from its diagonal, (states,). A state never left has an infinite mean."""
+    return NegativeBinomialStays(np.column_stack([1 / (1 - staying), np.ones(len(staying))]))
+
+
 def stays_like(kind: str | int, means: Floats) -> Stays:
     """A starting point with about these mean lengths. A number is a free law's longest stay."""
     means = np.maximum(means, 1.2)[:, None]

@@ -77,11 +77,12 @@ def mc_value(
     With no discount it is infinite wherever a reward can go on for ever. In a semi-Markov
     model, it is the value at the start of a stay.
     """
-    chain = read_process(matrix).value_chain(rate := read_rate(discount))
-    table, names = read_rewards(rewards, chain.states)
+    process = read_process(matrix)
+    chain, shows, _ = process.value_chain(rate := read_rate(discount))
+    table, names = read_rewards(rewards, process.states)
     if len(names) > 1 or table.until[0] < np.inf:
         raise InputError('rewards: give one column of values, with no "until". Or use MC_COHORT.')
-    reward = (table.by_state + table.on_leaving(chain.matrix))[:, 0]
+    reward = table.per_step(chain.matrix, shows)[:, 0]
     return results.vector(lifetime_value(chain.matrix, reward, rate), chain.states, chain.bare)
 
 

@@ -5,12 +5,14 @@ from typing import Annotated
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.models.kinds import read_chain
+from xlmarkov.cells.models.kinds import read_process
+from xlmarkov.cells.models.kinds.markov import MarkovChain
 from xlmarkov.cells.models.kinds.rates import read_generator
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.charts.declared import MATRIX
 from xlmarkov.core.chains import generators, round_trip
+from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import Matrix
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.what_a_chain_does.powers import Tolerance, checked
@@ -32,7 +34,9 @@ def mc_generator(
     refused if the round trip, MC_FROM_GENERATOR with a time of 1, misses an entry by more than
     `tolerance` and by more than 2% of the entry.
     """
-    chain = read_chain(matrix)
+    if not isinstance(process := read_process(matrix), MarkovChain):
+        raise InputError("matrix: only a first-order transition matrix has a generator. Give one.")
+    chain = process.chain
     limits.require_work("matrix", 20 * len(chain.states) ** 3)
     fit = generators.generator(chain.matrix, method, tolerance)
     if method in ("weighted", "diagonal"):

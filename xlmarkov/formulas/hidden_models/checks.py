@@ -6,7 +6,9 @@ import numpy as np
 
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
-from xlmarkov.cells.models.hidden import Naming, read_hidden_model
+from xlmarkov.cells.models.hidden import Naming
+from xlmarkov.cells.models.kinds import read_process
+from xlmarkov.cells.models.kinds.semi_markov import SemiMarkovChain
 from xlmarkov.cells.records.series import Series
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.values.scalars import Bounds
@@ -15,6 +17,7 @@ from xlmarkov.core.arrays import Floats
 from xlmarkov.core.chains.counting import MISSING, Sequences
 from xlmarkov.core.chains.spells import Spells
 from xlmarkov.core.hidden import histograms, passes
+from xlmarkov.core.hidden.stays import geometric_stays
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import COUNT, Ids, Times
 from xlmarkov.formulas.catalogue import formula
@@ -107,7 +110,8 @@ def hmm_histogram(
     """A series' histogram, and the share of rows that the model expects in each bar and state.
 
     `value` is a bar's centre. States are weighted by their mean chance in HMM_POSTERIOR, so if
-    the model suits the data, their columns add up to about `observed`.
+    the model suits the data, their columns add up to about `observed`. Far outliers count in
+    the end bars.
     """
     with explained(data, model, ids, times) as (hidden, naming, read):
         chances = passes.smoothed(hidden, read.observations)
@@ -133,13 +137,16 @@ def hmm_stays(
 
     A state that is never left has 0 throughout.
     """
-    hidden, naming = read_hidden_model(model)
-    stays = hidden.implied_stays
-    ending = np.isfinite(stays.means())
+    process = read_process(model)
+    if isinstance(process, SemiMarkovChain):
+        stays, jumps = process.stays, process.chain.matrix
+    else:
+        stays = geometric_stays((jumps := process.markov().matrix).diagonal())
+    ending, size = jumps.diagonal() < 1, len(jumps)
     longest = longest or int(min(3 * stays.means()[ending].max(initial=1) + 2, 1000))
-    limits.require_cells("longest", longest * hidden.size)
+    limits.require_cells("longest", longest * size)
     exactly = np.exp(stays.tables(longest).exactly)[:, :longest]
-    chances = np.zeros((longest, hidden.size))
+    chances = np.zeros((longest, size))
     chances[: exactly.shape[1]] = np.where(ending, exactly.T, 0.0)
     lengths = np.arange(1, longest + 1)
-    return results.listing(("length", lengths), *results.by_state(chances, naming.states))
+    return results.listing(("length", lengths), *results.by_state(chances, process.states))

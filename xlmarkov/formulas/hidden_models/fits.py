@@ -15,6 +15,7 @@ from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.scalars import Bounds, keyword, read_number
+from xlmarkov.cells.values.words import NEVER_LEFT, mentions
 from xlmarkov.charts.declared import MODEL, Chart
 from xlmarkov.core import inference
 from xlmarkov.core.arrays import first, normalized
@@ -164,26 +165,37 @@ def smc_fit(
     """Fits a semi-Markov chain to observed states: where each jumps to, and how long it stays.
 
     The first stay starts afresh, and one that the record cuts off is unfinished. A stay that
-    follows a gap has no known length, so only its jump counts.
+    follows a gap has no known length, so only its jump counts. A state that is never left is
+    absorbing, if it is entered more than once or has a name such as dead.
     """
     observed, kind = read_observed(Source(data, ids, times, states, layout)), _read_stay(stay)
     names, spells = observed.states, Spells.of(observed.sequences)
-    size, timed = len(names), ~spells.follows_gap
-    if isinstance(kind, int) and spells.lengths.max() > kind:
-        longest = np.argmax(spells.lengths)
+    size, jumps = len(names), spells.jumps(len(names))
+    named = np.array([mentions(label, NEVER_LEFT) for label in names.labels])
+    entries = jumps.sum(axis=0)
+    final = ~jumps.any(axis=1) & (entries > ~named)
+    passing = ~final[spells.states]
+    if isinstance(kind, int) and (spells.lengths * passing).max() > kind:
+        longest = np.argmax(spells.lengths * passing)
         raise InputError(
             f"stay: {names.name(spells.states[longest])} lasts {spells.lengths[longest]} steps, "
             f'more than {kind}. Raise it, or use "negbin".'
         )
-    lengths = spells.tally(size, timed, kind if isinstance(kind, int) else None)
-    if (endless := ~lengths[0].any(axis=1)).any():
+    lengths = spells.tally(
+        size, passing & ~spells.follows_gap, kind if isinstance(kind, int) else None
+    )
+    if (endless := ~lengths[0].any(axis=1) & ~final).any():
         raise InputError(
             f"data: no whole stay in {names.name(first(endless))} is seen, so its length cannot "
-            "be estimated. Give more data, or blank that state out."
+            "be estimated. Give more data."
         )
     initial = normalized(np.bincount(spells.states[spells.opens_sequence], minlength=size))
-    model = HiddenModel.of(initial, normalized(spells.jumps(size)), (), fit_stays(kind, lengths))
-    return block_of(model, Naming("semi-markov", names, States([])), observed.records.heading_note)
+    stays = fit_stays(kind, lengths[:, ~final])
+    values = np.full((size, stays.values.shape[1]), np.nan)
+    values[~final] = stays.values
+    model = HiddenModel.of(initial, normalized(jumps + np.diag(final)), (), stays.having(values))
+    block = block_of(model, Naming("semi-markov", names, States([])), observed.records.heading_note)
+    return replace(block, blank=np.isnan(block.values)) if final.any() else block
 
 
 @formula(data=samples.EVENTS, model=samples.REGIMES)

@@ -47,7 +47,7 @@ _PER_MOVE = "a table by move, or labels and values by the state entered."
 def mc_visits(matrix: Matrix, targets: Targets, n: Window, start: Start = None) -> Table:
     """The law of the number of steps spent in the targets: wet days in a week, for example."""
     process = read_process(matrix)
-    (chain, shows, _), first = process.lifted_start(start)
+    (chain, shows, _), first = process.lifted_start(start, n)
     limits.require_work("n", n**2 * len(shows) * (len(shows) / 10 + 10))
     law = sums.visit_law(chain.matrix, read_state_set(targets, process.states)[shows], n, first)
     return results.listing(visits=np.arange(n + 1), probability=law)
@@ -94,7 +94,7 @@ def mc_sum_moments(
     `asymptotic_variance` is the variance of a long total, divided by its length.
     """
     process = read_process(matrix)
-    (chain, shows, _), law = process.lifted_start(None)
+    (chain, shows, _), law = process.lifted_start(None, n)
     centres, spreads = (
         np.zeros(chain.matrix.shape) if each is None else _by_move(each, process, shows, 0.0)
         for each in (means, variances)
@@ -118,7 +118,7 @@ def mc_sum_transform(
     law of a maximum.
     """
     process = read_process(matrix)
-    (chain, shows, _), first = process.lifted_start(start)
+    (chain, shows, _), first = process.lifted_start(start, n)
     limits.require_work("matrix", len(chain.states) ** 3 * np.log2(n) / 10)
     weighted = chain.matrix * _by_move(factors, process, shows, 1.0)
     return float(sums.transform(weighted, n, first))

@@ -34,15 +34,16 @@ def mc_hit(
     """From each state, the chance of ever reaching a target and the mean steps that it takes.
 
     `mean_steps` is infinite unless a hit is certain; `mean_steps_given_hit` counts only the
-    walks that hit. A target takes 0 steps.
+    walks that hit. A target takes 0 steps. For rates, steps are units of time.
     """
-    chain = read_process(matrix).mean_chain()
-    goal, barred = (read_state_set(source, chain.states) for source in (targets, avoid))
+    process = read_process(matrix)
+    chain, shows, _ = process.mean_chain()
+    goal, barred = (read_state_set(source, process.states) for source in (targets, avoid))
     if (goal & barred).any():
         raise InputError(
-            f"avoid: {chain.states.name(first(goal & barred))} is a target too. Choose one."
+            f"avoid: {process.states.name(first(goal & barred))} is a target too. Choose one."
         )
-    found = hitting.hit(chain.matrix, goal, barred)
+    found = hitting.hit(chain.matrix, goal[shows], barred[shows])
     return results.listing(
         state=chain.states.labels,
         probability=found.chance,
@@ -77,7 +78,7 @@ def mc_absorb(matrix: Matrix) -> Table:
 
     A closed class of several states is one column, headed by its states: `odd + even`.
     """
-    chain = read_process(matrix).mean_chain()
+    chain = read_process(matrix).mean_chain().chain
     classes, rows = transient_states(chain)
     chances = linear.class_chances(chain.matrix, classes)[~classes.recurrent]
     return results.matrix(chances, closed_classes(chain, classes), chain.bare, rows)
@@ -86,7 +87,7 @@ def mc_absorb(matrix: Matrix) -> Table:
 @formula(chart=MATRIX, matrix=samples.CUSTOMERS)
 def mc_fundamental(matrix: Matrix) -> Table:
     """The expected visits to each transient state before absorption, the start included."""
-    chain = read_process(matrix).mean_chain()
+    chain = read_process(matrix).mean_chain().chain
     classes, rows = transient_states(chain)
     return results.matrix(
         hitting.fundamental_matrix(chain.matrix, classes.recurrent), States(rows), chain.bare
@@ -100,7 +101,7 @@ def mc_passage(matrix: Matrix) -> Table:
     The diagonal is 0, and a time is infinite unless arrival is certain. The mean time to return
     to a state is 1 divided by its stationary share.
     """
-    chain = read_process(matrix).mean_chain()
+    chain = read_process(matrix).mean_chain().chain
     return results.matrix(hitting.passage_times(chain.matrix), chain.states, chain.bare)
 
 
@@ -116,8 +117,9 @@ def mc_harmonic(
 
     A walk that never reaches the boundary scores 0.
     """
-    chain = read_process(matrix).mean_chain()
-    values = read_vector(boundary, chain.states, absent=np.nan)
+    process = read_process(matrix)
+    chain, shows, _ = process.mean_chain()
+    values = read_vector(boundary, process.states, absent=np.nan)[shows]
     if np.isnan(values).all():
         raise InputError("boundary: it has no values. Give at least one state a number.")
     solution = linear.harmonic(chain.matrix, ~np.isnan(values), values[:, None])

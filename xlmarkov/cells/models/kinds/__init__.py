@@ -1,7 +1,5 @@
 """The kinds of model. Each is registered here once, by the word in its block's corner."""
 
-from dataclasses import replace
-
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.models.blocks import is_model, split_model
 from xlmarkov.cells.models.kinds.hidden import HiddenChain
@@ -44,14 +42,15 @@ def read_varying(source: Range, undefined_rows: bool = False, groups: bool = Fal
     process = process_in(first, undefined_rows)
     if not others:
         return process
-    later = (_layer(sheet, process.states, undefined_rows) for sheet in others)
-    return replace(MarkovChain(process.markov(), process.name), later=tuple(later))
+    later = tuple(_layer(sheet, process.states, undefined_rows) for sheet in others)
+    return MarkovChain(_layer(first, None, undefined_rows), process.name, later)
 
 
-def _layer(sheet: Sheet, states: States, undefined_rows: bool) -> Chain:
-    if is_model(sheet):
-        process_in(sheet, undefined_rows).markov()
-    return by_order(chain_of(sheet, states, undefined_rows), sheet.block.name).markov()
+def _layer(sheet: Sheet, states: States | None, undefined_rows: bool) -> Chain:
+    fits = not is_model(sheet) or isinstance(process_in(sheet, undefined_rows), MarkovChain)
+    if not fits or (chain := chain_of(sheet, states, undefined_rows)).order != 1:
+        raise sheet.error("only first-order matrices can be stacked. Give one model, or those.")
+    return chain
 
 
 def read_chain(source: Range) -> Chain:

@@ -19,7 +19,7 @@ from xlmarkov.cells.models.kinds.process import (
 )
 from xlmarkov.cells.tables.matrices import Chain
 from xlmarkov.cells.tables.vectors import read_law
-from xlmarkov.cells.values.cell import quoted
+from xlmarkov.cells.values.cell import Cell, quoted
 from xlmarkov.cells.values.labels import States, split_path
 from xlmarkov.cells.values.scalars import is_single
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, first, ints
@@ -41,6 +41,12 @@ def by_order(chain: Chain, name: str) -> "HistoryChain":
     return kinds.get(chain.order, HistoryChain)(chain, name)
 
 
+class _Histories(States):
+    def unknown(self, cell: Cell) -> str:
+        listed = super().unknown(cell).removesuffix("Check its spelling.")
+        return f"{listed}This model starts from a history of states, oldest first."
+
+
 class HistoryChain(Process):
     """The next state depends on the latest few."""
 
@@ -58,7 +64,7 @@ class HistoryChain(Process):
 
     @property
     def origins(self) -> States:
-        return States(self.states.paths(self.histories)) if self.order > 1 else self.states
+        return _Histories(self.states.paths(self.histories)) if self.order > 1 else self.states
 
     def laws_after(self, histories: Ints, needed: Array | bool) -> Floats:
         laws = self.memory.laws(histories)
@@ -76,7 +82,7 @@ class HistoryChain(Process):
         histories, matrix = self.memory.lifted()
         return Chain(self.origins, matrix, single_states(len(histories)), self.chain.bare)
 
-    def lifted(self) -> Lifted:
+    def lifted(self, steps: int | None = None) -> Lifted:
         self.laws_after(self.histories, True)
         return Lifted(
             self.lifted_with_gaps(), self.histories[:, -1], np.arange(len(self.histories))
@@ -115,7 +121,7 @@ class Independent(HistoryChain):
     def lifted_with_gaps(self) -> Chain:
         return self.markov()
 
-    def lifted(self) -> Lifted:
+    def lifted(self, steps: int | None = None) -> Lifted:
         return Process.lifted(self)
 
     def simulate(self, start: Range, steps: int, paths: int, randomness: Randomness) -> Ints:
@@ -139,7 +145,7 @@ class MarkovChain(HistoryChain):
     def lifted_with_gaps(self) -> Chain:
         return self.chain
 
-    def lifted(self) -> Lifted:
+    def lifted(self, steps: int | None = None) -> Lifted:
         return Process.lifted(self)
 
     def for_groups(self, places: list[int]) -> Self:

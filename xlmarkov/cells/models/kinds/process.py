@@ -37,6 +37,11 @@ class Lifted(NamedTuple):
     starts: Ints
     """The finer state at which each of the model's `origins` starts."""
 
+    @classmethod
+    def plain(cls, chain: Chain) -> "Lifted":
+        own = np.arange(len(chain.states))
+        return cls(chain, own, own)
+
     def spread(self, amounts: Floats) -> Floats:
         """Amounts by origin, as amounts by finer state."""
         return floats(np.bincount(self.starts, amounts, len(self.shows)))
@@ -105,24 +110,23 @@ class Process:
         """The model as a first-order chain on its own states."""
         raise self.refused()
 
-    def mean_chain(self) -> Chain:
+    def lifted(self, steps: int | None = None) -> Lifted:
+        """The model as a first-order chain: for good, or for that many steps from a start."""
+        return Lifted.plain(self.markov())
+
+    def mean_chain(self) -> Lifted:
         """A chain that makes the same jumps, after stays of the same mean length."""
-        return self.markov()
+        return self.lifted()
 
-    def value_chain(self, rate: float) -> Chain:
+    def value_chain(self, rate: float) -> Lifted:
         """A chain that expects the same time in each state, discounted at this rate a step."""
-        return self.markov()
+        return self.lifted()
 
-    def lifted(self) -> Lifted:
-        """The model as a first-order chain. With this, a kind can forecast and has a long run."""
-        own = np.arange(len(self.states))
-        return Lifted(self.markov(), own, own)
-
-    def lifted_start(self, start: Range) -> tuple[Lifted, Floats]:
+    def lifted_start(self, start: Range, steps: int) -> tuple[Lifted, Floats]:
         """With its distribution at step 0, which by default is the stationary one."""
-        lifted = self.lifted()
         if start is None:
-            return lifted, long_run(lifted.chain, name=self.name)
+            return (lifted := self.lifted()), long_run(lifted.chain, name=self.name)
+        lifted = self.lifted(steps)
         return lifted, lifted.spread(read_law(start, self.origins))
 
     # The future

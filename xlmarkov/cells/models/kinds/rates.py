@@ -9,7 +9,7 @@ from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.models.blocks import ModelBlock, is_model, split_model
 from xlmarkov.cells.models.effects import EFFECT_COLUMNS, read_effects, refuse_effects
-from xlmarkov.cells.models.kinds.process import Process, long_run
+from xlmarkov.cells.models.kinds.process import Lifted, Process, long_run
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.tables.edges import match_single_states
 from xlmarkov.cells.tables.finding import read_sheet
@@ -56,11 +56,13 @@ class ContinuousChain(Process):
         corner = results.noted(RATES, unit * unit.startswith("per "))
         return results.model_block(corner, chain.states, generators.balanced(rates), {})
 
-    def mean_chain(self) -> Chain:
-        return replace(self.chain, matrix=moving_rates(self.chain.matrix))
+    def mean_chain(self) -> Lifted:
+        return Lifted.plain(replace(self.chain, matrix=moving_rates(self.chain.matrix)))
 
     def long_run(self, start: Range) -> Floats:
-        return long_run(self.mean_chain(), None if start is None else read_law(start, self.states))
+        return long_run(
+            self.mean_chain().chain, None if start is None else read_law(start, self.states)
+        )
 
     def arrivals(self, start: Floats, targets: Flags, steps: int) -> Floats:
         """A step is one unit of time, and a hit within it counts."""

@@ -42,15 +42,15 @@ class SemiMarkovChain(Process):
         assert self.chain.model is not None
         return read_stays(self.chain.model, self.chain.matrix, absorbing=True)
 
-    def mean_chain(self) -> Chain:
+    def mean_chain(self) -> Lifted:
         return self.value_chain(0.0)
 
-    def value_chain(self, rate: float) -> Chain:
+    def value_chain(self, rate: float) -> Lifted:
         matrix = semi_markov.mean_chain(self.chain.matrix, self.stays, rate)
-        return replace(self.chain, matrix=matrix, model=None)
+        return Lifted.plain(replace(self.chain, matrix=matrix, model=None))
 
-    def lifted(self) -> Lifted:
-        matrix, shows, ages = semi_markov.phases(self.chain.matrix, self.stays)
+    def lifted(self, steps: int | None = None) -> Lifted:
+        matrix, shows, ages = semi_markov.phases(self.chain.matrix, self.stays, steps)
         labels, several = self.states.labels, np.bincount(shows) > 1
         names = States(
             f"{spelled(labels[state])} (step {age + 1})" if several[state] else labels[state]
@@ -60,7 +60,9 @@ class SemiMarkovChain(Process):
         return Lifted(chain, shows, np.flatnonzero(ages == 0))
 
     def long_run(self, start: Range) -> Floats:
-        return long_run(self.mean_chain(), None if start is None else read_law(start, self.states))
+        return long_run(
+            self.mean_chain().chain, None if start is None else read_law(start, self.states)
+        )
 
     def forecast(
         self, start: Floats, steps: int, inflow: Floats | None = None, moves: Ints = NO_MOVES

@@ -51,7 +51,8 @@ class Student(Emission):
         return np.asarray(mean + scale * rng.standard_t(df))
 
     def spreads(self) -> Floats:
-        return self.values[:, 1:2]
+        """The sd of the normal distribution that has the same central 95%."""
+        return np.asarray(self.column(1) * scipy.special.stdtrit(self.column(2), 0.975) / 1.96)
 
     def blurred(self, sds: Floats) -> Self:
         return self.having(

@@ -1,0 +1,15 @@
+"""How the benchmarks time a call."""
+
+import time
+
+
+def best_time(call):
+    """The result and the fastest of a few warm runs."""
+    start = time.perf_counter()
+    result = call()
+    times = [time.perf_counter() - start]
+    while len(times) < 2 or (len(times) < 10 and sum(times[1:]) < 1):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return result, min(times)

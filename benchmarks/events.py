@@ -22,7 +22,7 @@ suppressMessages(library(msm)); cav <- read.csv(commandArgs(TRUE)[1])
 q <- rbind(c(0, .25, 0, .25), c(.166, 0, .166, .166), c(0, .25, 0, .25), c(0, 0, 0, 0))
 for (covariates in list(NULL, ~donor_age)) {
   fit <- function() msm(state ~ years, id, cav, q, deathexact = 4, covariates = covariates,
-                        control = if (length(covariates)) list(fnscale = 4000, maxit = 1000) else list())
+    control = if (length(covariates)) list(fnscale = 4000, maxit = 1000) else list())
   seconds <- min(replicate(3, system.time(m <<- fit())[3]))
   cat(format(m$minus2loglik, digits = 12), seconds, "\\n")
 }

@@ -110,7 +110,7 @@ def test_every_formula_on_observed_data_takes_states_and_layout(formula):
     given = dict(formula.example)
     if formula.name == "MC_READ" or len(given["data"][0]) > 1:
         wanted = {"states"} if formula.category == "Dated events" else {"states", "layout"}
-    assert wanted <= {argument.name for argument in formula.arguments}
+        assert wanted <= {argument.name for argument in formula.arguments}
         return
     plain, row = evaluate(formula.name, **given), [cell for [cell] in given["data"]]
     if "ids" not in given:

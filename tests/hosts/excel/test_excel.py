@@ -63,12 +63,14 @@ def test_a_workbook_cannot_choose_what_runs(vba):
     assert not re.search(r"(?m)^\s*(Public )?(Declare|Const) ", vba["ThisWorkbook"])
 
 
-def test_names_suit_vba_and_the_wizard():
+def test_names_suit_vba_and_the_wizard(vba):
+    parameters = re.findall(r"MarkovCall\(.*Array\((.*)\)\)", vba[addin.FUNCTIONS_MODULE])
+    assert len(parameters) == len(CATALOGUE)
+    assert not set(", ".join(parameters).split(", ")) & set(RESERVED.split())
     for formula in CATALOGUE.values():
         names = [argument.name for argument in formula.arguments]
         assert re.fullmatch(r"[A-Z]+(_[A-Z]+)+", formula.name)
         assert all(re.fullmatch(r"[a-z][a-z_]*", name) for name in names)
-        assert not set(names) & set(RESERVED.split())
         assert len(formula.wizard_category) <= 32
         assert len(names) < 24 and len(",".join(names)) < 254
         assert max(map(len, [formula.summary, *(each.help for each in formula.arguments)])) <= 255

@@ -70,7 +70,9 @@ def _in_lines(names: list[str]) -> list[list[str]]:
 
 
 def _wrapper(formula: Formula) -> str:
-    names = [argument.name for argument in formula.arguments] + formula.spare_slots
+    # VBA reserves these words.
+    names = [each.name + "_" * (each.name in ("end", "shared")) for each in formula.arguments]
+    names += formula.spare_slots
     required = sum(argument.required for argument in formula.arguments)
     parameters = [name if k < required else f"Optional {name}" for k, name in enumerate(names)]
     volatile = "" if formula.pure else "    Application.Volatile\n"

@@ -7,6 +7,7 @@ from xlmarkov.formulas.catalogue import CATALOGUE as CATALOGUE, evaluate as eval
 from xlmarkov.formulas.estimation.counts import *
 from xlmarkov.formulas.estimation.intervals import *
 from xlmarkov.formulas.estimation.templates import *
+from xlmarkov.formulas.estimation.regression import *
 from xlmarkov.formulas.estimation.likelihood import *
 from xlmarkov.formulas.tests_and_order.hypotheses import *
 from xlmarkov.formulas.tests_and_order.order import *
@@ -23,6 +24,7 @@ from xlmarkov.formulas.branching.processes import *
 from xlmarkov.formulas.branching.immigration import *
 from xlmarkov.formulas.hidden_models.inference import *
 from xlmarkov.formulas.hidden_models.fits import *
+from xlmarkov.formulas.hidden_models.regressions import *
 from xlmarkov.formulas.hidden_models.checks import *
 from xlmarkov.formulas.dated_events.logs import *
 from xlmarkov.formulas.dated_events.fits import *

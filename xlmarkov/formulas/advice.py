@@ -14,7 +14,7 @@ _ARGUMENTS = {
     About.DATA: ("data", "sizes", "paths", "totals", "observed"),
     About.MODEL: ("model", "guess", "template", "matrix", "network", "rates"),
     About.STATES: ("n_states", "max_states"),
-    About.ORDER: ("order", "max_order", "high"),
+    About.ORDER: ("order", "max_order", "high", "lags", "model"),
     About.GROUPS: ("groups",),
     About.HORIZON: (
         "x",

@@ -92,3 +92,16 @@ ILLNESS_RATES: Rows = [
     ["ill", 0.2, -0.5, 0.3],
     ["dead", 0, 0, 0],
 ]
+ACCOUNTS: Rows = [
+    ["id", "month", "status", "price"],
+    *(
+        [f"c{k + 1}", month + 1, {"a": "active", "i": "idle"}[state], price]
+        for k, (price, path) in enumerate([(8, "aaaiaa"), (10, "aaiiaa"), (12, "aiaiii")])
+        for month, state in enumerate(path)
+    ),
+]
+CHURN: Rows = [
+    ["chain", "active", "lost", "at:price", "effect:price:lost"],
+    ["active", 0.95, 0.05, 10, 0.2],
+    ["lost", 0, 1, None, 0],
+]

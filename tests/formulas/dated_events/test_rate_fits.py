@@ -239,7 +239,7 @@ def test_covariates_that_cannot_be_used():
     block = xm.evaluate(*fit(kind=np.where(survivors, "a", "b")))
     assert xm.mc_at(block, {"kind": "a"})[1, 2] < 1e-6 < xm.mc_at(block, {"kind": "b"})[1, 2]
     dying = (log.state.shift(-1) == 2) * 3.0
-    assert "effect not estimated: 0 > 1, 0 > 2" in xm.evaluate(*fit(frailty=dying))[0][0]
+    assert "no estimate of frailty on 0 > 1, 0 > 2" in xm.evaluate(*fit(frailty=dying))[0][0]
 
 
 def test_prevalence_follows_the_model_that_made_the_data():

@@ -97,7 +97,7 @@ class ModelBlock:
 
 
 def is_model(sheet: Sheet) -> bool:
-    return _kind(sheet) in _kinds()
+    return all(name in _kinds() for name in _kind(sheet).split(", "))
 
 
 def _kinds() -> Collection[str]:
@@ -107,7 +107,8 @@ def _kinds() -> Collection[str]:
 
 
 def _kind(sheet: Sheet) -> str:
-    return word(sheet.corner).partition(" (")[0]
+    kind = word(sheet.corner).partition(" (")[0].partition(" per ")[0]
+    return ", ".join(name.strip() for name in kind.split(","))
 
 
 def split_model(sheet: Sheet) -> ModelBlock:

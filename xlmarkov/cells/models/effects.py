@@ -1,75 +1,24 @@
 """A block's dependence on covariates: columns `at:<covariate>` and `effect:<covariate>:<to>`."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from xlmarkov.cells.block import Block, Range, as_block
+from xlmarkov import limits
+from xlmarkov.cells.block import Block, Range
 from xlmarkov.cells.models.blocks import ModelBlock
-from xlmarkov.cells.records.columns import find_headings, listed
-from xlmarkov.cells.records.covariates import Covariates
-from xlmarkov.cells.values.cell import Kind, as_label, quoted, spelled
+from xlmarkov.cells.models.drivers import Drivers
+from xlmarkov.cells.records.columns import listed
+from xlmarkov.cells.tables.vectors import read_numbers
+from xlmarkov.cells.values.cell import as_label, quoted, spelled
 from xlmarkov.cells.values.labels import States, fold
-from xlmarkov.core.arrays import Floats, Ints, first
+from xlmarkov.core.arrays import Floats, Ints, objects
+from xlmarkov.errors import InputError
 
 EFFECT_COLUMNS = ("at", "effect")
-
-
-@dataclass(frozen=True)
-class Effects:
-    """`logs` is (covariates, states, states): log ratios for one unit past `references`."""
-
-    names: list[str]
-    references: Floats
-    logs: Floats
-
-    def at(self, source: Range) -> Floats:
-        """The log ratio of each move, (rows, states, states), at a headed table's values."""
-        table = as_block(source).with_edges().trimmed()
-        if self._lie_in_pairs(table):
-            table = table.flipped()
-        values = np.column_stack([self._values(table, name) for name in self.names])
-        return np.tensordot(values - self.references, self.logs, 1)
-
-    def _lie_in_pairs(self, table: Block) -> bool:
-        """Whether the names run down the first of two columns."""
-        headings = States(
-            dict.fromkeys(x for name in self.names for x in (name, name.split("=")[0]))
-        )
-        across, down = (
-            {*map(headings.find, edge)} - {None} for edge in (table.values[0], table.values[:, 0])
-        )
-        numbered = table.kinds[0, -1] == Kind.NUMBER or table.shape[0] == 1
-        return table.shape[1] == 2 and len(down) + bool(numbered) > len(across)
-
-    def _values(self, table: Block, name: str) -> Floats:
-        heading, _, level = name.partition("=")
-        if (column := _column(table, name)) is not None:
-            return column.numbers()[:, 0]
-        if not level or (column := _column(table, heading)) is None:
-            needed = listed(list(dict.fromkeys(each.partition("=")[0] for each in self.names)))
-            raise table.error(
-                f"it has no {quoted(heading)}. Give values under the headings {needed}."
-            )
-        column.refuse(column.kinds == Kind.ERROR, "is an error. Mend that cell.")
-        if column.absent.any():
-            raise column.error(f"{quoted(heading)} is missing. Fill it in.", first(column.absent))
-        own = [k for k, each in enumerate(self.names) if each.startswith(f"{heading}=")]
-        levels = States(as_label(self.names[k].partition("=")[2]) for k in own)
-        codes = [levels.find(cell) for cell in column.values[:, 0].tolist()]
-        # A typed block may leave its baseline unnamed.
-        if None in codes and self.references[own].any():
-            row = codes.index(None)
-            raise column.error(levels.unknown(column.values[row, 0]), row)
-        return np.array([float(code == levels.find(level)) for code in codes])
-
-
-def _column(table: Block, heading: str) -> Block | None:
-    found = find_headings(table, [heading])
-    if found is None or len(found[1]) > 1 or found[0] == table.shape[0]:
-        return None
-    return table.below(found[0]).column(found[1][0])
+_POINTS = 41
 
 
 def has_effects(block: ModelBlock) -> bool:
@@ -84,7 +33,8 @@ def refuse_effects(block: ModelBlock) -> None:
         )
 
 
-def read_effects(block: ModelBlock) -> Effects:
+def read_effects(block: ModelBlock) -> tuple[Drivers, Floats]:
+    """With the log ratios for one unit past the references, (covariates, states, states)."""
     names, references = [column.suffix for column in block.named("at")], []
     for column in block.named("at"):
         given = set(column.values[~np.isnan(column.values)].tolist())
@@ -110,21 +60,69 @@ def read_effects(block: ModelBlock) -> Effects:
             )
         k, end = next((pair for pair in found if text.startswith(names[pair[0]])), found[0])
         logs[k, :, end] = np.nan_to_num(column.values)
-    return Effects(names, np.array(references), logs)
+    own = [
+        k
+        for k, name in enumerate(names)
+        if not ("=" in name and references[k] == 1 and not logs[k].any())
+    ]
+    baselines = [name for k, name in enumerate(names) if k not in own]
+    return Drivers([names[k] for k in own], np.array(references)[own], baselines), logs[own]
+
+
+def logs_at(block: ModelBlock, values: Range) -> Floats:
+    """The log ratio of each move, (rows, states, states), at a headed table's values."""
+    drivers, logs = read_effects(block)
+    if not drivers.names:
+        raise block.error("it has no effects. Use it as it is, without its at: columns.")
+    past = drivers.values(drivers.typed(values))
+    limits.require_listed("values", len(past) * logs[0].size)
+    return np.tensordot(past, logs, 1)
 
 
 def effect_columns(
-    covariates: Covariates, states: States, moves: Ints, logs: Floats
+    drivers: Drivers, states: States, logs: Floats, ends: Ints | None = None
 ) -> dict[str, Any]:
-    """For a block. `logs` is (moves, covariates). A baseline category is at 1, with no effects."""
-    columns: dict[str, Any] = {}
-    for name, reference in zip(covariates.names, covariates.design.references):
-        if name in covariates.baselines:
-            columns[f"at:{covariates.baselines[name]}"] = [1.0]
-        columns[f"at:{name}"] = [reference]
-    for name, own in zip(covariates.names, logs.T):
-        table = np.zeros((len(states),) * 2)
-        table[tuple(moves.T)] = own
-        for end in np.unique(moves[:, 1]):
+    """For a block. A baseline category is at 1, with no effects. Only `ends` get columns."""
+    columns = drivers.columns("at", drivers.references[:, None], [1.0])
+    for name, table in zip(drivers.names, logs):
+        for end in range(len(states)) if ends is None else np.unique(ends):
             columns[f"effect:{name}:{spelled(states.labels[end])}"] = table[:, end]
     return columns
+
+
+def profile(
+    drivers: Drivers, logs: Floats, covariate: str, points: Range, values: Range
+) -> tuple[list[Any], Floats]:
+    """Some values of one covariate, and all the covariates past their references at each."""
+    heading = drivers.headings[States(drivers.headings).code(covariate, "covariate")]
+    own = np.array([name.partition("=")[0] == heading for name in drivers.names])
+    varied, others = (
+        replace(
+            drivers,
+            names=list(compress(drivers.names, flags)),
+            references=drivers.references[flags],
+        )
+        for flags in (own, ~own)
+    )
+    if points is not None and heading in drivers.names:
+        given = read_numbers(points)
+        shown: list[Any] = (
+            given.tolist()
+            if len(given) <= _POINTS
+            else np.linspace(given.min(), given.max(), _POINTS).tolist()
+        )
+    elif heading in drivers.names:
+        reach = 3 / (abs(logs[own]).max() or 1.0)
+        shown = (varied.references[0] + np.linspace(-reach, reach, _POINTS)).tolist()
+    else:
+        levels = [
+            name for name in (*drivers.baselines, *varied.names) if name.startswith(f"{heading}=")
+        ]
+        shown = [as_label(name.partition("=")[2]) for name in levels]
+    past = np.zeros((len(shown), len(own)))
+    past[:, own] = varied.values(Block("points", objects(shown)[:, None], [heading]))
+    if values is not None and others.names:
+        if len(fixed := others.values(drivers.typed(values))) > 1:
+            raise InputError("values: it has several rows. Give one.")
+        past[:, ~own] = fixed
+    return shown, past

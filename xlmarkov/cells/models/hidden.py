@@ -1,6 +1,7 @@
 """Hidden and semi-Markov models, to and from their blocks."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -9,14 +10,19 @@ import numpy as np
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.models.blocks import Column, ModelBlock, split_model
+from xlmarkov.cells.models.effects import EFFECT_COLUMNS, effect_columns, read_effects
+from xlmarkov.cells.models.naming import Naming, families_of, listed_words, shared_in
+from xlmarkov.cells.models.regression import REGRESSION, regression_of
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import Chain, chain_of
 from xlmarkov.cells.tables.sheet import Sheet
-from xlmarkov.cells.values.cell import Cell, Kind, Label, as_label, spelled
+from xlmarkov.cells.values.cell import Cell, Kind, Label, as_label, quoted, spelled
 from xlmarkov.cells.values.labels import States
+from xlmarkov.cells.values.words import word
 from xlmarkov.core.arrays import Floats, first
 from xlmarkov.core.chains import graph, linear
+from xlmarkov.core.hidden.effects import MoveEffects
 from xlmarkov.core.hidden.families import FAMILIES, Emission
 from xlmarkov.core.hidden.families.categorical import Categorical
 from xlmarkov.core.hidden.families.mvnormal import CORRELATION
@@ -27,19 +33,12 @@ from xlmarkov.core.hidden.stays import FreeStays, NegativeBinomialStays, Poisson
 STAY_COLUMNS = ("stay", *NegativeBinomialStays.parameters)
 
 
-@dataclass(frozen=True)
-class Naming:
-    """The words of a hidden model: its family, states, series and each series' symbols."""
-
-    family: str
-    states: States
-    series: States
-    symbols: tuple[States, ...] = ()
-
-
 def read_hidden_model(source: Range) -> tuple[HiddenModel, Naming]:
     sheet = read_sheet(source)
-    if (kind := split_model(sheet).kind) not in FAMILIES:
+    if (kind := split_model(sheet).kind) == REGRESSION:
+        regression, naming = regression_of(chain_of(sheet))
+        return regression.hidden(), naming
+    if not {*listed_words(kind)} <= {*FAMILIES}:
         raise sheet.error(f"a {kind} block is not a hidden model. Give one from HMM_FIT.")
     return hidden_model_of(chain_of(sheet))
 
@@ -47,11 +46,76 @@ def read_hidden_model(source: Range) -> tuple[HiddenModel, Naming]:
 def hidden_model_of(chain: Chain) -> tuple[HiddenModel, Naming]:
     block = chain.model
     assert block is not None
-    family = FAMILIES[block.kind]
-    block.only("initial", *family.parameters, *STAY_COLUMNS)
-    emissions, naming = _categorical(block) if family is Categorical else _numeric(block, family)
+    names = [name for family in families_of(block.kind) for name in family.parameters]
+    block.only("initial", *dict.fromkeys(names), *STAY_COLUMNS, *EFFECT_COLUMNS)
+    emissions, naming = _mixed(block) if "," in block.kind else _of_one_family(block)
+    covariates, logs = read_effects(block)
+    naming = replace(naming, covariates=covariates)
+    if wanted := shared_in(block):
+        emissions, naming = _still_shared(emissions, naming, wanted)
     stays = read_stays(block, chain.matrix) if block.has_stays else None
-    return assembled(chain.matrix, block, emissions, stays), naming
+    model = assembled(chain.matrix, block, emissions, stays)
+    if covariates.names:
+        model = model.with_effects(MoveEffects.of(logs, np.ones(len(logs))))
+    return model, naming
+
+
+def _of_one_family(block: ModelBlock) -> tuple[tuple[Emission, ...], Naming]:
+    family = FAMILIES[block.kind]
+    return _categorical(block) if family is Categorical else _numeric(block, family)
+
+
+def _mixed(block: ModelBlock) -> tuple[tuple[Emission, ...], Naming]:
+    """Each series' columns show which of the corner's families it has."""
+    unused, by_series = listed_words(block.kind), dict[str, list[Column]]()
+    for column in block.columns:
+        if any(column.name in family.parameters for family in families_of(block.kind)):
+            symbol, _, series = column.suffix.rpartition(":")
+            by_series.setdefault(series.strip(), []).append(replace(column, suffix=symbol))
+    kinds, found = [], []
+    for series, columns in by_series.items():
+        shape = ({column.name for column in columns}, any(column.suffix for column in columns))
+        fitting = [
+            k for k in unused if shape == ({*FAMILIES[k].parameters}, FAMILIES[k].sums_to_one)
+        ]
+        if not fitting or not series:
+            raise block.error(
+                f"the columns of series {quoted(series)} suit no family in its corner. Mend them."
+            )
+        kinds.append(unused.pop(unused.index(fitting[0])))
+        found.append(_of_one_family(replace(block, kind=kinds[-1], columns=columns)))
+    if unused:
+        raise block.error(f"its corner names a {unused[0]} series, which has no columns. Add them.")
+    symbols = tuple(naming.symbols_of(0) or States([]) for _, naming in found)
+    naming = Naming(", ".join(kinds), block.states, States.declared(by_series, "model"), symbols)
+    return tuple(emissions[0] for emissions, _ in found), naming
+
+
+def shared_columns(
+    headings: list[list[Label]], names: Collection[str]
+) -> tuple[tuple[int, ...], ...]:
+    """For each emission, the columns named whole, as `sd:rate`, or by parameter, as `sd`."""
+    return tuple(
+        tuple(
+            k for k, each in enumerate(own) if {word(each), word(each).partition(":")[0]} & {*names}
+        )
+        for own in headings
+    )
+
+
+def _still_shared(
+    emissions: tuple[Emission, ...], naming: Naming, names: list[str]
+) -> tuple[tuple[Emission, ...], Naming]:
+    """An edit that makes a column's values differ ends their sharing."""
+    columns = shared_columns(emission_headings(emissions, naming), names)
+    marked = tuple(
+        replace(
+            each,
+            shared=tuple(k for k in own if not (each.sums_to_one or np.ptp(each.values[:, k]))),
+        )
+        for each, own in zip(emissions, columns)
+    )
+    return marked, replace(naming, shared=tuple(names))
 
 
 def assembled(
@@ -166,12 +230,12 @@ def _named(name: str, *series: Label) -> str:
     return ":".join(filter(None, [name, *map(spelled, series)]))
 
 
-def emission_headings(model: HiddenModel, naming: Naming) -> list[list[Label]]:
+def emission_headings(emissions: Sequence[Emission], naming: Naming) -> list[list[Label]]:
     found: list[list[Label]] = []
     series = naming.series.labels
-    for k, emission in enumerate(model.emissions):
-        if naming.symbols:
-            found.append([_named("p", symbol, series[k]) for symbol in naming.symbols[k].labels])
+    for k, emission in enumerate(emissions):
+        if symbols := naming.symbols_of(k):
+            found.append([_named("p", symbol, series[k]) for symbol in symbols.labels])
         elif emission.joint:
             found.append([_named(name, one) for name in ("mean", "sd") for one in series])
             found[-1] += [_named("corr", *pair) for pair in combinations(series, 2)]
@@ -181,7 +245,7 @@ def emission_headings(model: HiddenModel, naming: Naming) -> list[list[Label]]:
 
 
 def _parameter_columns(model: HiddenModel, naming: Naming) -> list[Headed]:
-    found = list(map(Headed, model.emissions, emission_headings(model, naming)))
+    found = list(map(Headed, model.emissions, emission_headings(model.emissions, naming)))
     if stays := model.stays:
         lengths = [_named("stay", u + 1) for u in range(stays.values.shape[1])]
         found.append(Headed(stays, [*(stays.parameters or lengths)]))
@@ -190,21 +254,26 @@ def _parameter_columns(model: HiddenModel, naming: Naming) -> list[Headed]:
 
 def headed_parts(model: HiddenModel, naming: Naming) -> list[Headed]:
     """Each of the model's `parts`."""
+    effects, states = model.transitions.effects, naming.states.labels
+    names = [_named("effect", name, end) for name in naming.covariates.names for end in states]
     return [
         Headed(model.initial, ["initial"]),
         Headed(model.transitions, naming.states.labels),
+        *([Headed(effects, [*names])] if effects else []),
         *_parameter_columns(model, naming),
     ]
 
 
-def block_of(model: HiddenModel, naming: Naming, note: str = "") -> Table:
+def block_of(model: HiddenModel, naming: Naming, *notes: str) -> Table:
     columns = {
         str(name): values
         for part, names in _parameter_columns(model, naming)
         for name, values in zip(names, part.values.T)
     }
     initial = None if model.initial.stationary else model.initial.chances
-    corner = results.noted(naming.family, note)
+    if effects := model.transitions.effects:
+        columns |= effect_columns(naming.covariates, naming.states, effects.logs)
+    corner = results.noted(naming.family, naming.shared_note, *notes)
     return results.model_block(corner, naming.states, model.transitions.matrix, columns, initial)
 
 
@@ -238,7 +307,9 @@ def with_held(source: Range, given: Range, model: HiddenModel, naming: Naming) -
     columns = States(map(_plain_heading, names))
     rows = [naming.states.code(label, block.name) for label in sheet.left]
     held = np.zeros((model.size, len(names)), bool)
-    held[np.ix_(rows, [columns.code(_plain_heading(h), block.name) for h in sheet.top])] = marks
+    own_columns = [k for k, h in enumerate(sheet.top) if not word(h).startswith("at:")]
+    places = [columns.code(_plain_heading(sheet.top[k]), block.name) for k in own_columns]
+    held[np.ix_(rows, places)] = marks[:, own_columns]
     masks = np.split(held, np.cumsum([len(each.headings) for each in parts])[:-1], axis=1)
     return model.with_parts(
         part.holding(part.by_state(mask).copy()) for (part, _), mask in zip(parts, masks)

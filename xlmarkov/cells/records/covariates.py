@@ -9,7 +9,7 @@ from xlmarkov.cells.block import Block
 from xlmarkov.cells.values.cell import Kind, as_label, could_head, interpret, quoted, spelled
 from xlmarkov.cells.values.labels import States, encode
 from xlmarkov.core.arrays import Flags, Floats, Ints, first, floats
-from xlmarkov.core.covariates import Design
+from xlmarkov.core.regression.design import Design
 
 _MOST_CATEGORIES = 30
 
@@ -20,14 +20,14 @@ class Covariates:
 
     names: list[str]
     design: Design
-    baselines: dict[str, str]
-    """Each category that others are compared with, by the first of those others."""
+    baselines: list[str]
+    """The categories that the others are compared with."""
 
 
 def read_covariates(block: Block | None, rows: Ints) -> Covariates:
     """At the rows that a model needs. Other rows may be blank."""
     if block is None:
-        return Covariates([], Design.of(np.empty((len(rows), 0))), {})
+        return Covariates([], Design.of(np.empty((len(rows), 0))), [])
     if block.top is None or not all(map(_names_column, block.top)):
         raise block.error(
             "each column needs a heading. Select the heading row too, in every range."
@@ -35,7 +35,7 @@ def read_covariates(block: Block | None, rows: Ints) -> Covariates:
     headings = list(map(spelled, States.declared(block.top, block.name).labels))
     needed = np.zeros(block.shape[0], bool)
     needed[rows] = True
-    names, columns, baselines = list[str](), list[Floats](), {}
+    names, columns, baselines = list[str](), list[Floats](), list[str]()
     for k, heading in enumerate(headings):
         column = block.column(k)
         absent = (column.absent | column.undefined)[:, 0]
@@ -53,7 +53,7 @@ def read_covariates(block: Block | None, rows: Ints) -> Covariates:
         codes = codes[np.cumsum(needed)[rows] - 1]
         names += others or [base]
         columns += [floats(codes == code) for code in range(bool(others), len(levels))]
-        baselines[(others or [base])[0]] = base
+        baselines.append(base)
     limits.require(block.name, len(names), limits.PARAMETERS, "covariates", "Use fewer.")
     design = Design.of(np.column_stack(columns))
     if (spare := design.redundant()) is not None:

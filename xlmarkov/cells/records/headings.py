@@ -16,7 +16,7 @@ from xlmarkov.errors import InputError
 SAMPLE_ROWS = 24
 _ENOUGH_CELLS = 30
 _MOST_TITLES = 8
-_LABEL_COLUMNS = ("ids", "groups", "covariates")
+_LABEL_COLUMNS = ("ids", "groups", "covariates", "regressors")
 HEADING_REMEDY = "Leave a heading out of the range. Or list the states in `states`."
 
 

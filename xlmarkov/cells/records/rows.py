@@ -18,7 +18,7 @@ from xlmarkov.cells.values.labels import ABSENT, States
 from xlmarkov.cells.values.scalars import keyword
 from xlmarkov.core.arrays import Flags, Ints, first
 
-_MOST_COLUMNS = {"times": 4, "covariates": limits.PARAMETERS}
+_MOST_COLUMNS = {"times": 4, "covariates": limits.PARAMETERS, "regressors": limits.PARAMETERS}
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,5 @@
-"""Likelihoods of proportional rates, from dated changes or from visits.
+"""Likelihoods of proportional rates, from dated changes or from visits."""
 
-A move's rate is exp(coefficients . terms) - floor, where the first term is 1. A move with no
-effects has a small floor, so that its rate can reach exactly 0; for the others it is 0.
-"""
-
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,46 +8,14 @@ from xlmarkov.core import progress
 from xlmarkov.core.arrays import Floats, floats
 from xlmarkov.core.continuous.uniformization import Gaps, chances_and_slopes
 from xlmarkov.core.maximiser import Derivatives
+from xlmarkov.core.regression.estimates import LogLinear
 
 _NUDGE = 1e-7
 _RIDGE = 0.05  # Without it, a coefficient that hardly matters would take up each whole step.
 
 
 @dataclass
-class RateLikelihood(ABC):
-    """A point is the coefficients, (moves, terms), flat."""
-
-    terms: Floats
-    """(terms, episodes)"""
-    floors: Floats
-    """(moves,)"""
-
-    def lifted(self, point: Floats) -> Floats:
-        """Each rate plus its floor, (moves, episodes)."""
-        coefficients = point.reshape(len(self.floors), -1)
-        if len(self.terms) == 1:
-            return np.exp(coefficients).repeat(self.terms.shape[1], axis=1)
-        return np.exp(coefficients @ self.terms)
-
-    @abstractmethod
-    def value(self, point: Floats) -> float:
-        """The log-likelihood."""
-
-    @abstractmethod
-    def derivatives(self, point: Floats) -> Derivatives:
-        """The gradient and the observed information."""
-
-    def scoring(self, point: Floats) -> Derivatives:
-        """The gradient, and a stand-in for the information that is cheap and never indefinite."""
-        return self.derivatives(point)
-
-    @abstractmethod
-    def sensitivities(self, point: Floats) -> Floats:
-        """A Gram matrix, (coefficients, coefficients), singular where the data are blind."""
-
-
-@dataclass
-class DatedMove(RateLikelihood):
+class DatedMove(LogLinear):
     """One move, over the spells in its origin: a Poisson regression."""
 
     lengths: Floats
@@ -72,7 +35,7 @@ class DatedMove(RateLikelihood):
 
 
 @dataclass
-class Panel(RateLikelihood):
+class Panel(LogLinear):
     """States seen only at visits (Kalbfleisch and Lawless). Each gap occurs `weights` times."""
 
     gaps: Gaps

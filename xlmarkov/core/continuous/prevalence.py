@@ -8,9 +8,10 @@ from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, floats, normalized
 from xlmarkov.core.chains import generators
 from xlmarkov.core.continuous.aalen_johansen import aalen_johansen
-from xlmarkov.core.continuous.fitting import RateFit
+from xlmarkov.core.continuous.fitting import generator_of
 from xlmarkov.core.continuous.histories import Episodes
-from xlmarkov.core.covariates import Design
+from xlmarkov.core.regression.design import Design
+from xlmarkov.core.regression.fits import MoveFit
 from xlmarkov.errors import About
 
 _POINTS = 12
@@ -43,7 +44,7 @@ def since_entry(episodes: Episodes, members: Ints) -> Episodes:
     return episodes._replace(begins=episodes.begins - entries, stops=episodes.stops - entries)
 
 
-def prevalence(spells: Episodes, fit: RateFit, design: Design, size: int) -> Prevalence:
+def prevalence(spells: Episodes, fit: MoveFit, design: Design, size: int) -> Prevalence:
     """Aalen-Johansen's shares, and the model's for each member's first state and covariates.
 
     The design has a row for each of the first spells.
@@ -62,7 +63,7 @@ def prevalence(spells: Episodes, fit: RateFit, design: Design, size: int) -> Pre
     return Prevalence(times, at_risk, observed, expected)
 
 
-def _expected(states: Ints, values: Floats, fit: RateFit, size: int, times: Floats) -> Floats:
+def _expected(states: Ints, values: Floats, fit: MoveFit, size: int, times: Floats) -> Floats:
     """Past a thousand profiles, like ones are pooled: runs of them, in sorted order."""
     profiles, place = np.unique(np.column_stack([states, values]), axis=0, return_inverse=True)
     counts = np.bincount(place.ravel())
@@ -74,7 +75,9 @@ def _expected(states: Ints, values: Floats, fit: RateFit, size: int, times: Floa
     limits.require_work(About.DATA, 20.0 * len(kinds) * size**3)
     amounts = np.zeros((len(kinds), size))
     np.add.at(amounts, (kind.ravel(), profiles[:, 0].astype(np.int64)), counts / counts.sum())
-    matrices = np.array([generators.after(fit.generator(size, each), times[1]) for each in kinds])
+    matrices = np.array(
+        [generators.after(generator_of(fit, size, each), times[1]) for each in kinds]
+    )
     found = []
     for _ in times:
         found.append(amounts.sum(axis=0))

@@ -6,6 +6,7 @@ from xlmarkov import limits
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Flags, Floats
 from xlmarkov.core.hidden import passes
+from xlmarkov.core.hidden.effects import STEEPEST, MoveEffects
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
 from xlmarkov.core.hidden.parameters import LARGEST
@@ -62,6 +63,11 @@ def estimated(model: HiddenModel, data: Observations) -> list[Flags]:
     return [part.free for part in (model.holding_initial() if few else model).parts]
 
 
+def _open_moves(model: HiddenModel, data: Observations) -> Flags:
+    """The moves that are made at all, so that covariates can change them."""
+    return np.asarray(passes.expected(model, data).moves.sum(axis=0) > _ON_BOUNDARY)
+
+
 def _moves(model: HiddenModel, data: Observations) -> Floats:
     """A small move (rows) for each free parameter. A row's largest chance takes it up."""
     total = sum(part.values.size for part in model.parts)
@@ -71,12 +77,20 @@ def _moves(model: HiddenModel, data: Observations) -> Floats:
         bounded = [not domain.open for domain in part.domains]
         limiting = [domain.reciprocal for domain in part.domains] & (part.values >= LARGEST / 100)
         inside = own & ~limiting & ~(np.array(bounded) & (scales * len(data) < _ON_BOUNDARY))
+        if part is model.transitions and model.transitions.effects:
+            inside = own & _open_moves(model, data)
+        inside[1:, part.shared] = False
+        if isinstance(part, MoveEffects):
+            inside &= abs(part.values) < 0.999 * STEEPEST * scales
+            inside &= np.tile(_open_moves(model, data), len(part.units))
         for row, column in zip(*np.nonzero(inside)):
             move = np.zeros(total)
             own_row = move[offset + row * own.shape[1] :][: own.shape[1]]
             own_row[column] = _STEP * scales[row, column]
             if part.sums_to_one:
                 own_row[np.argmax(part.values[row] * inside[row])] -= own_row[column]
+            if column in part.shared:
+                move[offset + column : offset + own.size : own.shape[1]] = own_row[column]
             moves += [move] * bool(move.any())
         offset += part.values.size
     return np.reshape(moves, (-1, total))

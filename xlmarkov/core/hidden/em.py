@@ -12,6 +12,7 @@ from xlmarkov.core.hidden.families import Emission
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
 from xlmarkov.core.hidden.parameters import Parameters
+from xlmarkov.core.hidden.sharing import fitted_with_shared
 from xlmarkov.core.squarem import Squarem
 
 
@@ -66,7 +67,7 @@ class Problem:
             return -np.inf, point
         values = [
             model.initial.fitted(expected.firsts),
-            model.transitions.fitted(expected.moves, expected.firsts, model.initial, self.data),
+            *model.transitions.fitted(expected.moves, expected.firsts, model.initial, self.data),
             *fitted_emissions(model.emissions, self.data, expected.weights),
             *([model.stays.fitted(expected.lengths)] if model.stays else []),
         ]
@@ -75,8 +76,9 @@ class Problem:
     def _degenerate(self, model: HiddenModel) -> bool:
         if model.stays and model.stays.means().max() > 3 * len(self.data) + 1e3:
             return True
-        spreads = [spread for each in model.emissions if (spread := each.spreads()) is not None]
-        return bool(spreads) and not (np.hstack(spreads) > self.floors).all()
+        floors = self.floors.reshape(len(model.emissions), -1)
+        spreads = zip((each.spreads() for each in model.emissions), floors)
+        return not all(own is None or (own > floor).all() for own, floor in spreads)
 
     def holding_initial(self) -> "Problem":
         """With the first state's distribution held at the form's."""
@@ -87,4 +89,9 @@ def fitted_emissions(
     emissions: Sequence[Emission], data: Observations, weights: Floats
 ) -> list[Floats]:
     """The M-step of each emission. `weights` is (states, columns of the data's values)."""
-    return [each.fitted(x, weights[:, seen]) for each, x, seen in data.by_emission(emissions)]
+    return [
+        fitted_with_shared(each, x, weights[:, seen])
+        if each.shared
+        else each.fitted(x, weights[:, seen])
+        for each, x, seen in data.by_emission(emissions)
+    ]

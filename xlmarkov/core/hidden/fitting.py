@@ -11,6 +11,7 @@ from xlmarkov import limits
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Floats, normalized
 from xlmarkov.core.hidden import passes, regularity, starts
+from xlmarkov.core.hidden.effects import MoveEffects
 from xlmarkov.core.hidden.em import Problem
 from xlmarkov.core.hidden.families import Emission
 from xlmarkov.core.hidden.model import HiddenModel
@@ -38,7 +39,8 @@ class NoFitError(CoreError):
 class Search:
     """What to fit. `stay` is a kind of stays, or the longest; `guess` may hold entries."""
 
-    family: type[Emission]
+    families: tuple[type[Emission], ...]
+    """One for all the series, or one for each."""
     size: int
     stationary: bool = False
     stay: str | int | None = None
@@ -47,6 +49,8 @@ class Search:
     guess: HiddenModel | None = None
     smaller: HiddenModel | None = None
     """A fit with one state fewer, whose states are split for extra starts."""
+    shared: tuple[tuple[int, ...], ...] = ()
+    """For each emission, the columns that are common to all states."""
 
     @property
     def holds(self) -> bool:
@@ -56,7 +60,7 @@ class Search:
 
 def fit(data: Observations, search: Search) -> HiddenModel:
     """Maximum likelihood by multi-start EM. With nothing held, states are by rising mean."""
-    standard, offsets, scales = data.standardised(search.family)
+    standard, offsets, scales = data.standardised(search.families)
     guess, smaller = (
         m and m.in_unit(-offsets / scales, 1 / scales) for m in (search.guess, search.smaller)
     )
@@ -82,10 +86,19 @@ def _search(data: Observations, search: Search, original: Floats) -> HiddenModel
     if search.guess:
         emissions = search.guess.emissions
     else:
-        series = [data.values] if search.family.joint else data.values
-        emissions = tuple(search.family.placeholder(size, x) for x in series)
+        series = [data.values] if search.families[0].joint else data.values
+        pairs = zip(itertools.cycle(search.families), series)
+        emissions = tuple(family.placeholder(size, x) for family, x in pairs)
+        if search.shared:
+            emissions = tuple(replace(e, shared=own) for e, own in zip(emissions, search.shared))
     even = np.full(size, 1 / size)
     markov = HiddenModel.of(even, np.tile(even, (size, 1)), emissions, None, search.stationary)
+    if data.covariates is not None:
+        none = np.zeros((data.covariates.shape[1], size, size))
+        markov = markov.with_effects(MoveEffects.of(none, np.ones(len(none)))).in_units_of(
+            data.covariates
+        )
+        search = replace(search, guess=search.guess and search.guess.in_units_of(data.covariates))
     count = search.restarts or _default_restarts(len(data), search)
     limits.require_work(About.EFFORT, 100.0 * (count + 10) * len(data) * (size**2 / 10 + size))
     source = starts.Starts(markov, data, search.seed)
@@ -123,7 +136,7 @@ def _default_restarts(steps: int, search: Search) -> int:
     if search.stay is not None:
         wanted: float = min(4 * search.size, 24)
     else:
-        wanted = min(8 * search.size**2, 160) * (1.3 if search.family.sums_to_one else 1)
+        wanted = min(8 * search.size**2, 160) * (1.3 if search.families[0].sums_to_one else 1)
     return int(max(min(wanted, wanted * (2000 / steps) ** 0.6), 6))
 
 
@@ -161,7 +174,7 @@ def _finish(problem: Problem, runs: list[Squarem], original: Floats) -> HiddenMo
     best, record, unconverged = None, -np.inf, 0
     tried: list[float] = []
     claims = [-np.inf]  # What the runs that are passed over could fairly score.
-    unbounded = problem.form.emissions[0].spreads() is not None
+    unbounded = regularity.is_unbounded(problem.form)
     collapsed = [problem.model(a.point) for a in runs if unbounded and a.loglik == -np.inf]
 
     def is_regular(run: Squarem) -> bool:

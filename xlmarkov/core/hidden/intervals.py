@@ -14,6 +14,7 @@ import scipy
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Flags, Floats, normalized
 from xlmarkov.core.hidden import curvature, passes, regularity
+from xlmarkov.core.hidden.effects import MoveEffects
 from xlmarkov.core.hidden.em import Problem
 from xlmarkov.core.hidden.families import Emission
 from xlmarkov.core.hidden.initial import Initial
@@ -44,8 +45,8 @@ class Limits(NamedTuple):
 
 def limits_of(model: HiddenModel, data: Observations, level: float) -> Limits:
     """Each free entry's standard error and profile-likelihood limits."""
-    data, offsets, scales = data.standardised(type(model.emissions[0]))
-    model = model.in_unit(-offsets / scales, 1 / scales)
+    data, offsets, scales = data.standardised(list(map(type, model.emissions)))
+    model = model.in_unit(-offsets / scales, 1 / scales).in_units_of(data.covariates)
     with progress.stage(0.0, 0.4):
         covariance = curvature.covariance(model, data)
     with progress.stage(0.4, 1.0):
@@ -74,12 +75,13 @@ def _doubt(problem: Problem, peak: float) -> float:
             f"{model.size}, so its entries could be nearly anything. Fit fewer states, or give "
             "more data.",
         )
-    most = _MOST_DOUBT if model.emissions[0].spreads() is None else _MOST_DOUBT_WITH_SPREAD
+    most = _MOST_DOUBT_WITH_SPREAD if regularity.is_unbounded(model) else _MOST_DOUBT
     return most * float(np.clip((_SURE - gain / extra) / 2, 0.0, 1.0))
 
 
 def _without(model: HiddenModel, state: int) -> HiddenModel:
     kept = np.delete(np.arange(model.size), state)
+    effects = model.transitions.effects
     stays = model.stays if len(kept) > 1 else None
     transition = model.transitions.matrix[np.ix_(kept, kept)] + 0.01 * (
         1 - np.eye(len(kept)) * bool(stays)
@@ -89,7 +91,7 @@ def _without(model: HiddenModel, state: int) -> HiddenModel:
         normalized(transition),
         (emission.taking(kept) for emission in model.emissions),
         stays and stays.taking(kept),
-    )
+    ).with_effects(effects.taking(kept) if effects and len(kept) > 1 else None)
 
 
 @dataclass(frozen=True)
@@ -179,6 +181,11 @@ class _Surface:
                     if part.sums_to_one and len(columns) == 2 and n:
                         figures[index, 1:] = room - figures[offset + columns[0], :0:-1]
                         continue
+                    if row and column in part.shared:
+                        figures[index] = figures[index - len(own)]
+                        continue
+                    if isinstance(part, MoveEffects) and not variances[index] > 0:
+                        continue
                     entry = _Entry(k, (row, column), index, _Scale.of(part.domains[column], room))
                     target = self._target(entry, level)
                     figures[index, 1:] = [self._limit(entry, side, target) for side in (-1, 1)]
@@ -190,8 +197,9 @@ class _Surface:
 
         It is Student's quantile on half the state's points, as it is uncertain which they are.
         """
-        initial = isinstance(self.problem.form.parts[entry.part], Initial)
-        count = self.masses.sum() if initial else self.masses[entry.at[0]]
+        part = self.problem.form.parts[entry.part]
+        whole = isinstance(part, Initial) or entry.at[1] in part.shared
+        count = self.masses.sum() if whole else self.masses[entry.at[0]]
         return critical_t(level, max(count, 3.0) / 2) * math.sqrt(1 + self.doubt)
 
     def _limit(self, entry: _Entry, side: int, target: float) -> float:
@@ -279,7 +287,8 @@ class _Surface:
                 values = part.holding(~free).around_held(values + 1e-3)
             if k == entry.part:
                 held = np.zeros_like(free) if held is None else held.copy()
-                held[entry.at], values[entry.at] = True, value
+                at = (slice(None), entry.at[1]) if entry.at[1] in part.shared else entry.at
+                held[at], values[at] = True, value
                 values = self._around_entry(start, part.having(values).holding(held | ~free))
             parts.append(part.having(values).holding(held))
         model = start.with_parts(parts)

@@ -8,6 +8,7 @@ import numpy as np
 
 from xlmarkov.core.arrays import Floats, Ints, floats
 from xlmarkov.core.chains import semi_markov, simulation
+from xlmarkov.core.hidden.effects import MoveEffects
 from xlmarkov.core.hidden.families import Emission
 from xlmarkov.core.hidden.initial import Initial
 from xlmarkov.core.hidden.parameters import Parameters
@@ -24,6 +25,8 @@ class HiddenModel:
     transitions: Transitions
     emissions: tuple[Emission, ...]
     stays: Stays | None = None
+    shown: Ints | None = None
+    """If its states stand for histories, the user's state that each ends in."""
 
     @classmethod
     def of(
@@ -52,7 +55,8 @@ class HiddenModel:
     def parts(self) -> list[Parameters]:
         """Every part, for work that treats them all alike."""
         stays = [] if self.stays is None else [self.stays]
-        return [self.initial, self.transitions, *self.emissions, *stays]
+        effects = [] if self.transitions.effects is None else [self.transitions.effects]
+        return [self.initial, self.transitions, *effects, *self.emissions, *stays]
 
     @property
     def parameter_count(self) -> int:
@@ -62,7 +66,11 @@ class HiddenModel:
     @property
     def fingerprint(self) -> tuple[object, ...]:
         """What a random stream depends on."""
-        chain = self.initial.chances, self.transitions.values
+        chain = (
+            self.initial.chances,
+            self.transitions.values,
+            *filter(None, [self.transitions.effects]),
+        )
         return b"HiddenModel", *chain, self.emissions, self.stays, self.initial.stationary
 
     @property
@@ -81,6 +89,8 @@ class HiddenModel:
         given: list[Any] = list(parts)
         stays = given.pop() if self.stays else None
         initial, transitions, *emissions = given
+        if self.transitions.effects:
+            transitions = replace(transitions, effects=emissions.pop(0))
         if initial.stationary:
             initial = initial.having(transitions.stationary(initial.chances)[None])
         return HiddenModel(initial, transitions, tuple(emissions), stays)
@@ -88,6 +98,40 @@ class HiddenModel:
     def having(self, values: Sequence[Floats]) -> "HiddenModel":
         """The same kind of model, with new values for each of its `parts`."""
         return self.with_parts([part.having(floats(new)) for part, new in zip(self.parts, values)])
+
+    def with_effects(self, effects: MoveEffects | None) -> "HiddenModel":
+        """With moves that depend on covariates in this way, or on none."""
+        return replace(self, transitions=replace(self.transitions, effects=effects))
+
+    def in_units_of(self, covariates: Floats | None) -> "HiddenModel":
+        """With effects that know how much these covariates, (steps, covariates), vary."""
+        if covariates is None or self.transitions.effects is None:
+            return self
+        units = np.where((spreads := covariates.std(axis=0)) > 0, spreads, 1.0)
+        return self.with_effects(replace(self.transitions.effects, units=units))
+
+    def restarted(self, matrix: Floats, emissions: Sequence[Floats]) -> "HiddenModel":
+        """A Markov model with these values, an even start and effects of 0."""
+        size, effects = len(matrix), self.transitions.effects
+        none = effects and effects.of(np.zeros((len(effects.units), size, size)), effects.units)
+        values = [
+            np.full((1, size), 1 / size),
+            matrix,
+            *([none.values] if none else []),
+            *emissions,
+        ]
+        return self.with_effects(none).having(values)
+
+    def lumped(self, chances: Floats) -> Floats:
+        """(..., states) by the user's states."""
+        if self.shown is None:
+            return chances
+        members = self.shown[:, None] == np.unique(self.shown)
+        return np.asarray(np.minimum(chances @ members, 1.0))
+
+    def showing(self, path: Ints) -> Ints:
+        """A path in the user's states."""
+        return path if self.shown is None else self.shown[path]
 
     def holding_as(self, other: "HiddenModel") -> "HiddenModel":
         """With the entries held that `other` holds, at this model's own values."""
@@ -123,10 +167,15 @@ class HiddenModel:
             timed = timed.having(semi_markov.mean_chain(timed.matrix, self.stays))
         return timed.stationary(self.initial.chances)
 
-    def simulate_states(self, steps: int, rng: np.random.Generator) -> Ints:
-        """One random path, (steps,)."""
+    def simulate_states(
+        self, steps: int, rng: np.random.Generator, covariates: Floats | None = None
+    ) -> Ints:
+        """One random path, (steps,). Any effects need `covariates`, (steps, covariates)."""
+        stack, effects = self.transitions.matrix[None], self.transitions.effects
+        if effects and covariates is not None:
+            stack = effects.matrices(stack[0], covariates)
         first = draws(self.initial.chances, 1, rng)
-        path = simulation.paths(self.transitions.matrix[None], first, steps, rng)[:, 0]
+        path = simulation.paths(stack, first, steps, rng)[:, 0]
         if self.stays is None:
             return path
         lengths = np.minimum(self.stays.sample(path, rng), steps)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,9 @@ class Observations:
     bounds: Ints
     index: Ints | None = None
     regressors: Floats | None = None
-    """(regressors, columns), for the parts that depend on any."""
+    """(regressors, columns), for emissions that depend on any."""
+    covariates: Floats | None = None
+    """(steps, covariates), past their reference values, for transitions that depend on any."""
 
     @classmethod
     def of(cls, steps: Array, bounds: Ints, discrete: bool) -> "Observations":
@@ -60,25 +63,27 @@ class Observations:
         """The column of `values` that each step has, (steps,)."""
         return np.arange(len(self)) if self.index is None else self.index
 
+    @cached_property
+    def cases(self) -> tuple[Floats, Ints]:
+        """The distinct rows of the covariates, and which of them each step has."""
+        assert self.covariates is not None
+        distinct, place = np.unique(self.covariates, axis=0, return_inverse=True)
+        return floats(distinct), ints(place.ravel())
+
     @property
     def count(self) -> int:
         """The steps at which something was observed."""
         return int(np.isfinite(self.values).sum(axis=0)[self.columns].astype(bool).sum())
 
-    def standardised(self, family: type[Emission]) -> tuple["Observations", Floats, Floats]:
-        """In units that suit the family, with each series' offset and scale."""
-        offsets, scales = np.array([family.unit(x[~np.isnan(x)]) for x in self.values]).T
+    def standardised(
+        self, families: Sequence[type[Emission]]
+    ) -> tuple["Observations", Floats, Floats]:
+        """In units that suit each series' family, with its offset and scale."""
+        offsets, scales = np.array(
+            [each.unit(x[~np.isnan(x)]) for each, x in zip(cycle(families), self.values)]
+        ).T
         values = (self.values - offsets[:, None]) / scales[:, None]
         return replace(self, values=values), offsets, scales
-
-    def last_sequence(self, extra_steps: int) -> "Observations":
-        """The last sequence alone, followed by missing values."""
-        last, widths = self.at(self.columns[self.bounds[-2] :]), ((0, 0), (0, extra_steps))
-        values, regressors = (
-            None if each is None else np.pad(each, widths, constant_values=np.nan)
-            for each in (last.values, last.regressors)
-        )
-        return Observations(floats(values), ints([0, len(last) + extra_steps]), None, regressors)
 
     def at(self, columns: Ints | slice) -> "Observations":
         """These columns, as the steps of one sequence."""

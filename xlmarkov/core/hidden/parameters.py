@@ -47,6 +47,8 @@ class Parameters:
 
     values: Floats
     held: Flags | None = None
+    shared: tuple[int, ...] = ()
+    """The columns that have one value for all states."""
 
     parameters: ClassVar[dict[str, Domain]] = {}
     sums_to_one: ClassVar[bool] = False
@@ -71,7 +73,9 @@ class Parameters:
     @property
     def parameter_count(self) -> int:
         """The dimension of what is estimated."""
-        return int(np.maximum(self.free.sum(axis=1) - self.sums_to_one, 0).sum())
+        free = self.free
+        free[1:, self.shared] = False
+        return int(np.maximum(free.sum(axis=1) - self.sums_to_one, 0).sum())
 
     @property
     def fingerprint(self) -> tuple[object, ...]:

@@ -31,8 +31,13 @@ def tail_chances(model: HiddenModel, data: Observations, chances: Floats, level:
     if not -np.inf < problem.step(point)[0] < loglik + _FITTED:
         return tails
     masses = passes.expected(model, data).weights @ np.isfinite(data.values).any(axis=0)
-    # The chain's own estimates cost about as much again as the laws'.
-    count = np.maximum(1 / (chances @ (1 / np.maximum(masses, 1.0))) / min(model.size, 2), 3.0)
+    return widened(tails, masses, chances)
+
+
+def widened(tails: Floats, masses: Floats, chances: Floats) -> Floats:
+    """Student's tails, (steps,), where each state is known from `masses` observations."""
+    # The chain's own estimates cost about as much again as the emissions'.
+    count = np.maximum(1 / (chances @ (1 / np.maximum(masses, 1.0))) / min(len(masses), 2), 3.0)
     reach = scipy.special.stdtrit(count - 1, tails) * np.sqrt((count + 1) / (count - 1))
     return np.asarray(np.minimum(np.maximum(scipy.special.ndtr(reach), 1e-9), tails))
 
@@ -65,6 +70,8 @@ def quantiles(emission: Emission, chances: Floats, levels: Floats | float) -> Fl
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
         if (high - low <= (1 if emission.discrete else 1e-14 * abs(high))).all():
             break
+    if emission.atom is not None:
+        high = np.where(abs(high - emission.atom) < 1e-18 * reach, emission.atom, high)
     return high[repeats.ravel()]
 
 
@@ -72,8 +79,10 @@ def normal_scores(emission: Emission, x: Floats, log_chances: Floats) -> Floats:
     """Pseudo-residuals of x, (steps,), under log chances (steps, states). A count is mid-p."""
     seen, scores = ~np.isnan(x), np.full(len(x), np.nan)
     tails = np.array(emission.log_tails(x[seen]))
-    if emission.discrete:
-        tails = np.logaddexp(tails, emission.log_density(x[seen]) - np.log(2))
+    if emission.discrete or emission.atom is not None:
+        halves = emission.log_density(x[seen]) - np.log(2)
+        massed = emission.discrete | (x[seen] == emission.atom)
+        tails = np.logaddexp(tails, np.where(massed, halves, -np.inf))
     below, above = np.logaddexp.reduce(tails + log_chances[seen].T, axis=1)
     scores[seen] = np.sign(above - below) * scipy.special.ndtri_exp(np.minimum(below, above))
     return np.asarray(scores + 0.0)

@@ -8,6 +8,7 @@ import numpy as np
 from xlmarkov.core.arrays import Flags, Floats
 from xlmarkov.core.hidden import passes
 from xlmarkov.core.hidden.em import Problem
+from xlmarkov.core.hidden.families.emission import FEW_OFF_ATOM
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
 
@@ -36,15 +37,20 @@ def floors(data: Observations) -> Floats:
     return np.array([max(1e-3 * gap.min(), 1e-11) if len(gap) else 1e-11 for gap in _gaps(data)])
 
 
+def is_unbounded(model: HiddenModel) -> bool:
+    """Whether a state could shrink on to one value of any series."""
+    return any(emission.spreads() is not None for emission in model.emissions)
+
+
 def _spreads(model: HiddenModel) -> Floats:
-    """(states, series)"""
-    return np.hstack(
-        [spread for emission in model.emissions if (spread := emission.spreads()) is not None]
-    )
+    """(states, series); infinite for a series that has none."""
+    none, found = np.full((model.size, 1), np.inf), (each.spreads() for each in model.emissions)
+    return np.hstack([none if spread is None else spread for spread in found])
 
 
 def _held_spreads(model: HiddenModel) -> Flags:
-    return np.hstack([emission.held_spreads() for emission in model.emissions])
+    none = np.ones((model.size, 1), bool)
+    return np.hstack([none if e.spreads() is None else e.held_spreads() for e in model.emissions])
 
 
 def is_collapsed(problem: Problem, model: HiddenModel, weights: Floats) -> bool:
@@ -52,11 +58,14 @@ def is_collapsed(problem: Problem, model: HiddenModel, weights: Floats) -> bool:
     held = _held_spreads(model)
     needed = 1.5 + (len(model.marginals) if model.emissions[0].joint else 1)
     for k, (x, marginal) in enumerate(zip(problem.data.values, model.marginals)):
-        seen = ~np.isnan(x)
+        if held[:, k].all():
+            continue
+        seen = ~np.isnan(x) & (x != marginal.atom)
         place, spreads = np.unique(x[seen], return_inverse=True)[1], marginal.spreads()
         assert spreads is not None
         for state, row in enumerate(weights[:, seen]):
-            if held[state, k]:
+            # A state that is nearly all on the atom has no spread to speak of.
+            if held[state, k] or (marginal.atom is not None and row.sum() < FEW_OFF_ATOM):
                 continue
             mass, narrow = row.sum(), spreads[state, 0] < 0.02 * spreads.max()
             if mass < needed + 3 * narrow or np.bincount(place, row).max() > 0.9 * mass:
@@ -109,6 +118,7 @@ def best_collapse(problem: Problem, models: list[HiddenModel]) -> Collapse:
     )
     state, series = np.unravel_index(np.argmin(_spreads(model)), (model.size, len(noise)))
     x = data.values[series]
+    x = x if (atom := model.marginals[series].atom) is None else np.where(x == atom, np.nan, x)
     column = int(
         np.argmin(np.nan_to_num(abs(x - model.marginals[series].means()[state]), nan=np.inf))
     )

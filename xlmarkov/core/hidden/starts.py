@@ -1,15 +1,16 @@
 """Starting points for a fit: rough divisions of the steps among the states."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from xlmarkov.core.arrays import Floats, Ints, normalized
 from xlmarkov.core.hidden import passes
-from xlmarkov.core.hidden.em import fitted_emissions
+from xlmarkov.core.hidden.families import Emission
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
+from xlmarkov.core.hidden.sharing import pooled
 from xlmarkov.core.sampling import draws, draws_by_row
 
 _SAMPLE = 5000
@@ -58,7 +59,8 @@ class Starts:
         rng, size, steps = self.rng, leader.size, len(self.features)
         loose = leader.transitions.having(normalized(leader.transitions.matrix + 1e-6))
         chances = passes.smoothed(
-            replace(leader, transitions=loose, initial=self.form.initial), self.sample
+            replace(leader, transitions=loose, initial=self.form.initial).with_effects(None),
+            self.sample,
         )
         while True:
             freed, labels = rng.integers(size), draws_by_row(chances, np.arange(steps), rng)
@@ -78,15 +80,25 @@ class Starts:
         weights = (labels == np.arange(size)[:, None]) + blur * rng.uniform(
             0.5, 1.5, (size, len(labels))
         )
-        values = fitted_emissions(form.emissions, self.sample, weights)
-        if form.emissions[0].sums_to_one:  # EM is slow to revive a symbol that starts near 0.
-            values = [
-                0.8 * own + 0.2 * rng.dirichlet(np.ones(own.shape[1]), size) for own in values
-            ]
+        # EM is slow to revive a symbol that starts near 0.
+        values = [
+            0.8 * own + 0.2 * rng.dirichlet(np.ones(own.shape[1]), size)
+            if each.sums_to_one
+            else own
+            for each, own in zip(
+                form.emissions, _emissions_for(form.emissions, self.sample, weights)
+            )
+        ]
         moves = np.bincount(labels[:-1] * size + labels[1:], minlength=size**2).reshape(size, size)
         loose = normalized(normalized(moves + 1.0) + 0.2 * rng.dirichlet(np.ones(size), size))
         transition = stickiness * np.eye(size) + (1 - stickiness) * loose
-        return form.having([np.full((1, size), 1 / size), transition, *values])
+        return form.restarted(transition, values)
+
+
+def _emissions_for(
+    emissions: Sequence[Emission], data: Observations, weights: Floats
+) -> list[Floats]:
+    return [pooled(each, x, weights[:, seen]) for each, x, seen in data.by_emission(emissions)]
 
 
 def splits(model: HiddenModel, data: Observations, weights: Floats) -> Iterator[HiddenModel]:
@@ -102,10 +114,10 @@ def splits(model: HiddenModel, data: Observations, weights: Floats) -> Iterator[
         )
         halves = np.where(order == state, 0.5, 1.0)
         doubled = [emission.taking(order) for emission in model.emissions]
-        values = fitted_emissions(doubled, data, shares)
+        values = _emissions_for(doubled, data, shares)
         transition = normalized(model.transitions.matrix[np.ix_(order, order)] * halves + 1e-4)
         form = replace(model, emissions=tuple(doubled))
-        yield form.having([np.full((1, len(order)), 1 / len(order)), transition, *values])
+        yield form.restarted(transition, values)
 
 
 def _sampled_steps(length: int) -> Ints:
@@ -117,12 +129,14 @@ def _sampled_steps(length: int) -> Ints:
 
 def _features(form: HiddenModel, values: Floats) -> Floats:
     """A row for each step, centred and scaled, with 0 for what is missing."""
-    if form.emissions[0].sums_to_one:
-        commonest = [
-            np.argsort(-np.bincount(x[x >= 0].astype(int), minlength=1), kind="stable")[:30]
-            for x in values
-        ]
-        values = np.vstack([x == symbols[:, None] for x, symbols in zip(values, commonest)]) * 1.0
+    rows = []
+    for emission, x in zip(form.marginals, values):
+        if emission.sums_to_one:
+            commonest = np.argsort(-np.bincount(x[x >= 0].astype(int), minlength=1), kind="stable")
+            rows.append(1.0 * (x == commonest[:30, None]))
+        else:
+            rows.append(emission.evened(x))
+    values = np.vstack(rows)
     seen = np.maximum((~np.isnan(values)).sum(axis=1, keepdims=True), 1)
     centred = np.nan_to_num(values - np.nansum(values, axis=1, keepdims=True) / seen)
     return np.asarray(np.nan_to_num(centred / centred.std(axis=1, keepdims=True)).T.round(6))

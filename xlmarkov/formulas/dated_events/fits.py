@@ -8,6 +8,7 @@ import numpy as np
 from xlmarkov import samples
 from xlmarkov.cells import reading, results
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.models.drivers import Drivers
 from xlmarkov.cells.models.effects import effect_columns
 from xlmarkov.cells.models.kinds.rates import RATES
 from xlmarkov.cells.records.covariates import Covariates, read_covariates
@@ -15,13 +16,13 @@ from xlmarkov.cells.records.follow_up import FollowUp, Scheme, read_follow_up
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.values.cell import spelled
-from xlmarkov.cells.values.labels import STEP, States
+from xlmarkov.cells.values.labels import States
 from xlmarkov.charts.declared import MODEL, Chart
-from xlmarkov.core import inference
 from xlmarkov.core.arrays import Flags, first
 from xlmarkov.core.continuous import fitting, prevalence
-from xlmarkov.core.continuous.fitting import RateFit, Status
+from xlmarkov.core.regression.fits import MoveFit, Status
 from xlmarkov.errors import InputError
+from xlmarkov.formulas import move_fits
 from xlmarkov.formulas.arguments import (
     Absorbing,
     Censored,
@@ -34,16 +35,6 @@ from xlmarkov.formulas.arguments import (
 )
 from xlmarkov.formulas.catalogue import formula
 
-_NOTES = {
-    Status.ESTIMATED: "",
-    Status.ZERO: "at zero",
-    Status.UNIDENTIFIED: "unidentified",
-    Status.TOO_FAST: "unidentified: too fast for these visits",
-    Status.HELD: "no estimate; taken as 1",
-    Status.EXTREME: "never made in one category",
-}
-_NAMED_MOVES = 3
-
 
 @formula(
     chart=(
@@ -55,7 +46,7 @@ _NAMED_MOVES = 3
             styles={"observed:*": "dots"},
             paired=True,
         ),
-        Chart("dots", "estimate", ("from", "to", "term"), "estimate", "move", band=True),
+        move_fits.INTERVALS,
         MODEL,
     ),
     data=samples.RATING_LOG,
@@ -114,18 +105,16 @@ def ctmc_fit(
         fit = fitting.fit_visits(episodes, study.allowed, study.dated, given.design)
     shown = _Shown(fit, study, given)
     if show == "intervals":
-        return shown.intervals(level)
+        return move_fits.intervals(fit, log.states, ["rate", *given.names], level)
     if show == "summary":
-        loglik, parameters, n = fit.loglik, fit.parameter_count, len(episodes.rows)
-        aic, bic = inference.criteria(loglik, parameters, n)
-        return results.report(loglik=loglik, parameters=parameters, n=n, AIC=aic, BIC=bic)
+        return move_fits.summary(fit.loglik, fit.parameter_count, len(episodes.rows))
     shown.require_identified()
     return shown.block() if show == "model" else shown.prevalence(observed)
 
 
 @dataclass(frozen=True)
 class _Shown:
-    fit: RateFit
+    fit: MoveFit
     study: FollowUp
     covariates: Covariates
 
@@ -134,10 +123,7 @@ class _Shown:
         return self.study.log.states
 
     def _named(self, moves: Flags) -> str:
-        chosen = self.fit.moves[moves][:_NAMED_MOVES]
-        names = [STEP.join(spelled(self.states.labels[k])[:20] for k in move) for move in chosen]
-        more = moves.sum() - len(names)
-        return ", ".join(names) + f" and {more} more" * bool(more)
+        return move_fits.named(self.fit, self.states, moves)
 
     def require_identified(self) -> None:
         status = self.fit.status[:, 0]
@@ -163,39 +149,22 @@ class _Shown:
     def block(self) -> Table:
         fit, states, log = self.fit, self.states, self.study.log
         zero = fit.status[:, 0] == Status.ZERO
-        held = (fit.status == Status.HELD).any(axis=1) & ~zero
         stuck = ~self.study.allowed.any(axis=1) & ~log.absorbing
         repeats = reading.current().get("repeated_times", 0)
         notes = [
             f"per {self.study.unit}" * bool(self.study.unit),
             f"at zero: {self._named(zero)}" * bool(zero.any()),
-            f"effect not estimated: {self._named(held)}" * bool(held.any()),
+            *move_fits.effect_notes(fit, states, self.covariates.names),
             f"never left: {states.name(first(stuck))[1:-1]}{', ...' * int(stuck.sum() > 1)}"
             * bool(stuck.any()),
             f"{repeats:,} repeated time{'s' * (repeats > 1)}" * bool(repeats),
             log.records.heading_note,
         ]
         corner = results.noted(RATES, "; ".join(filter(None, notes))[:240])
-        columns = effect_columns(self.covariates, states, fit.moves, fit.logs[:, 1:])
-        return results.model_block(corner, states, fit.generator(len(states)), columns)
-
-    def intervals(self, level: float) -> Table:
-        fit, terms = self.fit, ["rate", *self.covariates.names]
-        origins, ends = (self.states.take(side.repeat(len(terms))) for side in fit.moves.T)
-        undefined = np.isin(fit.status, (Status.UNIDENTIFIED, Status.TOO_FAST, Status.HELD))
-        estimates = np.where(undefined, np.nan, np.exp(fit.logs))
-        lower, upper = np.exp(fit.limits(level))
-        notes = [_NOTES[Status(each)] for each in fit.status.ravel().tolist()]
-        return results.listing(
-            ("from", origins.astype(object)),
-            to=ends.astype(object),
-            term=terms * len(fit.moves),
-            estimate=estimates.ravel(),
-            se=(estimates * fit.errors()).ravel(),
-            lower=lower.ravel(),
-            upper=upper.ravel(),
-            **({"note": notes} if any(notes) else {}),
+        columns = effect_columns(
+            Drivers.of(self.covariates), states, fit.effects(len(states)), fit.moves[:, 1]
         )
+        return results.model_block(corner, states, fitting.generator_of(fit, len(states)), columns)
 
     def prevalence(self, observed: Scheme) -> Table:
         study, names = self.study, list(map(spelled, self.states.labels))

@@ -10,7 +10,7 @@ from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData, read_data, read_prior
 from xlmarkov.cells.models.blocks import is_model, split_model
 from xlmarkov.cells.models.effects import has_effects
-from xlmarkov.cells.models.kinds import KINDS
+from xlmarkov.cells.models.kinds import kind_of
 from xlmarkov.cells.records.events import read_events
 from xlmarkov.cells.records.headings import HEADING_REMEDY
 from xlmarkov.cells.records.sequences import read_observed
@@ -164,13 +164,13 @@ def mc_at(
 ) -> Table:
     """A model at given values of its covariates, or the matrix of one group.
 
-    A column of groups builds a time-varying chain.
+    Several rows of values, or a column of groups, build a time-varying chain.
     Its row k gives the move from step k - 1 to step k, and the last repeats. Stacked
     tables that name no group are picked by their corners, or by number from 1.
     """
     sheet, *others = read_sheets(model)
     if not others and is_model(sheet) and has_effects(block := split_model(sheet)):
-        return KINDS[block.kind].at(block, values)
+        return kind_of(block).at(sheet, values)
     tables, chosen = read_choices(model, values)
     return tables[chosen[0]] if len(chosen) == 1 else results.stacked([tables[k] for k in chosen])
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
-from xlmarkov.cells.models.hidden import Naming
 from xlmarkov.cells.models.kinds import read_process
 from xlmarkov.cells.models.kinds.semi_markov import SemiMarkovChain
+from xlmarkov.cells.models.naming import Naming
 from xlmarkov.cells.records.series import Series
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.values.scalars import Bounds
@@ -21,7 +21,7 @@ from xlmarkov.core.hidden.stays import geometric_stays
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import COUNT, Ids, Times
 from xlmarkov.formulas.catalogue import formula
-from xlmarkov.formulas.hidden_models.inference import Model, Observed, explained
+from xlmarkov.formulas.hidden_models.inference import Model, Named, Observed, explained
 
 Which = Annotated[int, "Which of the data's series, counted from the left.", Bounds(1)]
 
@@ -31,14 +31,14 @@ def _chosen(read: Series, series: int) -> tuple[int, Floats]:
     if series > len(read.order):
         raise InputError(f"series: the data hold only {len(read.order)}. Choose one of them.")
     place = read.order.index(series - 1)
-    return place, read.observations.values[place, read.observations.columns]
+    return place, read.values(place)
 
 
 def _named(naming: Naming, place: int, values: Floats) -> Floats:
     """Symbols for their codes, in a categorical series."""
-    if not naming.symbols:
+    if (own := naming.symbols_of(place)) is None:
         return values
-    symbols = naming.symbols[place].take(np.nan_to_num(values).astype(np.int64)).astype(object)
+    symbols = own.take(np.nan_to_num(values).astype(np.int64)).astype(object)
     return np.where(np.isnan(values), np.nan, symbols)
 
 
@@ -47,16 +47,22 @@ def _named(naming: Naming, place: int, values: Floats) -> Floats:
     data=samples.EVENTS,
     model=samples.REGIMES,
 )
-def hmm_spells(data: Observed, model: Model, ids: Ids = None, times: Times = None) -> Table:
+def hmm_spells(
+    data: Observed,
+    model: Model,
+    ids: Ids = None,
+    times: Times = None,
+    covariates: Named = None,
+) -> Table:
     """The runs of one state in HMM_VITERBI's path, in order of time.
 
     `first` and `last` are a run's times, or its steps counted from 1 in each sequence. A skipped
     step is in no run's `first` or `last`, but counts in its `length`.
     """
-    with explained(data, model, ids, times) as (hidden, naming, read):
-        path = passes.viterbi(hidden, read.observations)
+    with explained(data, model, ids, times, covariates) as (hidden, naming, read):
+        path = hidden.showing(passes.viterbi(hidden, read.observations))
     steps = read.steps
-    runs = Spells.of(Sequences(path, steps.bounds, hidden.size))
+    runs = Spells.of(Sequences(path, steps.bounds, len(naming.states)))
     rows = steps.arranged(np.arange(read.records.data.shape[0]), MISSING)
     held = np.flatnonzero(rows != MISSING)
     begin, end = (np.searchsorted(held, at) for at in (runs.starts, runs.starts + runs.lengths))
@@ -84,18 +90,23 @@ def hmm_spells(data: Observed, model: Model, ids: Ids = None, times: Times = Non
     model=samples.REGIMES,
 )
 def hmm_split(
-    data: Observed, model: Model, ids: Ids = None, times: Times = None, series: Which = 1
+    data: Observed,
+    model: Model,
+    ids: Ids = None,
+    times: Times = None,
+    series: Which = 1,
+    covariates: Named = None,
 ) -> Table:
     """A series, and a column for each state with its values on HMM_VITERBI's path.
 
     The other entries are undefined, which a chart leaves out.
     """
-    with explained(data, model, ids, times) as (hidden, naming, read):
-        limits.require_listed("data", len(read.observations) * (hidden.size + 1))
-        path = passes.viterbi(hidden, read.observations)
+    with explained(data, model, ids, times, covariates) as (hidden, naming, read):
+        limits.require_listed("data", len(read.observations) * (len(naming.states) + 1))
+        path = hidden.showing(passes.viterbi(hidden, read.observations))
     place, values = _chosen(read, series)
     values = _named(naming, place, values)[:, None]
-    split = np.where(path[:, None] == np.arange(hidden.size), values, np.nan)
+    split = np.where(path[:, None] == np.arange(len(naming.states)), values, np.nan)
     return read.steps.series(np.hstack([values, split]), ["value", *naming.states.labels])
 
 
@@ -105,7 +116,12 @@ def hmm_split(
     model=samples.REGIMES,
 )
 def hmm_histogram(
-    data: Observed, model: Model, ids: Ids = None, times: Times = None, series: Which = 1
+    data: Observed,
+    model: Model,
+    ids: Ids = None,
+    times: Times = None,
+    series: Which = 1,
+    covariates: Named = None,
 ) -> Table:
     """A series' histogram, and the share of rows that the model expects in each bar and state.
 
@@ -113,7 +129,9 @@ def hmm_histogram(
     the model suits the data, their columns add up to about `observed`. Far outliers count in
     the end bars.
     """
-    with explained(data, model, ids, times) as (hidden, naming, read):
+    with explained(data, model, ids, times, covariates) as (hidden, naming, read):
+        if naming.regression:
+            raise InputError("model: a regression has no one law in each state. Use HMM_RESIDUALS.")
         chances = passes.smoothed(hidden, read.observations)
     place, values = _chosen(read, series)
     seen = ~np.isnan(values)

@@ -1,50 +1,75 @@
 """Fits of hidden and semi-Markov models, and how good they are."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Literal
+from itertools import cycle
+from typing import Annotated, Literal
 
 import numpy as np
 
 from xlmarkov import samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.models.hidden import Naming, block_of, headed_parts, with_held
+from xlmarkov.cells.models.hidden import (
+    block_of,
+    emission_headings,
+    headed_parts,
+    shared_columns,
+    with_held,
+)
+from xlmarkov.cells.models.naming import Naming, families_of, listed_words, read_family
+from xlmarkov.cells.models.regression import REGRESSION, form_of
 from xlmarkov.cells.records.sequences import read_observed
 from xlmarkov.cells.records.series import Series, read_series
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
+from xlmarkov.cells.values.cell import spelled
 from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.scalars import Bounds, keyword, read_number
-from xlmarkov.cells.values.words import NEVER_LEFT, mentions
+from xlmarkov.cells.values.words import NEVER_LEFT, mentions, word
 from xlmarkov.charts.declared import MODEL, Chart
-from xlmarkov.core import inference
 from xlmarkov.core.arrays import first, normalized
 from xlmarkov.core.chains.spells import Spells
-from xlmarkov.core.hidden import fitting, intervals, passes, selection
+from xlmarkov.core.hidden import fitting, intervals, passes, selection, sharing
 from xlmarkov.core.hidden.families import FAMILIES
 from xlmarkov.core.hidden.fitting import Search
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.stays import fit_stays, stays_like
+from xlmarkov.core.switching import fitting as switching_fits
+from xlmarkov.core.switching.layout import Layout
 from xlmarkov.errors import InputError
-from xlmarkov.formulas.arguments import DataLayout, Declared, Ids, Level, Seed, Sequence, Times
+from xlmarkov.formulas import move_fits
+from xlmarkov.formulas.arguments import (
+    CovariateColumns,
+    DataLayout,
+    Declared,
+    Ids,
+    Level,
+    Seed,
+    Sequence,
+    Times,
+)
 from xlmarkov.formulas.catalogue import formula
-from xlmarkov.formulas.hidden_models.inference import Model, Observed, explained
+from xlmarkov.formulas.hidden_models.inference import Model, Named, Observed, explained
+from xlmarkov.formulas.hidden_models.regressions import (
+    ENTRIES,
+    LagForm,
+    Lags,
+    Regressors,
+    Restarts,
+    Switching,
+    read_layout,
+    regression_intervals,
+)
 
 _SIZES = Bounds(1, 200)
-if TYPE_CHECKING:
-    _FamilyName = str
-else:
-    _FamilyName = Literal[tuple(FAMILIES)]
-_QUOTED = [f'"{name}"' for name in FAMILIES]
-Family = Annotated[_FamilyName, f"Each state's law: {', '.join(_QUOTED[:-1])} or {_QUOTED[-1]}."]
+Family = Annotated[
+    str,
+    f'Each state\'s law: {", ".join(FAMILIES)}. Or one a series, like "normal, categorical".',
+]
+Shared = Annotated[str | None, 'Parameters that are common to all states, such as "sd".']
 Initial = Annotated[
     Literal["free", "stationary"],
     'The first state\'s law: "free", or the chain\'s "stationary" one.',
-]
-Restarts = Annotated[
-    int | None,
-    "How many starts in all. Default: more with more states, fewer for long series.",
-    Bounds(1, 10_000),
 ]
 Guess = Annotated[Range, "A model block to use as the first start."]
 Fixed = Annotated[Range, "The block's shape, with x, 1 or TRUE at each entry that is held."]
@@ -63,32 +88,79 @@ def _read_stay(stay: Range) -> str | int:
 
 
 def _fitted(
-    data: Range,
-    ids: Range,
-    times: Range,
+    source: Source,
     family: str,
     search: Search,
     guess: Range,
     fixed: Range = None,
+    shared: str | None = None,
 ) -> Table:
+    data, ids, times, covariates = (
+        source.data,
+        source.ids,
+        source.times,
+        source.beside.get("covariates"),
+    )
     if guess is None:
         if fixed is not None:
             raise InputError("fixed: it marks entries of `guess`, which is missing. Give one.")
-        series = read_series(data, ids, times, family)
-        naming = series.naming(family, search.size)
+        series = read_series(data, ids, times, family, None, covariates)
+        search, naming = _sharing(search, series, series.naming(family, search.size), shared)
     else:
-        with explained(data, guess, ids, times) as (model, naming, series):
+        with explained(data, guess, ids, times, covariates) as (model, naming, series):
             _check_guess(model, naming, family, search)
             passes.possible_loglik(model, series.observations)
-        search = replace(search, guess=with_held(fixed, guess, model, naming))
+        search = replace(
+            search,
+            families=families_of(naming.family),
+            guess=with_held(fixed, guess, model, naming),
+        )
+        search, naming = _sharing(search, series, naming, shared)
         if not search.holds:
             naming = replace(naming, states=series.naming(family, search.size).states)
     _require_data(series, search.size, "n_states")
-    return block_of(fitting.fit(series.observations, search), naming, series.records.heading_note)
+    found = fitting.fit(series.observations, search)
+    steep = series.separation_note(effects.logs) if (effects := found.transitions.effects) else ""
+    return block_of(found, naming, steep, series.records.heading_note)
+
+
+def _sharing(
+    search: Search, series: Series, naming: Naming, shared: str | None
+) -> tuple[Search, Naming]:
+    """With the columns that `shared` names made common to all states, in any guess too."""
+    names, values, guess = listed_words(shared), series.observations.values, search.guess
+    if not names and not naming.shared:
+        return search, naming
+    pairs = zip(cycle(search.families), [values] if search.families[0].joint else values)
+    emissions = guess.emissions if guess else [family.placeholder(1, x) for family, x in pairs]
+    headings = [
+        [] if e.sums_to_one else own
+        for e, own in zip(emissions, emission_headings(emissions, naming))
+    ]
+    for name in names:
+        if not any(shared_columns(headings, [name])):
+            known = ", ".join(
+                dict.fromkeys(str(h).partition(":")[0] for own in headings for h in own)
+            )
+            raise InputError(
+                f'shared: "{name[:30]}" cannot be shared in this model. '
+                + (f"Use {known}." if known else "Leave it out.")
+            )
+    columns = shared_columns(headings, names)
+    if search.size > 1 and all(
+        len(own) == each.values.shape[1] for own, each in zip(columns, emissions)
+    ):
+        raise InputError("shared: it leaves the states nothing to differ in. Name fewer.")
+    if guess:
+        guess = replace(guess, emissions=tuple(map(sharing.tied, guess.emissions, columns)))
+    return replace(search, shared=columns, guess=guess), replace(naming, shared=tuple(names))
 
 
 def _check_guess(model: HiddenModel, naming: Naming, family: str, search: Search) -> None:
-    if (naming.family, model.size) != (family, search.size):
+    if (sorted(listed_words(naming.family)), model.size) != (
+        sorted(listed_words(family)),
+        search.size,
+    ):
         raise InputError(
             f"guess: it is a {naming.family} model with {model.size} states, but the fit asks for "
             f"a {family} one with {search.size}. Make them agree."
@@ -119,15 +191,32 @@ def hmm_fit(
     seed: Seed = 0,
     guess: Guess = None,
     fixed: Fixed = None,
+    covariates: CovariateColumns = None,
+    shared: Shared = None,
 ) -> Table:
     """Fits a hidden Markov model by maximum likelihood, and gives its block.
 
     It returns the best regular optimum of many starts: never a state collapsed on to one value or
     a chance cluster, and never a run that has not converged. States are S1, S2, ... by rising
     mean; with `fixed`, they keep the names and order of `guess`, so that the marks still line up.
+    With `covariates`, a move depends on those of the row that it leaves, as in MC_REGRESS.
     """
-    search = Search(FAMILIES[family], n_states, initial == "stationary", None, restarts, seed)
-    return _fitted(data, ids, times, family, search, guess, fixed)
+    search = Search(
+        families_of(family := read_family(family)),
+        n_states,
+        initial == "stationary",
+        None,
+        restarts,
+        seed,
+    )
+    return _fitted(
+        Source(data, ids, times, beside={"covariates": covariates}),
+        family,
+        search,
+        guess,
+        fixed,
+        shared,
+    )
 
 
 @formula(chart=MODEL, data=samples.EVENTS, n_states=2, family="poisson", stay="poisson")
@@ -149,8 +238,15 @@ def hsmm_fit(
     The first stay starts afresh and the last is unfinished. A `stay_size` of a million means
     that the stays are no more varied than Poisson ones.
     """
-    search = Search(FAMILIES[family], n_states, False, _read_stay(stay), restarts, seed)
-    return _fitted(data, ids, times, family, search, guess)
+    search = Search(
+        families_of(family := read_family(family)),
+        n_states,
+        False,
+        _read_stay(stay),
+        restarts,
+        seed,
+    )
+    return _fitted(Source(data, ids, times), family, search, guess)
 
 
 @formula(chart=MODEL, data=samples.DAYS, stay="poisson")
@@ -200,21 +296,34 @@ def smc_fit(
 
 @formula(data=samples.EVENTS, model=samples.REGIMES)
 def hmm_summary(
-    data: Observed, model: Model, ids: Ids = None, times: Times = None, fixed: Fixed = None
+    data: Observed,
+    model: Model,
+    ids: Ids = None,
+    times: Times = None,
+    fixed: Fixed = None,
+    covariates: Named = None,
 ) -> Table:
     """The log-likelihood, number of parameters, AIC and BIC of a hidden model.
 
     `n` counts the rows with any value. An estimated zero is a parameter; a held entry is not.
     """
-    with explained(data, model, ids, times) as (hidden, naming, series):
+    with explained(data, model, ids, times, covariates) as (hidden, naming, series):
         loglik, n = passes.possible_loglik(hidden, series.observations), series.observations.count
-    parameters = with_held(fixed, model, hidden, naming).parameter_count
-    aic, bic = inference.criteria(loglik, parameters, n)
-    return results.report(loglik=loglik, parameters=parameters, n=n, AIC=aic, BIC=bic)
+    if layout := _regression_layout(naming, series, fixed):
+        return move_fits.summary(loglik, layout.width, n)
+    return move_fits.summary(loglik, with_held(fixed, model, hidden, naming).parameter_count, n)
+
+
+def _regression_layout(naming: Naming, series: Series, fixed: Range) -> Layout | None:
+    if naming.regression is None or series.regression is None:
+        return None
+    if fixed is not None:
+        raise InputError("fixed: a regression holds no entries. Leave it out.")
+    return Layout(form_of(naming.regression, naming), series.regression)
 
 
 @formula(
-    chart=Chart("dots", "estimate", ("state", "parameter"), "estimate", band=True),
+    chart=ENTRIES,
     data=samples.EVENTS,
     model=samples.FITTED_REGIMES,
 )
@@ -225,6 +334,7 @@ def hmm_ci(
     times: Times = None,
     level: Level = 0.95,
     fixed: Fixed = None,
+    covariates: Named = None,
 ) -> Table:
     """Standard errors and confidence intervals for a fitted hidden model.
 
@@ -232,8 +342,10 @@ def hmm_ci(
     entry on the boundary has limits but no error. Held entries and the start of a single sequence
     have neither.
     """
-    with explained(data, model, ids, times) as (hidden, naming, series):
+    with explained(data, model, ids, times, covariates) as (hidden, naming, series):
         passes.possible_loglik(hidden, series.observations)
+    if naming.regression and (layout := _regression_layout(naming, series, fixed)):
+        return regression_intervals(layout, naming.regression, naming, level)
     hidden = with_held(fixed, model, hidden, naming)
     found = intervals.limits_of(hidden, series.observations, level)
     columns = [
@@ -248,6 +360,7 @@ def hmm_ci(
         (label, name, *(each[state] for each in figures))
         for state, label in enumerate(naming.states.labels)
         for name, figures in columns
+        if name not in [f"effect:{each}:{spelled(label)}" for each in naming.covariates.names]
     ]
     fields = ("state", "parameter", "estimate", "se", "lower", "upper")
     return results.listing(*zip(fields, zip(*records)))
@@ -268,15 +381,39 @@ def hmm_select(
     initial: Initial = "free",
     restarts: Restarts = None,
     seed: Seed = 0,
+    covariates: CovariateColumns = None,
+    shared: Shared = None,
+    lags: Lags = 0,
+    regressors: Regressors = None,
+    switching: Switching = None,
+    form: LagForm = "intercept",
 ) -> Table:
     """Fits 1, 2, ... states and compares them. `best` marks the least BIC.
 
     A number of states with no regular optimum is undefined. If it might have been the best, the
-    result is a message instead.
+    result is a message instead. The family "regression" takes HMM_REGRESS's arguments.
     """
-    series = read_series(data, ids, times, family)
-    _require_data(series, max_states, "max_states")
-    search = Search(FAMILIES[family], max_states, initial == "stationary", None, restarts, seed)
-    parameters, logliks = selection.compare(series.observations, search)
-    scores = results.scores(parameters, logliks, series.observations.count)
-    return results.listing(states=list(range(1, max_states + 1)), **scores)
+    if word(family) == REGRESSION:
+        if shared is not None:
+            raise InputError("shared: a regression says what differs by state. Use `switching`.")
+        source = Source(
+            data, ids, times, beside={"regressors": regressors, "covariates": covariates}
+        )
+        layout = read_layout(source, max_states, lags, switching, form)[0]
+        scored, count = (
+            switching_fits.compare(layout, restarts, seed),
+            int(layout.problem.usable.sum()),
+        )
+    else:
+        if lags or regressors is not None or switching is not None:
+            raise InputError(
+                'family: lags, regressors and switching are for "regression". Use that.'
+            )
+        series = read_series(data, ids, times, family := read_family(family), None, covariates)
+        _require_data(series, max_states, "max_states")
+        search = Search(
+            families_of(family), max_states, initial == "stationary", None, restarts, seed
+        )
+        search = _sharing(search, series, series.naming(family, max_states), shared)[0]
+        scored, count = selection.compare(series.observations, search), series.observations.count
+    return results.listing(states=list(range(1, max_states + 1)), **results.scores(*scored, count))

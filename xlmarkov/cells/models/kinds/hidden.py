@@ -8,10 +8,11 @@ import numpy as np
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData
 from xlmarkov.cells.models.blocks import split_model
-from xlmarkov.cells.models.hidden import Naming, hidden_model_of
+from xlmarkov.cells.models.hidden import hidden_model_of
 from xlmarkov.cells.models.kinds.markov import MarkovChain
 from xlmarkov.cells.models.kinds.process import Process
 from xlmarkov.cells.models.kinds.semi_markov import SemiMarkovChain
+from xlmarkov.cells.models.naming import Naming
 from xlmarkov.cells.records.sequences import read_observed
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.tables.matrices import chain_of
@@ -45,8 +46,8 @@ class HiddenChain(Process):
             raise InputError(
                 f"{self.name}: spells need a model of one series of counts or symbols."
             )
-        if naming.symbols:
-            value = np.array([float(naming.symbols[0].code(read_cell(state, "state"), "state"))])
+        if symbols := naming.symbols_of(0):
+            value = np.array([float(symbols.code(read_cell(state, "state"), "state"))])
         else:
             value = np.array([read_number(state, "state")])
         chances = np.nan_to_num(np.exp(emission.log_density(value)[:, 0]))

@@ -6,9 +6,10 @@ from typing import ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData
-from xlmarkov.cells.models.blocks import ModelBlock
+from xlmarkov.cells.models.effects import EFFECT_COLUMNS, logs_at
 from xlmarkov.cells.models.matching import read_data_for
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.source import Source
@@ -22,6 +23,7 @@ from xlmarkov.core.chains import evolution, graph, linear, spells
 from xlmarkov.core.chains.counting import Sequences, single_states
 from xlmarkov.core.chains.evolution import Trace
 from xlmarkov.core.chains.likelihood import StepLaws
+from xlmarkov.core.regression import logit
 from xlmarkov.errors import InputError
 
 Randomness: TypeAlias = Callable[..., np.random.Generator]
@@ -78,9 +80,17 @@ class Process:
         return cls(chain_of(sheet, undefined_rows=undefined_rows), sheet.block.name)
 
     @classmethod
-    def at(cls, block: ModelBlock, values: Range) -> Table:
-        """The plain block at some values of its covariates."""
-        raise block.error(f"a {block.kind} block has no covariates. Remove those columns.")
+    def at(cls, sheet: Sheet, values: Range) -> Table:
+        """The plain block at one row of its covariates' values; a stack of matrices for several."""
+        chain = chain_of(sheet, undefined_rows=True)
+        assert chain.model is not None
+        matrices = logit.tilted(chain.matrix, logs_at(chain.model, values))
+        if len(matrices) > 1:
+            return results.stacked([results.matrix(each, chain.states) for each in matrices])
+        own = {
+            str(c.heading): c.values for c in chain.model.columns if c.name not in EFFECT_COLUMNS
+        }
+        return results.model_block(chain.model.kind, chain.states, matrices[0], own)
 
     @property
     def states(self) -> States:

@@ -7,8 +7,8 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.models.blocks import ModelBlock, is_model, split_model
-from xlmarkov.cells.models.effects import EFFECT_COLUMNS, read_effects, refuse_effects
+from xlmarkov.cells.models.blocks import is_model, split_model
+from xlmarkov.cells.models.effects import EFFECT_COLUMNS, logs_at, refuse_effects
 from xlmarkov.cells.models.kinds.process import Lifted, Process, long_run
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.tables.edges import match_single_states
@@ -42,9 +42,10 @@ class ContinuousChain(Process):
         return cls(_generator(block.transitions), sheet.block.name)
 
     @classmethod
-    def at(cls, block: ModelBlock, values: Range) -> Table:
+    def at(cls, sheet: Sheet, values: Range) -> Table:
+        block = split_model(sheet)
         block.only(*EFFECT_COLUMNS)
-        chain, logs = _generator(block.transitions), read_effects(block).at(values)
+        chain, logs = _generator(block.transitions), logs_at(block, values)
         if len(logs) > 1:
             raise InputError(
                 f"values: it has {len(logs)} rows, but rates take one. Select that one."

@@ -13,6 +13,9 @@ _CLASSES = {
     "categorical": "Categorical",
     "mvnormal": "MultivariateNormal",
     "student": "Student",
+    "negbin": "NegativeBinomialCounts",
+    "lognormal": "Lognormal",
+    "zigamma": "ZeroInflatedGamma",
 }
 FAMILIES: dict[str, type[Emission]] = {
     name: getattr(import_module(f"{__name__}.{name}"), title) for name, title in _CLASSES.items()

@@ -8,6 +8,8 @@ import numpy as np
 from xlmarkov.core.arrays import Flags, Floats, Ints
 from xlmarkov.core.hidden.parameters import Parameters
 
+FEW_OFF_ATOM = 5.0  # So few values cannot show a shape, and would let it grow without end.
+
 
 class Emission(Parameters, ABC):
     """The distribution of one series in each state. `x` is (observations,), with none missing."""
@@ -16,6 +18,8 @@ class Emission(Parameters, ABC):
     joint: ClassVar[bool] = False
     """Whether it covers all the series at once; then `x` is (series, observations), with NaN."""
     support: ClassVar[str] = "any number"
+    atom: ClassVar[float | None] = None
+    """In a family that is otherwise continuous, a value with a chance of its own."""
 
     @staticmethod
     def supports(x: Floats) -> Flags:
@@ -31,6 +35,11 @@ class Emission(Parameters, ABC):
     def unit(x: Floats) -> tuple[float, float]:
         """An offset and a scale in which to fit, so that the data's own do not matter."""
         return 0.0, 1.0
+
+    @staticmethod
+    def evened(x: Floats) -> Floats:
+        """The values on a scale that is not too skewed to cluster, for starting points."""
+        return x
 
     def in_unit(self, offsets: Floats, scales: Floats) -> Self:
         """The distribution of offset + scale * x. Both are (series,)."""
@@ -61,12 +70,12 @@ class Emission(Parameters, ABC):
         return None
 
     def held_spreads(self) -> Flags:
-        """Which of `spreads` are held. By default, the second parameter is the scale."""
-        return ~self.free[:, 1:2]
+        """Which of `spreads` cannot shrink alone. By default, the second parameter is one."""
+        return ~self.free[:, 1:2] | (1 in self.shared)
 
     def blurred(self, sds: Floats) -> Self:
         """For a family with `spreads`: the same means, with noise of these sizes, (series,)."""
-        raise NotImplementedError
+        return self
 
     def log_tails(self, x: Floats) -> tuple[Floats, Floats]:
         """The log chances of a value below x and of one above it, each (states, observations)."""

@@ -60,7 +60,8 @@ class MultivariateNormal(Emission):
         return spreads
 
     def held_spreads(self) -> Flags:
-        return ~self.free[:, self.width : 2 * self.width]
+        sds = np.arange(self.width, 2 * self.width)
+        return ~self.free[:, sds] | np.isin(sds, self.shared)
 
     def blurred(self, sds: Floats) -> Self:
         moments = (_unpacked(row, self.width) for row in self.values)

@@ -1,6 +1,7 @@
-"""The maximum of a likelihood of rates, what it leaves undetermined, and its limits."""
+"""The maximum of a log-linear likelihood, what it leaves undetermined, and its limits."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -8,8 +9,7 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Flags, Floats
-from xlmarkov.core.continuous.likelihoods import RateLikelihood
-from xlmarkov.core.maximiser import Objective, maximise
+from xlmarkov.core.maximiser import Derivatives, Objective, maximise
 
 _RUNAWAY = 50.0  # The error of a log rate or a log ratio whose maximum lies at infinity.
 _NORMAL = 0.5  # Up to this error on the log scale, limits are Wald's.
@@ -17,11 +17,48 @@ _STRIDE, _FURTHEST = 3.0, 25.0  # On the log scale: a profile's longest step, an
 _CLOSE = 0.005  # The error allowed in the root of a profile's drop, as a share.
 
 
+@dataclass
+class LogLinear(ABC):
+    """A move's rate, or odds, is exp(coefficients . terms) - floor, where the first term is 1.
+
+    A move with no effects may have a small floor, so that it can reach exactly 0. A point is the
+    coefficients, (moves, terms), flat.
+    """
+
+    terms: Floats
+    """(terms, episodes)"""
+    floors: Floats
+    """(moves,)"""
+
+    def lifted(self, point: Floats) -> Floats:
+        """Each rate plus its floor, (moves, episodes)."""
+        coefficients = point.reshape(len(self.floors), -1)
+        if len(self.terms) == 1:
+            return np.exp(coefficients).repeat(self.terms.shape[1], axis=1)
+        return np.exp(coefficients @ self.terms)
+
+    @abstractmethod
+    def value(self, point: Floats) -> float:
+        """The log-likelihood."""
+
+    @abstractmethod
+    def derivatives(self, point: Floats) -> Derivatives:
+        """The gradient and the observed information."""
+
+    def scoring(self, point: Floats) -> Derivatives:
+        """The gradient, and a stand-in for the information that is cheap and never indefinite."""
+        return self.derivatives(point)
+
+    @abstractmethod
+    def sensitivities(self, point: Floats) -> Floats:
+        """A Gram matrix, (coefficients, coefficients), singular where the data are blind."""
+
+
 @dataclass(frozen=True)
 class Estimate:
     """Coefficients, (moves, terms). The first term's is the log of the rate plus its floor."""
 
-    likelihood: RateLikelihood
+    likelihood: LogLinear
     coefficients: Floats
     held: Flags
     """The effects that are taken as 0."""

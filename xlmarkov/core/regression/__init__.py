@@ -1,0 +1,1 @@
+"""Log-linear effects of covariates on moves: what the rates and the logit fits share."""

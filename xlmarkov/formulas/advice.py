@@ -11,7 +11,7 @@ from xlmarkov.errors import About, CoreError, InputError, can_follow, sentences
 
 # The first of these that a formula has is the argument to blame.
 _ARGUMENTS = {
-    About.DATA: ("data", "sizes", "paths", "totals", "observed"),
+    About.DATA: ("data", "sizes", "paths", "totals", "observed", "amounts"),
     About.MODEL: ("model", "guess", "template", "matrix", "network", "rates"),
     About.STATES: ("n_states", "max_states"),
     About.ORDER: ("order", "max_order", "high"),

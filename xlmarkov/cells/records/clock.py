@@ -11,7 +11,7 @@ from xlmarkov.cells.records.times import Times, read_times, shown_time
 from xlmarkov.cells.values.cell import Kind, quoted
 from xlmarkov.cells.values.dates import EPOCH
 from xlmarkov.cells.values.scalars import Bounds, keyword, read_cell, read_number
-from xlmarkov.core.arrays import Array, Floats, Ints, floats, ints
+from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
 from xlmarkov.errors import InputError
 
 DAYS_IN = {"day": 1.0, "week": 7.0, "month": 365.25 / 12, "quarter": 365.25 / 4, "year": 365.25}
@@ -138,6 +138,37 @@ def last_days(periods: Ints, unit: str) -> Floats:
     if unit not in _MONTHS_IN:
         return floats((periods + 1) * DAYS_IN[unit] + 1)
     return _serial(((periods + 1) * _MONTHS_IN[unit]).astype("M8[M]")) - 1
+
+
+def read_date(source: Range, name: str) -> int:
+    """One day, with no column of times to say how it is spelled."""
+    block = as_block(source, name)
+    read_cell(block, name)
+    if block.kinds[0, 0] == Kind.NUMBER:
+        plain = read_times(block, np.zeros(1, np.int64))[-1]
+        if plain.literal and plain.unit == "day":
+            return int(plain.values[0])
+    try:
+        return int(Clock(Times(np.zeros(1), "dates", "day")).moment(block, name) // 1)
+    except InputError:
+        raise InputError(
+            f"{name}: {quoted(block.values[0, 0])} is not clearly a date. "
+            "Give one such as 2024-01-31."
+        ) from None
+
+
+def months_of(days: Array) -> Ints:
+    """Each date's month, from 0 for January."""
+    return period_of(days, "month") % 12
+
+
+def are_anniversaries(days: Floats, date: int) -> Flags:
+    """Whether each day has that date's month and day. 1 March stands in for 29 February."""
+    month = period_of(floats([date]), "month")
+    into = date - last_days(month - 1, "month")
+    return np.asarray(
+        days - last_days(period_of(days, "year") * 12 + month % 12 - 1, "month") == into
+    )
 
 
 def as_dates(days: Floats) -> Array:

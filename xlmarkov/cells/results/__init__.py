@@ -2,6 +2,8 @@
 
 from xlmarkov.cells.results.shapes import (
     CORNER,
+    FEW_DAYS,
+    RAIN,
     WEIGHTED,
     by_state,
     group_in,
@@ -19,6 +21,8 @@ from xlmarkov.cells.results.shapes import (
 
 __all__ = [
     "CORNER",
+    "FEW_DAYS",
+    "RAIN",
     "WEIGHTED",
     "by_state",
     "group_in",

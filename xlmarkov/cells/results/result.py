@@ -164,7 +164,9 @@ class Stacked(Table):
         import pandas
 
         tables = [pandas.DataFrame(layer.to_pandas()) for layer in self.layers]
-        names = [GROUP_LEVEL if self.groups else STEP_LEVEL, "from"]
+        # A model block's kind must survive, for the frame to read back.
+        kind = self.layers[0].corner.partition(" (")[0]
+        names = [GROUP_LEVEL if self.groups else STEP_LEVEL, kind if kind == "rain" else "from"]
         return pandas.concat(tables, keys=self.groups or range(1, len(tables) + 1), names=names)
 
     @property

@@ -20,6 +20,8 @@ WEIGHTED = "weighted sums"
 _NAMED_CORNER = re.compile(
     rf"{re.escape(CORNER)} \((.*?)(?:(?:; )?heading: .*?)?((?:; )?{WEIGHTED})?\)", re.DOTALL
 )
+RAIN, FEW_DAYS = "rain", "few days: "
+_NAMED_RAIN = re.compile(rf"{RAIN} \((.*?)(?:; {FEW_DAYS}.*)?\)", re.DOTALL | re.IGNORECASE)
 
 
 def noted(corner: str, *notes: str) -> str:
@@ -56,7 +58,7 @@ def stacked(tables: list[Table]) -> Stacked:
 
 def group_in(corner: Cell) -> str | None:
     """The group that a corner names in brackets."""
-    match = _NAMED_CORNER.fullmatch(str(corner))
+    match = _NAMED_CORNER.fullmatch(str(corner)) or _NAMED_RAIN.fullmatch(str(corner).strip())
     return match[1] if match and match[1] else None
 
 

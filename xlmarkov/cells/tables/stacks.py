@@ -13,6 +13,8 @@ from xlmarkov.cells.tables.finding import group_names, read_sheets
 from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.values.cell import as_label
 from xlmarkov.cells.values.labels import States, encode
+from xlmarkov.cells.values.months import with_month_spellings
+from xlmarkov.cells.values.words import word
 from xlmarkov.core.arrays import Ints, first
 
 
@@ -23,6 +25,7 @@ def read_choices(model: Range, values: Range) -> tuple[list[Table], Ints]:
     names = group_names(model, sheets) or corners
     if len(names) < len(sheets) or (len(sheets) == 1 and names is corners):
         names = States.numbered(len(sheets))
+    names = with_month_spellings(names)
     column = as_column(values)
     if column.shape[0] > 1:
         column = read_records(Source(column, times="rows"), names).data
@@ -44,4 +47,6 @@ def _plain(sheet: Sheet) -> Table:
         return Table(np.array(values), states, states, results.CORNER)
     top, left = (list(map(as_label, edge)) for edge in (sheet.top, sheet.left))
     corner = results.noted(results.CORNER, results.WEIGHTED * results.is_weighted(sheet.corner))
+    if word(sheet.corner).partition(" (")[0] == results.RAIN:
+        corner = results.RAIN
     return Table(np.array(values), top, left, corner)

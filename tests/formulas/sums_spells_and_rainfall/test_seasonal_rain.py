@@ -149,6 +149,7 @@ def test_one_window_a_year():
 
 def test_advice():
     refused("needs the date of day 1", "RAIN_SIMULATE", stack(), 5)
+    refused("year 9999", "RAIN_SIMULATE", stack(), 2, 1, 0, "9999-12-31")
     refused("not clearly a date", "RAIN_MOMENTS", stack(), 5, "01/07/2025")
     refused("names no months", "RAIN_MOMENTS", stack(("winter", "summer")), 5, 45000)
     refused('no block for "Mar"', "RAIN_MOMENTS", stack(("Jan", "Feb")), 5, 45000)

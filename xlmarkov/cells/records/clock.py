@@ -15,6 +15,7 @@ from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
 from xlmarkov.errors import InputError
 
 DAYS_IN = {"day": 1.0, "week": 7.0, "month": 365.25 / 12, "quarter": 365.25 / 4, "year": 365.25}
+LAST_DAY = 2_958_465  # 31 December 9999.
 _MONTHS_IN = {"month": 1, "quarter": 3, "term": 4, "half-year": 6, "year": 12}
 _ENOUGH = 8  # Rows, for their order or their digits to be no accident.
 _DAY_ZERO = np.datetime64(EPOCH, "D")

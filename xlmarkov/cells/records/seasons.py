@@ -63,7 +63,7 @@ def _read_stations_or_seasons(source: Source, threshold: float) -> tuple[Floats,
 def _is_own_column(amounts: Range, times: Range, groups: Range) -> bool:
     """Whether the word heads a column of the data that is no part of the dates."""
     data, word = as_block(amounts), keyword(groups)
-    parts = [] if times is None else as_block(times).values.flat[:4]
+    parts = [] if times is None else as_block(times).values.flat[:4].tolist()
     in_dates = any(mentions(cell, frozenset([word])) for cell in parts)
     return not in_dates and find_headings(data.sheet or data, [word]) is not None
 
@@ -111,4 +111,4 @@ def yearly_window_ends(days: Sequences, steps: Steps, date: int, length: int) ->
             f"n: no year of the record has {length} days in a row from that date. "
             "Use a shorter window."
         )
-    return ends
+    return ints(ends)

@@ -1,6 +1,7 @@
 """Daily rainfall: wet and dry days with gamma amounts."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.models.rain import DRY_AND_WET, grouped_blocks, rain_block
 from xlmarkov.cells.models.rain_seasons import read_rain_from, read_seasons
 from xlmarkov.cells.records.amounts import read_days
-from xlmarkov.cells.records.clock import as_dates, read_date
+from xlmarkov.cells.records.clock import LAST_DAY, as_dates, read_date
 from xlmarkov.cells.records.columns import named_columns, no_such_heading
 from xlmarkov.cells.records.seasons import read_grouped_days, yearly_window_ends
 from xlmarkov.cells.results.result import Table
@@ -19,7 +20,7 @@ from xlmarkov.cells.source import Source
 from xlmarkov.cells.tables.vectors import read_numbers
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.cells.values.labels import States
-from xlmarkov.charts.declared import MODEL, STATE_PATH, Chart
+from xlmarkov.charts.declared import MODEL, STATE_PATH, Chart, Timeline
 from xlmarkov.core.arrays import Floats, floats, normalized
 from xlmarkov.core.chains import counting
 from xlmarkov.core.chains.rain import Rain
@@ -222,7 +223,7 @@ def rain_max(
 
 
 @formula(
-    chart=(Chart("line", "amount", "date"), Chart("line", "amount", x_title="day")),
+    chart=Chart("line", "amount", x_title="day", skip="date"),
     model=samples.RAIN,
     n=5,
     paths=2,
@@ -241,6 +242,9 @@ def rain_simulate(
     amounts = steadied(rain).simulate(n, paths, stream(seed, rain))
     if first_date is None:
         return Table(amounts[:, 0] if paths == 1 else amounts)
-    dates = as_dates(floats(read_date(first_date, "first_date") + np.arange(n)))
+    dates = floats(read_date(first_date, "first_date") + np.arange(n))
+    if dates[-1] > LAST_DAY:
+        raise InputError("n: dates end with the year 9999. Ask for fewer days, and more `paths`.")
     headings = ["amount"] if paths == 1 else [f"path {k + 1}" for k in range(paths)]
-    return results.listing(("date", dates), *zip(headings, amounts.T))
+    table = results.listing(("date", as_dates(dates)), *zip(headings, amounts.T))
+    return replace(table, timeline=partial(Timeline, "date", dates, np.arange(n), True))

@@ -1,5 +1,9 @@
 """Simulations that check the size of every test and the coverage of every interval."""
 
-from benchmarks.calibration import branching, chain_intervals, chain_tests, events, hidden
+from benchmarks.calibration import branching, chain_intervals, chain_tests, drivers, events, hidden
 
-CASES = [*chain_tests.CASES, *chain_intervals.CASES, *branching.CASES, *hidden.CASES, *events.CASES]
+CASES = [
+    case
+    for module in (chain_tests, chain_intervals, branching, hidden, events, drivers)
+    for case in module.CASES
+]

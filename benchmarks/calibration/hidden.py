@@ -39,6 +39,10 @@ class Truth:
             return laws[:, :2] + laws[:, 2:4] * np.column_stack([first, second])
         if self.family == "student":
             return laws[:, 0] + laws[:, 1] * rng.standard_t(laws[:, 2])
+        if self.family == "negbin":
+            return rng.negative_binomial(laws[:, 1], laws[:, 1] / laws.sum(axis=1))
+        if self.family == "zigamma":
+            return rng.gamma(laws[:, 0], laws[:, 1]) * (rng.random(len(laws)) > laws[:, 2])
         return getattr(rng, self.family)(*laws.T)
 
     def fit(self, values):
@@ -90,6 +94,9 @@ _THREE = Truth(
 )
 _AMOUNTS = Truth("gamma", _CHAIN, [[2, 1], [12, 1]])
 _TAILED = Truth("student", _CHAIN, [[0, 1, 3], [4, 1, 8]])
+_CLAIMS = Truth("negbin", _CHAIN, [[2, 3], [20, 5]])
+_SIZES = Truth("lognormal", _CHAIN, [[0, 0.5], [2, 0.7]])
+_RAIN = Truth("zigamma", _CHAIN, [[1, 1, 0.7], [3, 4, 0.1]])
 _STATIONS = Truth("bernoulli", _CHAIN, [[0.02, 0.2, 0.3], [0.8, 0.7, 0.97]])
 _SYMBOLS = Truth("categorical", _CHAIN, [[0.7, 0.25, 0.05], [0.1, 0.2, 0.7]])
 _PAIRS = Truth("mvnormal", _CHAIN, [[0, 0, 1, 1, 0.7], [2.5, 2, 1, 2, -0.3]])
@@ -108,6 +115,9 @@ _ENTRIES = [
     ("3 overlapping Poisson states, 110 steps", _THREE, 110, 120, 0),
     ("2 gamma states, 80 steps", _AMOUNTS, 80, 200, 0),
     ("2 Student states, 3 and 8 df, 300 steps", _TAILED, 300, 200, 0),
+    ("2 negbin states, 200 steps", _CLAIMS, 200, 200, 0),
+    ("2 lognormal states, 100 steps", _SIZES, 100, 200, 0),
+    ("2 zigamma states, 200 steps", _RAIN, 200, 200, 0),
     ("2 Bernoulli states, 3 columns, 100 steps", _STATIONS, 100, 300, 0),
     ("2 categorical states, 3 symbols, 120 steps", _SYMBOLS, 120, 300, 0),
     ("2 categorical states, 3 symbols, 1,000 steps", _SYMBOLS, 1000, 300, 0),

@@ -41,6 +41,12 @@ def random_emission(family, rng, size, steps):
         "normal": ({"mean": a, "sd": b}, stats.norm(a, b)),
         "student": ({"mean": a, "scale": b, "df": 1 + a}, stats.t(1 + a, a, b)),
         "gamma": ({"shape": a, "scale": b}, stats.gamma(a, scale=b)),
+        "negbin": ({"mean": a, "size": b}, stats.nbinom(b, b / (a + b))),
+        "lognormal": (
+            {"meanlog": a / 3, "sdlog": b / 3},
+            stats.lognorm(b / 3, scale=np.exp(a / 3)),
+        ),
+        "zigamma": ({"shape": a, "scale": b, "zero": p}, stats.gamma(a, scale=b)),
         "bernoulli": ({"p": p}, stats.bernoulli(p)),
         "categorical": (
             {"p:0": (1 - p) ** 2, "p:1": 2 * p * (1 - p), "p:2": p**2},
@@ -48,9 +54,12 @@ def random_emission(family, rng, size, steps):
         ),
     }[family]
     x = law.rvs((steps, 2, size), rng)[:, :, 0] * 1.0
-    if family in ("poisson", "normal", "gamma", "student"):
+    if family not in ("bernoulli", "categorical"):
         x[3, 0] = 900
     logs = (getattr(law, "logpmf", None) if hasattr(law.dist, "pmf") else law.logpdf)(x[:, :, None])
+    if family == "zigamma":
+        x[::3] = 0
+        logs = np.where(x[:, :, None] > 0, logs + np.log1p(-p), np.log(p))
     columns = {f"{name}:{k + 1}": values[k] for name, values in named.items() for k in range(2)}
     return columns, np.where(missing, np.nan, x), (logs * ~missing[:, :, None]).sum(axis=1)
 

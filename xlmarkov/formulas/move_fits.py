@@ -19,6 +19,7 @@ _NOTES = {
     Status.TOO_FAST: "unidentified: too fast for these visits",
     Status.HELD: "no estimate; taken as 1",
     Status.EXTREME: "a category lacks a move",
+    Status.CAPPED: "it separates the moves; capped",
 }
 _NAMED_MOVES = 3
 
@@ -33,8 +34,9 @@ def named(fit: MoveFit, states: States, moves: Flags) -> str:
 def effect_notes(fit: MoveFit, states: States, terms: list[str]) -> list[str]:
     """For a block's corner: each kind of trouble, with its first covariate and that one's moves."""
     notes = []
-    for status, words in ((Status.HELD, "no estimate of"), (Status.EXTREME, "extreme effect of")):
-        flagged = (fit.status[:, 1:] == status) & (fit.status[:, :1] != Status.ZERO)
+    extreme = [Status.EXTREME, Status.CAPPED]
+    for kinds, words in (([Status.HELD], "no estimate of"), (extreme, "extreme effect of")):
+        flagged = np.isin(fit.status[:, 1:], kinds) & (fit.status[:, :1] != Status.ZERO)
         if len(columns := np.flatnonzero(flagged.any(axis=0))):
             moves, others = named(fit, states, flagged[:, columns[0]]), ", ..." * (len(columns) > 1)
             notes.append(f"{words} {terms[columns[0]][:20]} on {moves[:50]}{others}")

@@ -19,10 +19,10 @@ from xlmarkov.cells.values.cell import Kind, as_label, quoted, spelled
 from xlmarkov.cells.values.labels import States, encode
 from xlmarkov.cells.values.words import mentions
 from xlmarkov.core.arrays import Array, Floats, first, floats, ints
-from xlmarkov.core.hidden.effects import STEEPEST
 from xlmarkov.core.hidden.families import FAMILIES, Emission
 from xlmarkov.core.hidden.families.choice import suited_family
 from xlmarkov.core.hidden.observations import Observations
+from xlmarkov.core.regression.logit import STEEPEST
 from xlmarkov.core.switching.model import RegressionData
 from xlmarkov.errors import InputError
 

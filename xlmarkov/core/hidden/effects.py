@@ -10,9 +10,7 @@ from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.hidden.parameters import REAL, Domain, Parameters
 from xlmarkov.core.maximiser import newton
 from xlmarkov.core.regression import logit
-from xlmarkov.core.regression.logit import Choices
-
-STEEPEST = 15.0  # In log odds for one of a covariate's `units`: by then a move is all or nothing.
+from xlmarkov.core.regression.logit import STEEPEST, Choices
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class Estimate:
     likelihood: LogLinear
     coefficients: Floats
     held: Flags
-    """The effects that are taken as 0."""
+    """The effects that are not fitted."""
     loglik: float = -np.inf
     converged: bool = False
 

@@ -14,6 +14,7 @@ from xlmarkov.core.regression.design import Design
 from xlmarkov.core.regression.estimates import Estimate
 
 _TOO_FAST = 5.0  # Moves in a typical gap between visits.
+_MATERIAL = 4.0  # In log-likelihood: an effect that gains this much is not to be left out.
 
 
 class Status(enum.IntEnum):
@@ -30,6 +31,8 @@ class Status(enum.IntEnum):
     """An effect that has no estimate, and is taken as none."""
     EXTREME = 5
     """A category's effect, where the move is never made on one side."""
+    CAPPED = 6
+    """An effect that separates the moves, so that its likelihood rises for ever."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,11 @@ class MoveFit:
         return int(np.count_nonzero(self.status != Status.HELD))
 
 
-def with_effects(start: Estimate, design: Design, gap: float) -> Estimate:
+def with_effects(start: Estimate, design: Design, gap: float, cap: float = 0.0) -> Estimate:
     """The fit, with each effect that has no estimate held at 0: the loosest of a move first.
 
-    `gap` is the typical time between visits, or 0 where no move can go unseen.
+    `gap` is the typical time between visits, or 0 where no move can go unseen. An effect that
+    matters, but has no maximum, is held at `cap` instead.
     """
     while True:
         found = start.climbed()
@@ -73,9 +77,13 @@ def with_effects(start: Estimate, design: Design, gap: float) -> Estimate:
             return found
         failing = np.flatnonzero(loose.any(axis=1))
         sizes = np.where(found.blind, np.arange(loose.shape[1]), abs(found.coefficients))
-        held = start.held.copy()
-        held[failing, np.where(loose, sizes, -1)[failing].argmax(axis=1)] = True
+        held, coefficients = start.held.copy(), start.coefficients.copy()
+        held[chosen := (failing, np.where(loose, sizes, -1)[failing].argmax(axis=1))] = True
         start = replace(start, held=held)
+        if cap and found.loglik > start.climbed().loglik + _MATERIAL:
+            own = found.coefficients[chosen]
+            coefficients[chosen] = own * min(cap / abs(own).max(), 1.0)
+            start = replace(start, coefficients=coefficients)
 
 
 def _too_fast(found: Estimate, gap: float) -> Flags:
@@ -110,7 +118,8 @@ def _errors(fits: list[Estimate], units: Floats) -> Floats:
 
 
 def _status(found: Estimate, gap: float) -> Ints:
-    status = np.where(found.held, Status.HELD, Status.ESTIMATED)
+    kinds = [Status.ESTIMATED, Status.HELD]
+    status = np.select([~found.held, found.coefficients == 0], kinds, Status.CAPPED)
     if status.shape[1] > 1:
         status[:, 1:][found.runaway[:, 1:]] = Status.EXTREME
     lost = found.blind[:, 0] | (not found.converged and found.runaway[:, 0])

@@ -16,6 +16,7 @@ from xlmarkov.core.regression.estimates import Estimate, LogLinear
 from xlmarkov.core.regression.fits import MoveFit, collected, with_effects
 from xlmarkov.errors import About, CoreError
 
+STEEPEST = 15.0  # In log odds for one of a covariate's `units`: by then a move is all or nothing.
 _CHUNK = 256
 
 
@@ -140,7 +141,8 @@ def regress(origins: Ints, ends: Ints, size: int, design: Design) -> ChainRegres
         start = np.zeros((len(targets), len(terms)))
         start[:, 0] = np.log(counts[origin, targets] / counts[origin, against[origin]])
         logit = _Logit(choices.terms, np.zeros(len(targets)), choices)
-        fits.append(with_effects(Estimate(logit, start, np.zeros(start.shape, bool)), design, 0.0))
+        first = Estimate(logit, start, np.zeros(start.shape, bool))
+        fits.append(with_effects(first, design, 0.0, STEEPEST))
     if not fits:
         raise CoreError(
             About.DATA,

@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from xlmarkov.core.arrays import Floats, Ints, floats, ints
-from xlmarkov.core.hidden.effects import STEEPEST
 from xlmarkov.core.maximiser import Objective, with_differences
-from xlmarkov.core.regression.logit import tilted
+from xlmarkov.core.regression.logit import STEEPEST, tilted
 from xlmarkov.core.switching import hamilton
 from xlmarkov.core.switching.model import RegressionData, SwitchingRegression, require_few_histories
 

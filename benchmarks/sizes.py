@@ -35,6 +35,14 @@ def arguments(formula, scale, variant="text"):
             *map(list, zip(log["id"].tolist(), days.tolist(), log["state"])),
         ]
         return given | ({"absorbing": "dead"} if "absorbing" in given else {})
+    elif name == "MC_REGRESS":
+        states, prices = rng.choice(["active", "late", "lost"], rows), rng.normal(10, 2, rows)
+        cells = zip(np.arange(rows) // 20, np.arange(rows) % 20, states, prices.round(2))
+        given["data"] = [
+            ["id", "month", "state", "price"],
+            *([cell.item() for cell in row] for row in cells),
+        ]
+        return given
     elif name == "MC_READ":
         steps = rng.permutation(rows).tolist()
         given["data"] = [given["data"][0], *([k // 20, k % 20, "ab"[k % 3 > 0]] for k in steps)]

@@ -26,8 +26,9 @@ _NAMES = {
     "weights": "weight",
     "groups": "group",
     "covariates": "covariate",
+    "regressors": "regressor",
 }
-_SEVERAL = (DATA, IGNORED, "times", "covariates")
+_SEVERAL = (DATA, IGNORED, "times", "covariates", "regressors")
 _SETTLED_ROWS = 100  # In a longer table, an edit below the headings does not reopen the proposal.
 
 
@@ -67,6 +68,12 @@ class RecordsGrid(Grid):
         """The names of the columns with a role."""
         columns = [k for k, each in enumerate(self.roles) if each == role]
         return [shown(self.headings[k]) or f"column {xl_col_to_name(k)}" for k in columns]
+
+    def each(self, role: str) -> list[Input | Slice]:
+        return [self._columns([k]) for k, each in enumerate(self.roles) if each == role]
+
+    def together(self, *roles: str) -> Input | Slice:
+        return self._columns([k for k, each in enumerate(self.roles) if each in roles])
 
     @property
     def state(self) -> State:
@@ -156,7 +163,7 @@ class RecordsGrid(Grid):
         if len(taken[DATA]) == len(self.roles) or self._is_list(taken):
             return self.input, named
         # A pair holds its own order.
-        beside = ("weights", "groups") if ends else _NAMES
+        beside = ("weights", "groups", "covariates") if ends else _NAMES
         named |= {role: self._columns(taken[role]) for role in beside if taken.get(role)}
         if ends and taken[DATA]:  # The formulas ask what the other columns are.
             return self._columns(sorted(ends + taken[DATA])), named | {"layout": "pairs"}
@@ -196,5 +203,6 @@ class RecordsGrid(Grid):
                     self.input, slice(None), slice(key[0], key[-1] + 1), name
                 )
             else:
-                self._sources[key] = Copy(f"chosen_{self.roles[key[0]]}", self.input, chosen)
+                roles = "_".join(dict.fromkeys(self.roles[k] for k in chosen))
+                self._sources[key] = Copy(f"chosen_{roles}", self.input, chosen)
         return self._sources[key]

@@ -7,15 +7,17 @@ from xlmarkov.cells.block import Range
 from xlmarkov.cells.results.result import Stacked, Table, shown
 from xlmarkov.cells.source import Source, Weighting
 from xlmarkov.core.chains.estimation import Unvisited
+from xlmarkov.errors import InputError
 from xlmarkov.hosts.calls import Call
 from xlmarkov.samples import datasets
 from xlmarkov.widgets.inputs.control import Control
 from xlmarkov.widgets.inputs.fields import Choice, Field, OpenChoice
 from xlmarkov.widgets.inputs.record_grid import RecordsGrid
 from xlmarkov.widgets.outputs.diagrams import chain_diagram
-from xlmarkov.widgets.outputs.figures import p_value, percent
+from xlmarkov.widgets.outputs.figures import figure, p_value, percent
 from xlmarkov.widgets.outputs.views import Answer, View
 from xlmarkov.widgets.panel import Views
+from xlmarkov.widgets.panels.effects import effect_charts
 from xlmarkov.widgets.panels.observed import ObservedPanel, state_controls
 
 _LEVEL = 0.05
@@ -35,6 +37,7 @@ class ChainPanel(ObservedPanel):
         *,
         weights: Range = None,
         groups: Range = None,
+        covariates: Range = None,
         states: Range = None,
         layout: str | None = None,
         weighting: str | None = None,
@@ -42,15 +45,14 @@ class ChainPanel(ObservedPanel):
         start: Range = None,
         steps: int = 8,
     ) -> None:
-        source = Source(data, ids, times, beside={"weights": weights, "groups": groups})
+        beside = {"weights": weights, "groups": groups, "covariates": covariates}
+        source = Source(data, ids, times, beside=beside)
         example = Call("MC_COUNTS", datasets.seattle_classes()[1:], states=datasets.CLASSES)
         self._start = Field("start", start, "state")
         self._group = OpenChoice("group", [], blank="all together")
         self._weighting = Choice("weighting", get_args(Weighting), weighting, "as the cells show")
         super().__init__(
-            RecordsGrid(
-                source, example.value if data is None else None, extra=("weights", "groups")
-            ),
+            RecordsGrid(source, example.value if data is None else None, extra=[*beside]),
             self._group,
             self._weighting,
             self._start,
@@ -65,6 +67,8 @@ class ChainPanel(ObservedPanel):
 
     def views(self) -> Views:
         data, beside = self.records()
+        if covariates := beside.pop("covariates", None):
+            yield from self._effects(data, covariates, dict(beside))
         memory = self._memory(data, dict(beside))
         if groups := beside.pop("groups", None):
             differing = self._homogeneity(data, beside, groups)
@@ -87,6 +91,20 @@ class ChainPanel(ObservedPanel):
         if groups:
             yield View("Do the groups differ?", (differing,), "table", excerpt=_verdict)
             yield Answer((differing,), self._groups_differ)
+
+    def _effects(self, data: Any, covariates: Any, beside: dict[str, Any]) -> Views:
+        if {"weights", "groups"} & {*beside}:
+            raise InputError(
+                "Covariates do not go with weights or groups. Make the group a covariate too, or "
+                "set one of those columns to ignored."
+            )
+        model = self.call(
+            "MC_REGRESS", data, covariates, **beside, unvisited=self.inputs["unvisited"]
+        )
+        ratios = self.call("MC_REGRESS", data, covariates, **beside, show="intervals")
+        yield from effect_charts(self, model)
+        yield View("Odds ratios, with 95% intervals", (ratios,), "table", wide=True)
+        yield Answer((ratios,), _clearest_effect)
 
     def _of_group(
         self, data: Any, beside: dict[str, Any], groups: Any
@@ -132,6 +150,21 @@ class ChainPanel(ObservedPanel):
 def _verdict(test: Table) -> Table:
     rows = [name for name in ("p", "G2", "df", "n", "null", "note") if test[name] != ""]
     return results.report(**{name: test[name] for name in rows})
+
+
+def _clearest_effect(ratios: Table) -> str:
+    estimates, errors, lower, upper = (
+        np.array(ratios[name], float) for name in ("estimate", "se", "lower", "upper")
+    )
+    clear = ((lower > 1) | (upper < 1)) & (ratios["term"] != "odds")
+    rest = "The other cards pool all rows."
+    if not clear.any():
+        return f"No covariate has a clear effect. {rest}"
+    scores = np.nan_to_num(abs(np.log(estimates)) * estimates / errors, nan=np.inf)
+    k = np.where(clear, scores, -1).argmax()
+    move = f"{shown(ratios['from'][k])} to {shown(ratios['to'][k])}"
+    ratio = f"{figure(estimates[k], 3)} ({figure(lower[k], 3)} to {figure(upper[k], 3)})"
+    return f"The clearest effect is of {ratios['term'][k]} on {move}: odds ratio {ratio}. {rest}"
 
 
 def _has_memory(test: Table) -> str:

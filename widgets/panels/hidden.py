@@ -6,6 +6,7 @@ from typing import Any
 import ipywidgets
 
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.models.regression import REGRESSION
 from xlmarkov.cells.records.series import likely_family
 from xlmarkov.cells.results.result import Table, shown
 from xlmarkov.cells.sheet_form import sheet_form
@@ -15,15 +16,17 @@ from xlmarkov.errors import InputError
 from xlmarkov.hosts.calls import Call
 from xlmarkov.samples import datasets
 from xlmarkov.widgets.inputs.control import Control
-from xlmarkov.widgets.inputs.fields import Choice, Field
+from xlmarkov.widgets.inputs.fields import Choice, Field, OpenChoice
 from xlmarkov.widgets.inputs.grid import Grid
 from xlmarkov.widgets.inputs.record_grid import RecordsGrid
 from xlmarkov.widgets.inputs.versions import fresh
 from xlmarkov.widgets.outputs.figures import counted, figure
 from xlmarkov.widgets.outputs.views import Answer, View
 from xlmarkov.widgets.panel import Views
+from xlmarkov.widgets.panels.effects import effect_charts
 from xlmarkov.widgets.panels.observed import ObservedPanel
 
+_KINDS = [*FAMILIES, REGRESSION]
 # The model's marks. One that the user passed or typed has none, and only Fit replaces it.
 _FITTED, _DUE, _OUTDATED = "fitted", "waiting for a fit", "fitted before the last edit"
 _CAVEATS = {
@@ -48,12 +51,26 @@ class HiddenPanel(ObservedPanel):
         *,
         states: int = 2,
         stays: str | None = None,
+        covariates: Range = None,
+        shared: str | None = None,
+        regressors: Range = None,
+        lags: int | None = None,
+        switching: str | None = None,
+        form: str | None = None,
     ) -> None:
-        grid = RecordsGrid(
-            Source(data, ids, times), _wet_weeks() if data is None else None, "series"
-        )
+        beside = {"covariates": covariates, "regressors": regressors}
+        source = Source(data, ids, times, beside=beside)
+        grid = RecordsGrid(source, _wet_weeks() if data is None else None, "series", [*beside])
         self._model = Grid("model", model, datasets.WET_WEEKS_MODEL if data is None else None)
-        self._family = Choice("family", list(FAMILIES), family, "to suit the data")
+        self._family = OpenChoice("family", _KINDS, blank="to suit the data")
+        self._family.set(family)
+        self._stays = Choice("stays", ("poisson", "negbin"), stays, "geometric (Markov)")
+        self._shared = Field("shared", shared, hint="none; or such as sd")
+        self._of_regression = (
+            Field("lags", lags, hint="0"),
+            Field("switching", switching, hint="level, lags, slopes, sd"),
+            Choice("form", ("mean",), None if form == "intercept" else form, "intercept"),
+        )
         self._comparing, self._mark_before_fit = False, ""
         self._series = (grid.version.lineage, grid.roles)
         self._suited: tuple[object, str] = (None, "normal")
@@ -61,7 +78,9 @@ class HiddenPanel(ObservedPanel):
             grid,
             self._family,
             Field("states", states, "hidden"),
-            Choice("stays", ("poisson", "negbin"), stays, "geometric (Markov)"),
+            self._stays,
+            self._shared,
+            *self._of_regression,
             self._model,
         )
 
@@ -101,6 +120,10 @@ class HiddenPanel(ObservedPanel):
         """A new series or a new choice is fitted at once; one edited cell is only decoded."""
         series, self._series = self._series, (self.data.version.lineage, self.data.roles)
         mark = self._model.version.mark
+        for control in self._of_regression:
+            control.reveal(self._regresses)
+        self._stays.reveal(not self._regresses or not self._stays.blank)
+        self._shared.reveal(not self._regresses or not self._shared.blank)
         if changed is self._model and not self._model.blank:
             if self._model.before.mark == _DUE != mark:
                 self._model.tell("The fit was stopped, because you changed the model.")
@@ -111,7 +134,13 @@ class HiddenPanel(ObservedPanel):
         elif changed and mark == _FITTED:
             self._mark(_OUTDATED)
 
+    @property
+    def _regresses(self) -> bool:
+        asked = "regressors" in self.data.roles or not self._of_regression[0].blank
+        return bool(asked or self._family.value == REGRESSION)
+
     def _family_for(self, data: Any, beside: dict[str, Any]) -> Any:
+        beside = {name: beside[name] for name in ("ids", "times") if name in beside}
         key = (data, *beside.values())
         if self._family.blank and key != self._suited[0]:
             try:
@@ -120,14 +149,26 @@ class HiddenPanel(ObservedPanel):
                 self._suited = (key, likely_family(**{"data": None} | blocks))
             except InputError:  # The fit will say what is wrong.
                 self._suited = (key, "normal")
-            self._family.offer(list(FAMILIES), f"to suit the data: {self._suited[1]}")
+            self._family.offer(_KINDS, f"to suit the data: {self._suited[1]}")
         return self._suited[1] if self._family.blank else self._family
 
+    def _options(self, data: Any, beside: dict[str, Any]) -> dict[str, Any]:
+        """What says which model to fit, apart from its size and its stays."""
+        if not self._stays.blank and (self._regresses or "covariates" in beside or self["shared"]):
+            raise InputError("Stays must be geometric with covariates, regressions or shared.")
+        if not self._regresses:
+            return beside | {"family": self._family_for(data, beside), "shared": self._shared}
+        if self["family"] not in (None, "", "normal", REGRESSION) or not self._shared.blank:
+            raise InputError(
+                "For lags or regressors, choose the family regression and clear shared."
+            )
+        return beside | {control.name: control for control in self._of_regression}
+
     def _fit(self, data: Any, beside: dict[str, Any]) -> Call:
-        given = data, self.inputs["states"], self._family_for(data, beside)
-        if self["stays"]:
-            return self.call("HSMM_FIT", *given, self.inputs["stays"], **beside)
-        return self.call("HMM_FIT", *given, **beside)
+        size, options = self.inputs["states"], self._options(data, beside)
+        if self._stays.blank:
+            return self.call("HMM_REGRESS" if self._regresses else "HMM_FIT", data, size, **options)
+        return self.call("HSMM_FIT", data, size, options["family"], self._stays, **beside)
 
     def _fitted_model(self, fit: Call) -> Any:
         if self._model.version.mark != _DUE:
@@ -145,8 +186,12 @@ class HiddenPanel(ObservedPanel):
         data, beside = self.records()
         model = self._fitted_model(self._fit(data, beside))
 
+        named = {name: value for name, value in beside.items() if name != "regressors"}
+        if "regressors" in beside:
+            named["covariates"] = self.data.together("covariates", "regressors")
+
         def on_data(formula: str, **more: Any) -> Call:
-            return self.call(formula, data, model, **beside, **more)
+            return self.call(formula, data, model, **named, **more)
 
         several = [h for h, role in zip(self.data.headings, self.data.roles) if role == "data"]
         for k, heading in enumerate(several if len(several) > 1 else [None]):
@@ -160,16 +205,25 @@ class HiddenPanel(ObservedPanel):
                 first_drawn=1,
                 wide=True,
             )
-            yield View(f"Fitted laws{name * bool(k)}", (on_data("HMM_HISTOGRAM", **which),))
+            if self._regresses:
+                yield View("Residuals", (on_data("HMM_RESIDUALS"),))
+            else:
+                yield View(f"Fitted laws{name * bool(k)}", (on_data("HMM_HISTOGRAM", **which),))
         yield View("Chance of each state", (on_data("HMM_POSTERIOR"),))
         yield View("Spells", (spells := on_data("HMM_SPELLS"),), "table")
-        yield View("Stays", (self.call("HMM_STAYS", model),))
-        yield View("Long-run shares of time", (self.call("MC_STATIONARY", model),), "shaded")
+        if "covariates" in beside:
+            yield from effect_charts(self, model)
+        else:
+            yield View("Stays", (self.call("HMM_STAYS", model),))
+            yield View("Long-run shares of time", (self.call("MC_STATIONARY", model),), "shaded")
+        if (self._regresses or "covariates" in beside) and self._model.version.mark == _FITTED:
+            yield View("Estimates, with 95% intervals", (on_data("HMM_CI"),), "table", wide=True)
         yield View("Summary", (on_data("HMM_SUMMARY"),), "table")
         yield Answer((spells,), self._latest_spell)
         if self._comparing:
             most = max(self["states"] + 1, 4) if isinstance(self["states"], int) else 4
-            choice = self.call("HMM_SELECT", data, most, self._family_for(data, beside), **beside)
+            options = {"family": REGRESSION} | self._options(data, beside)
+            choice = self.call("HMM_SELECT", data, most, **options)
             yield View("Number of states", (choice,), "table")
             yield Answer((choice,), _best_size)
 

@@ -1,6 +1,6 @@
 """What goes in each workbook. `python -m xlmarkov.workbooks FOLDER` writes them all."""
 
-from xlmarkov.workbooks.builders import chains, money, nature, space, tour
+from xlmarkov.workbooks.builders import chains, economy, money, nature, space, tour
 
 BUILDERS = {
     "tour.xlsx": tour.pages,
@@ -10,6 +10,7 @@ BUILDERS = {
     "grids-and-networks.xlsx": space.pages,
     "epidemics-and-pedestrians.xlsx": nature.populations,
     "hidden-regimes.xlsx": nature.hidden_regimes,
+    "us-output-regimes.xlsx": economy.pages,
     "credit-migration.xlsx": money.credit,
     "health-cohort.xlsx": money.health,
     "churn-and-attribution.xlsx": money.marketing,

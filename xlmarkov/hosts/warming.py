@@ -32,6 +32,11 @@ def compile_kernels() -> None:
             evaluate("HMM_FIT", samples.EVENTS, 1, family)
     evaluate("MC_FORECAST", timed, "S1", 2)
     evaluate("CTMC_FIT", samples.RATING_LOG, "id", "date", "deaths", show="summary")
+    given = {"covariates": [["week"], *([k % 5] for k in range(len(samples.EVENTS) - 1))]}
+    driven = evaluate("HMM_FIT", samples.EVENTS, 2, "poisson", restarts=1, **given)
+    for name in ("HMM_VITERBI", "HMM_POSTERIOR"):
+        evaluate(name, samples.EVENTS, driven, **given)
+    evaluate("HMM_SIMULATE", evaluate("HMM_REGRESS", samples.EVENTS, 1, lags=1), 2)
     evaluate("MC_PASSAGE", samples.CUSTOMERS)
 
 

@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import itertools
 import math
 import random
 from importlib import resources
@@ -10,6 +11,9 @@ from xlmarkov.cells.values.cell import Rows
 
 SEATTLE_CREDIT = (
     "Data: daily precipitation in Seattle, 2012-15. NOAA, public domain, via vega_datasets."
+)
+OUTPUT_CREDIT = (
+    "Data: US real GDP, 1959-2009. Bureau of Economic Analysis, public domain, via statsmodels."
 )
 BOOK_CREDIT = "Data from Guttorp (1995), Stochastic Modeling of Scientific Data."
 CLASSES = ["dry", "light", "heavy"]
@@ -39,11 +43,29 @@ WET_WEEKS_MODEL: Rows = [
 ]
 
 
+def _numbers(name: str) -> list[float]:
+    text = (resources.files("xlmarkov.samples") / "data" / name).read_text("utf-8")
+    return list(map(float, text.split()))
+
+
+def us_growth() -> Rows:
+    """Each quarter's growth in real output, in percent, with headings."""
+    levels = itertools.pairwise(_numbers("us_real_gdp.txt"))
+    return [
+        ["quarter", "growth"],
+        *(
+            [f"{1959 + k // 4}Q{k % 4 + 1}", round(100 * math.log(now / before), 3)]
+            for k, (before, now) in enumerate(levels, 1)
+        ),
+    ]
+
+
 def seattle_rain() -> list[tuple[datetime.date, float]]:
     """Each day with its millimetres of precipitation."""
-    text = (resources.files("xlmarkov.samples") / "data" / "seattle_mm.txt").read_text("utf-8")
     start = datetime.date(2012, 1, 1)
-    return [(start + datetime.timedelta(day), float(mm)) for day, mm in enumerate(text.split())]
+    return [
+        (start + datetime.timedelta(day), mm) for day, mm in enumerate(_numbers("seattle_mm.txt"))
+    ]
 
 
 def seattle_classes() -> Rows:

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from xlmarkov import limits
-from xlmarkov.cells.block import Block, Range
+from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.models.blocks import ModelBlock
 from xlmarkov.cells.models.drivers import Drivers
 from xlmarkov.cells.records.columns import listed
-from xlmarkov.cells.tables.vectors import read_numbers
 from xlmarkov.cells.values.cell import as_label, quoted, spelled
 from xlmarkov.cells.values.labels import States, fold
 from xlmarkov.core.arrays import Floats, Ints, objects
@@ -90,6 +89,14 @@ def effect_columns(
     return columns
 
 
+def _distinct_numbers(points: Range) -> Floats:
+    """Rising. They may be a whole column of the data, with its heading and gaps."""
+    numbers = as_block(points).loose_numbers
+    if not np.isfinite(numbers).any():
+        raise InputError("points: it holds no numbers. Give values of the covariate.")
+    return np.unique(numbers[np.isfinite(numbers)])
+
+
 def profile(
     drivers: Drivers, logs: Floats, covariate: str, points: Range, values: Range
 ) -> tuple[list[Any], Floats]:
@@ -105,7 +112,7 @@ def profile(
         for flags in (own, ~own)
     )
     if points is not None and heading in drivers.names:
-        given = read_numbers(points)
+        given = _distinct_numbers(points)
         shown: list[Any] = (
             given.tolist()
             if len(given) <= _POINTS

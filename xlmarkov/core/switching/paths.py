@@ -94,7 +94,7 @@ def _limits(centres: Floats, sds: Floats, weights: Floats, tail: float) -> list[
         low, high = own.min() - 1e-6 * sds.min(), own.max() + 1e-6 * sds.max()
 
         def excess(x: float) -> float:
-            return float(weights @ scipy.special.ndtr((x - signed) / sds) - tail)
+            return float((weights * scipy.special.ndtr((x - signed) / sds)).sum() - tail)
 
         if not excess(low) < 0 < excess(high):
             return float(own.mean())

@@ -23,6 +23,7 @@ from xlmarkov.formulas.branching.processes import *
 from xlmarkov.formulas.branching.immigration import *
 from xlmarkov.formulas.hidden_models.inference import *
 from xlmarkov.formulas.hidden_models.fits import *
+from xlmarkov.formulas.hidden_models.semi_markov_fit import *
 from xlmarkov.formulas.hidden_models.checks import *
 from xlmarkov.formulas.dated_events.logs import *
 from xlmarkov.formulas.dated_events.fits import *

@@ -9,6 +9,7 @@ import numpy as np
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range, as_block
 from xlmarkov.cells.models.blocks import Column, ModelBlock, split_model
+from xlmarkov.cells.models.stays import has_neighbours, read_paired_stays, stay_headings
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import Chain, chain_of
@@ -87,6 +88,8 @@ def read_stays(block: ModelBlock, jumps: Floats, absorbing: bool = False) -> Sta
         raise block.error(
             f"with stays, {state} cannot move to itself. Set the diagonal to 0{other}."
         )
+    if has_neighbours(block):
+        return read_paired_stays(block, jumps)
     one_step = [
         replace(c, values=np.where(final, c.suffix in ("", "1"), c.values)) for c in block.columns
     ]
@@ -183,8 +186,7 @@ def emission_headings(model: HiddenModel, naming: Naming) -> list[list[Label]]:
 def _parameter_columns(model: HiddenModel, naming: Naming) -> list[Headed]:
     found = list(map(Headed, model.emissions, emission_headings(model, naming)))
     if stays := model.stays:
-        lengths = [_named("stay", u + 1) for u in range(stays.values.shape[1])]
-        found.append(Headed(stays, [*(stays.parameters or lengths)]))
+        found.append(Headed(stays, stay_headings(stays, naming.states)))
     return found
 
 
@@ -201,7 +203,7 @@ def block_of(model: HiddenModel, naming: Naming, note: str = "") -> Table:
     columns = {
         str(name): values
         for part, names in _parameter_columns(model, naming)
-        for name, values in zip(names, part.values.T)
+        for name, values in zip(names, part.by_state(part.values).T)
     }
     initial = None if model.initial.stationary else model.initial.chances
     corner = results.noted(naming.family, note)

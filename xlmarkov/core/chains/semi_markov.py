@@ -31,7 +31,7 @@ def mean_chain(jumps: Floats, stays: Stays, rate: float = 0.0) -> Floats:
     return floats(np.diag(1 - hazards) + hazards[:, None] * jumps)
 
 
-class _Renewals(NamedTuple):
+class Renewals(NamedTuple):
     """Who starts a stay, is in the state, and ends a stay at each step: (states, steps + 1)."""
 
     entering: Floats
@@ -43,24 +43,24 @@ def trace(
     jumps: Floats, stays: Stays, start: Floats, steps: int, inflow: Floats | None, moves: Ints
 ) -> Trace:
     """A cohort's forecast, with the amounts that make each of `moves`, (moves, 2)."""
-    (_, present, leaving), (origins, ends) = _renewals(jumps, stays, start, steps, inflow), moves.T
+    (_, present, leaving), (origins, ends) = renewals(jumps, stays, start, steps, inflow), moves.T
     staying = np.maximum(present[origins] - leaving[origins], 0).T * (origins == ends)
     return Trace(present.T, (staying + leaving[origins].T * jumps[origins, ends])[:-1])
 
 
 def arrivals(jumps: Floats, stays: Stays, start: Floats, targets: Flags, steps: int) -> Floats:
     """The first-passage distribution to the targets, (steps + 1,)."""
-    return np.asarray(targets @ _renewals(jumps * ~targets[:, None], stays, start, steps).entering)
+    return np.asarray(targets @ renewals(jumps * ~targets[:, None], stays, start, steps).entering)
 
 
-def _renewals(
+def renewals(
     jumps: Floats, stays: Stays, start: Floats, steps: int, inflow: Floats | None = None
-) -> _Renewals:
+) -> Renewals:
     """Solves the Markov renewal equations."""
     limits.require_cells(About.HORIZON, 3 * steps * len(start))
     exactly, at_least, _ = stays.whole_tables(0.0, steps + 1)
     limits.require_work(About.HORIZON, steps * (exactly.size + jumps.size))
-    found = _Renewals(*np.zeros((3, len(start), steps + 1)))
+    found = Renewals(*np.zeros((3, len(start), steps + 1)))
     found.entering[:] = 0.0 if inflow is None else inflow[:, None]
     found.entering[:, 0] = start
     _renew(floats(jumps), np.exp(exactly), np.exp(at_least), found)
@@ -68,7 +68,7 @@ def _renewals(
 
 
 @summing_kernel
-def _renew(jumps: Floats, exactly: Floats, at_least: Floats, found: _Renewals) -> None:
+def _renew(jumps: Floats, exactly: Floats, at_least: Floats, found: Renewals) -> None:
     entering, present, leaving = found
     size, steps = entering.shape
     for t in range(steps):

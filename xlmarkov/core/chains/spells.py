@@ -44,13 +44,16 @@ class Spells:
         moves = (self.states * size + self.following)[self.following >= 0]
         return floats(np.bincount(moves, minlength=size * size).reshape(size, size))
 
-    def tally(self, size: int, chosen: Flags, longest: int | None = None) -> Floats:
-        """The chosen spells, finished then unfinished: (2, states, lengths)."""
+    def tally(
+        self, size: int, chosen: Flags, longest: int | None = None, groups: Ints | None = None
+    ) -> Floats:
+        """The chosen spells, finished then unfinished: (2, states or `groups`, lengths)."""
+        rows = self.states if groups is None else groups
         longest = longest or int(self.lengths[chosen].max(initial=1))
         limits.require_cells(About.DATA, 2 * size * longest)
         counts = np.zeros((2, size, longest))
         unfinished = (self.following < 0).astype(np.int64)
-        np.add.at(counts, (unfinished[chosen], self.states[chosen], self.lengths[chosen] - 1), 1)
+        np.add.at(counts, (unfinished[chosen], rows[chosen], self.lengths[chosen] - 1), 1)
         return counts
 
 

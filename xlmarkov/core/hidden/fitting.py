@@ -15,6 +15,7 @@ from xlmarkov.core.hidden.em import Problem
 from xlmarkov.core.hidden.families import Emission
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
+from xlmarkov.core.hidden.paired_stays import STATE, for_every_pair
 from xlmarkov.core.hidden.parameters import Parameters
 from xlmarkov.core.hidden.stays import stays_like
 from xlmarkov.core.squarem import Squarem, race, ranked
@@ -47,6 +48,7 @@ class Search:
     guess: HiddenModel | None = None
     smaller: HiddenModel | None = None
     """A fit with one state fewer, whose states are split for extra starts."""
+    depends: str = STATE
 
     @property
     def holds(self) -> bool:
@@ -150,7 +152,7 @@ def _with_stays(source: starts.Starts, data: Observations, search: Search) -> It
         models = itertools.chain([best], models)
     for model in models:
         leaving = (model.transitions.matrix + 1e-3) * (1 - np.eye(model.size))
-        stays = stays_like(search.stay, 1 / leaving.sum(axis=1))
+        stays = for_every_pair(stays_like(search.stay, 1 / leaving.sum(axis=1)), search.depends)
         yield HiddenModel.of(
             source.form.initial.chances, normalized(leaving), model.emissions, stays
         )

@@ -191,7 +191,7 @@ class _Surface:
         It is Student's quantile on half the state's points, as it is uncertain which they are.
         """
         initial = isinstance(self.problem.form.parts[entry.part], Initial)
-        count = self.masses.sum() if initial else self.masses[entry.at[0]]
+        count = self.masses.sum() if initial else self._mass(entry)
         return critical_t(level, max(count, 3.0) / 2) * math.sqrt(1 + self.doubt)
 
     def _limit(self, entry: _Entry, side: int, target: float) -> float:
@@ -240,13 +240,18 @@ class _Surface:
 
     def _off_boundary(self, entry: _Entry, estimate: float) -> tuple[float, float]:
         """A place by the bound that the estimate is on, and the way from there to a first trial."""
-        scale, nearby = entry.scale, 1 / max(self.masses[entry.at[0]], 2.0)
+        scale, nearby = entry.scale, 1 / max(self._mass(entry), 2.0)
         if estimate > scale.limiting / 100:
             return scale.place(estimate), -math.log(estimate / 20)
         first = math.log(nearby)
         if scale.unbounded or estimate - scale.low < scale.high - estimate:
             return first - 5, 5.0
         return 5 - first, -5.0
+
+    def _mass(self, entry: _Entry) -> float:
+        """Of the entry's state. Stays by pair have several rows for each."""
+        rows = len(self.problem.form.parts[entry.part].values)
+        return float(self.masses[entry.at[0] * len(self.masses) // rows])
 
     def _root(self, loglik: float) -> float:
         return math.sqrt(2 * max(self.peak - loglik, 0.0))

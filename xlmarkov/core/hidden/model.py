@@ -10,6 +10,7 @@ from xlmarkov.core.arrays import Floats, Ints, floats
 from xlmarkov.core.chains import semi_markov, simulation
 from xlmarkov.core.hidden.families import Emission
 from xlmarkov.core.hidden.initial import Initial
+from xlmarkov.core.hidden.paired_stays import PairedStays
 from xlmarkov.core.hidden.parameters import Parameters
 from xlmarkov.core.hidden.stays import Stays
 from xlmarkov.core.hidden.transitions import Transitions
@@ -119,16 +120,19 @@ class HiddenModel:
     def time_shares(self) -> Floats:
         """The long-run share of time in each state, (states,)."""
         timed = self.transitions
+        if isinstance(self.stays, PairedStays):
+            return self.stays.pairs(timed.matrix).time_shares(self.initial.chances)
         if self.stays:
             timed = timed.having(semi_markov.mean_chain(timed.matrix, self.stays))
         return timed.stationary(self.initial.chances)
 
     def simulate_states(self, steps: int, rng: np.random.Generator) -> Ints:
         """One random path, (steps,)."""
+        if isinstance(self.stays, PairedStays):
+            pairs = self.stays.pairs(self.transitions.matrix)
+            return pairs.simulate(self.initial.chances, steps, rng)
         first = draws(self.initial.chances, 1, rng)
         path = simulation.paths(self.transitions.matrix[None], first, steps, rng)[:, 0]
         if self.stays is None:
             return path
-        lengths = np.minimum(self.stays.sample(path, rng), steps)
-        needed = np.searchsorted(np.cumsum(lengths), steps) + 1
-        return np.repeat(path[:needed], lengths[:needed])[:steps]
+        return self.stays.lived(path, steps, rng)

@@ -12,9 +12,10 @@ from xlmarkov.core.hidden.forward_backward import THREADED_ENTRIES, ForwardBackw
 from xlmarkov.core.hidden.forward_backward import ImpossibleError as ImpossibleError
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
+from xlmarkov.core.hidden.paired_stays import NEXT, PairedStays, Pairs
 from xlmarkov.core.hidden.semimarkov import Kept, LogChain
 from xlmarkov.core.threads import ahead
-from xlmarkov.errors import About
+from xlmarkov.errors import About, CoreError
 
 
 class ExpectedCounts(NamedTuple):
@@ -28,30 +29,72 @@ class ExpectedCounts(NamedTuple):
     moves: Floats
     """(matrices, states, states)"""
     lengths: Floats
-    """(2, states, horizon): finished and unfinished stays. A Markov model has none."""
+    """(2, states, horizon): finished and unfinished stays. A Markov model has none.
+
+    Stays by pair have a row for each state and neighbour."""
 
 
 class _WithStays(NamedTuple):
     loglik: float
     chain: LogChain
     history: semimarkov.History
+    pairs: Pairs | None
+    """If stays depend on a neighbour, these are the states of the chain and its history."""
+
+
+def _pairs(model: HiddenModel, data: Observations) -> Pairs | None:
+    if not isinstance(model.stays, PairedStays):
+        return None
+    matrices, which = model.transitions.by_step(data)
+    if which is not None:
+        raise CoreError(About.MODEL, "stays that depend on a neighbour need one jump matrix.")
+    pairs = model.stays.pairs(matrices[0])
+    limits.require_work(About.MODEL, 4.0 * len(data) * pairs.jumps.size)
+    return pairs
+
+
+def _log_chain(
+    model: HiddenModel, data: Observations, pairs: Pairs | None, horizon: int, best_only: bool
+) -> LogChain:
+    assert model.stays is not None
+    initial, always = model.initial.chances, np.zeros(1, np.int64)
+    if pairs is None:
+        (matrices, which), tables = model.transitions.by_step(data), model.stays.tables(horizon)
+        which = always if which is None else which
+        return LogChain(np.log(initial), np.log(matrices), which, tables, tables)
+    tables = opening = pairs.stays.tables(horizon)
+    if best_only:
+        # A path of states does not show the neighbour of its first or last stay. So there, each
+        # pair scores for all of its state's, or the best path of pairs would be another.
+        chances, fresh = np.log(pairs.entry.sum(axis=0))[:, None], pairs.fresh(tables)
+        exactly, at_least = (
+            np.where(chances > -np.inf, logs[pairs.states] - chances, -np.inf) for logs in fresh[:2]
+        )
+        if pairs.depends == NEXT:
+            tables = opening = tables._replace(at_least=at_least)
+        else:
+            opening = tables._replace(exactly=exactly, at_least=at_least)
+    jumps = np.log(pairs.jumps[None])
+    return LogChain(np.log(initial @ pairs.entry), jumps, always, tables, opening)
 
 
 def _forward_with_stays(
     model: HiddenModel, data: Observations, kept: Kept, best_only: bool = False
 ) -> _WithStays:
-    assert model.stays is not None
-    limits.require_cells(About.DATA, kept * len(data) * model.size / 6)
-    history = semimarkov.History(np.empty((kept, len(data), model.size)), int(kept))
-    matrices, which = model.transitions.by_step(data)
-    which = np.zeros(1, np.int64) if which is None else which
-    horizon = int(min(8 * model.stays.means().max() + 64, np.diff(data.bounds).max()))
+    pairs = _pairs(model, data)
+    stays = pairs.stays if pairs else model.stays
+    assert stays is not None
+    size = len(stays.values)
+    limits.require_cells(About.DATA, kept * len(data) * size / 6)
+    history = semimarkov.History(np.empty((kept, len(data), size)), int(kept))
+    horizon = int(min(8 * stays.means().max() + 64, np.diff(data.bounds).max()))
     while True:
-        tables, total = model.stays.tables(horizon), 0.0
-        chain = LogChain(np.log(model.initial.chances), np.log(matrices), which, tables)
-        limits.require_work(About.MODEL, 4.0 * len(data) * tables.exactly.size)
-        front = semimarkov.frontier(*tables.exactly.shape)
+        chain, total = _log_chain(model, data, pairs, horizon, best_only), 0.0
+        limits.require_work(About.MODEL, 4.0 * len(data) * chain.stays.exactly.size)
+        front = semimarkov.frontier(*chain.stays.exactly.shape)
         for steps, likelihoods, bounds in batches(model, data, 0, len(data), scaled=False):
+            if pairs:
+                likelihoods = likelihoods._replace(logs=likelihoods.logs[pairs.states])
             part, impossible = semimarkov.forward(
                 chain, likelihoods, bounds, front, history, steps.start, best_only
             )
@@ -61,7 +104,7 @@ def _forward_with_stays(
                 raise ImpossibleError(steps.start + impossible)
             total += part
         else:
-            return _WithStays(total, chain, history)
+            return _WithStays(total, chain, history, pairs)
         horizon *= 3
 
 
@@ -101,7 +144,8 @@ def log_predicted(model: HiddenModel, data: Observations) -> Floats:
 
 def _forward_logs(model: HiddenModel, data: Observations, plane: int) -> Floats:
     if model.stays:
-        return floats(_forward_with_stays(model, data, Kept.FILTER).history.planes[plane])
+        _, _, history, pairs = _forward_with_stays(model, data, Kept.FILTER)
+        return floats(pairs.log_sums(history.planes[plane].T).T if pairs else history.planes[plane])
     run = ForwardBackward(model, data, keep=True, one_way=True)
     run.filter()
     filtered = plane == semimarkov.FILTERED
@@ -123,18 +167,33 @@ def expected(model: HiddenModel, data: Observations) -> ExpectedCounts:
 
 
 def _expected_with_stays(model: HiddenModel, data: Observations, columns: Ints) -> ExpectedCounts:
-    total, chain, history = _forward_with_stays(model, data, Kept.ALL)
-    weights, firsts = np.zeros((model.size, columns.max() + 1)), np.zeros(model.size)
+    total, chain, history, pairs = _forward_with_stays(model, data, Kept.ALL)
+    size = len(chain.initial)
+    weights, firsts = np.zeros((size, columns.max() + 1)), np.zeros(size)
     tallies = markov.Tallies(columns, weights, firsts, np.zeros(chain.jumps.shape))
     lengths = semimarkov.backward(chain, data.bounds, history.planes, tallies)
-    return ExpectedCounts(total, weights, firsts, tallies.moves, lengths)
+    counts = ExpectedCounts(total, weights, firsts, tallies.moves, lengths)
+    return _by_state(counts, pairs) if pairs else counts
+
+
+def _by_state(counts: ExpectedCounts, pairs: Pairs) -> ExpectedCounts:
+    size, members = len(pairs.entry), pairs.members
+    lengths = np.zeros((2, size * size, counts.lengths.shape[2]))
+    lengths[:, pairs.states * size + pairs.neighbours] = counts.lengths
+    if pairs.depends == NEXT:  # An unfinished stay has chosen its jump too.
+        moves = lengths.sum(axis=(0, 2)).reshape(1, size, size)
+    else:
+        moves = members.T @ counts.moves @ members
+    weights = floats(members.T @ counts.weights)
+    return ExpectedCounts(counts.loglik, weights, counts.firsts @ members, moves, lengths)
 
 
 def viterbi(model: HiddenModel, data: Observations) -> Ints:
     """The most likely path of states, (steps,). A tie goes to the earlier state."""
     if model.stays:
-        _, chain, history = _forward_with_stays(model, data, Kept.ALL, best_only=True)
-        return semimarkov.trace(chain, data.bounds, history.planes)
+        _, chain, history, pairs = _forward_with_stays(model, data, Kept.ALL, best_only=True)
+        best = semimarkov.trace(chain, data.bounds, history.planes)
+        return pairs.states[best] if pairs else best
     lanes, (matrices, which) = lanes_for(model.size), model.transitions.by_step(data)
     limits.require_cells(About.DATA, len(data) * len(lanes) / 20)
     origins, path = np.empty((len(data), len(lanes)), np.uint16), np.empty(len(data), np.int64)

@@ -50,6 +50,8 @@ class LogChain(NamedTuple):
     """(matrices, states, states)"""
     which: Ints
     stays: StayTables
+    opening: StayTables
+    """For the first stay of a sequence. Only the best path may use other tables than `stays`."""
 
 
 class Frontier(NamedTuple):
@@ -95,7 +97,7 @@ def forward(
 
     With `best_only`, the best path takes the place of the sum over paths.
     """
-    (log_initial, log_jumps, which, stays), (history, kept) = chain, record
+    (log_initial, log_jumps, which, stays, opening), (history, kept) = chain, record
     logs, _, shifts, steps = likelihoods
     size, horizon = stays.exactly.shape
     mask = front.weights.shape[1] - 1
@@ -127,6 +129,9 @@ def forward(
                     weight = front.weights[j, at] = front.weights[j, at] + gain
                     terms[age] = weight + ending[j, age]
                     top, alive = max(top, terms[age]), max(alive, weight + stays.at_least[j, age])
+                if best_only and count > now:
+                    first = opening.at_least if last else opening.exactly
+                    terms[now] = front.weights[j, 0] + first[j, now]
                 while count and (
                     front.weights[j, (now - count + 1) & mask] == -np.inf
                     or (not stays.complete and not terms[count - 1] > top - _NEGLIGIBLE)
@@ -163,7 +168,7 @@ def _starts(history: Floats, ending: Floats, t: int, state: int, terms: Floats) 
 @kernel
 def backward(chain: LogChain, bounds: Ints, history: Floats, tallies: Tallies) -> Floats:
     """Adds up the tallies. Returns finished and unfinished stays: (2, states, horizon)."""
-    (_, log_jumps, which, stays), (columns, weights, firsts, jumps) = chain, tallies
+    (_, log_jumps, which, stays, _), (columns, weights, firsts, jumps) = chain, tallies
     size = log_jumps.shape[1]
     lengths = np.zeros((2, size, stays.exactly.shape[1]))
     starts, terms = np.zeros(history.shape[1:]), np.empty(stays.exactly.shape[1])
@@ -198,7 +203,7 @@ def backward(chain: LogChain, bounds: Ints, history: Floats, tallies: Tallies) -
 @kernel
 def trace(chain: LogChain, bounds: Ints, history: Floats) -> Ints:
     """The best path, from a history made with `best_only`."""
-    _, log_jumps, which, stays = chain
+    _, log_jumps, which, stays, opening = chain
     path, terms = np.empty(history.shape[1], np.int64), np.empty(stays.exactly.shape[1])
     for k in range(len(bounds) - 1):
         t, state = bounds[k + 1] - 1, -1
@@ -210,7 +215,15 @@ def trace(chain: LogChain, bounds: Ints, history: Floats) -> Ints:
                 if score > best:
                     best, before = score, i
             state = before
-            for _ in range(np.argmax(terms[: _starts(history, ending, t, state, terms)]) + 1):
+            count, now = _starts(history, ending, t, state, terms), t - bounds[k]
+            if count > now:
+                first = opening.at_least if t == bounds[k + 1] - 1 else opening.exactly
+                gained = 0.0
+                for age in range(count):
+                    gained += history[GAIN, t - age, state]
+                begun = history[ENTRY, bounds[k], state] + gained
+                terms[now] = begun + first[state, now] - history[EXIT, t, state]
+            for _ in range(np.argmax(terms[:count]) + 1):
                 path[t] = state
                 t -= 1
     return path

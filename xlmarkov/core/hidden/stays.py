@@ -55,6 +55,16 @@ class Stays(Parameters, ABC):
         values = self.estimated(counts)
         return values if self.held is None else self.around_held(values)
 
+    def reaches(self) -> Floats:
+        """The scale of the longest stays, (states,), which a heavy tail puts far above the mean."""
+        return self.means()
+
+    def lived(self, path: Ints, steps: int, rng: np.random.Generator) -> Ints:
+        """The state at each step, (steps,), after a random stay in each of a long enough path."""
+        lengths = np.minimum(self.sample(path, rng), steps)
+        needed = np.searchsorted(np.cumsum(lengths), steps) + 1
+        return np.repeat(path[:needed], lengths[:needed])[:steps]
+
     def whole_tables(self, least: float, most: int) -> StayTables:
         """Until the chance of a longer stay is below `least`, or to `most` steps."""
         horizon = min(64, most)
@@ -173,6 +183,9 @@ class NegativeBinomialStays(PoissonStays):
 
     def dispersions(self) -> Floats:
         return 1 / self.column(1)
+
+    def reaches(self) -> Floats:
+        return self.means() + (self.means() - 1) * self.dispersions()[:, 0]
 
     def _for_lengths(self, tally: Floats) -> list[float]:
         [mean] = super()._for_lengths(tally)

@@ -78,12 +78,16 @@ def mc_value(
     model, it is the value at the start of a stay.
     """
     process = read_process(matrix)
-    chain, shows, _ = process.value_chain(rate := read_rate(discount))
+    valued = process.value_chain(rate := read_rate(discount))
     table, names = read_rewards(rewards, process.states)
     if len(names) > 1 or table.until[0] < np.inf:
         raise InputError('rewards: give one column of values, with no "until". Or use MC_COHORT.')
-    reward = table.per_step(chain.matrix, shows)[:, 0]
-    return results.vector(lifetime_value(chain.matrix, reward, rate), chain.states, chain.bare)
+    values = process.values(
+        valued,
+        rate,
+        lambda moves, shows: lifetime_value(moves, table.per_step(moves, shows)[:, 0], rate),
+    )
+    return results.vector(values, valued.chain.states, valued.chain.bare)
 
 
 @formula(

@@ -8,7 +8,7 @@ from xlmarkov import limits, samples
 from xlmarkov.cells import results
 from xlmarkov.cells.models.hidden import Naming
 from xlmarkov.cells.models.kinds import read_process
-from xlmarkov.cells.models.kinds.semi_markov import SemiMarkovChain
+from xlmarkov.cells.models.kinds.semi_markov import PairedChain, SemiMarkovChain
 from xlmarkov.cells.records.series import Series
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.values.scalars import Bounds
@@ -22,6 +22,7 @@ from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import COUNT, Ids, Times
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.hidden_models.inference import Model, Observed, explained
+from xlmarkov.formulas.hidden_models.stay_laws import stays_by_pair
 
 Which = Annotated[int, "Which of the data's series, counted from the left.", Bounds(1)]
 
@@ -135,9 +136,12 @@ def hmm_stays(
 ) -> Table:
     """The chance that a stay in each state lasts exactly 1, 2, ... steps.
 
-    A state that is never left has 0 throughout.
+    A state that is never left has 0 throughout. If stays depend on a neighbouring state, a
+    state's column is for all its stays together, and a column for each pair follows.
     """
     process = read_process(model)
+    if isinstance(process, PairedChain):
+        return stays_by_pair(process, longest)
     if isinstance(process, SemiMarkovChain):
         stays, jumps = process.stays, process.chain.matrix
     else:

@@ -9,26 +9,26 @@ from xlmarkov import samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.models.hidden import Naming, block_of, headed_parts, with_held
-from xlmarkov.cells.records.sequences import read_observed
 from xlmarkov.cells.records.series import Series, read_series
 from xlmarkov.cells.results.result import Table
-from xlmarkov.cells.source import Source
-from xlmarkov.cells.values.labels import States
-from xlmarkov.cells.values.scalars import Bounds, keyword, read_number
-from xlmarkov.cells.values.words import NEVER_LEFT, mentions
+from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.charts.declared import MODEL, Chart
 from xlmarkov.core import inference
-from xlmarkov.core.arrays import first, normalized
-from xlmarkov.core.chains.spells import Spells
 from xlmarkov.core.hidden import fitting, intervals, passes, selection
 from xlmarkov.core.hidden.families import FAMILIES
 from xlmarkov.core.hidden.fitting import Search
 from xlmarkov.core.hidden.model import HiddenModel
-from xlmarkov.core.hidden.stays import fit_stays, stays_like
 from xlmarkov.errors import InputError
-from xlmarkov.formulas.arguments import DataLayout, Declared, Ids, Level, Seed, Sequence, Times
+from xlmarkov.formulas.arguments import Ids, Level, Seed, Times
 from xlmarkov.formulas.catalogue import formula
 from xlmarkov.formulas.hidden_models.inference import Model, Observed, explained
+from xlmarkov.formulas.hidden_models.stay_laws import (
+    Depends,
+    Stay,
+    can_start,
+    fitted_by_pair,
+    read_stay,
+)
 
 _SIZES = Bounds(1, 200)
 if TYPE_CHECKING:
@@ -48,18 +48,6 @@ Restarts = Annotated[
 ]
 Guess = Annotated[Range, "A model block to use as the first start."]
 Fixed = Annotated[Range, "The block's shape, with x, 1 or TRUE at each entry that is held."]
-Stay = Annotated[
-    Range, 'The law of a stay: "negbin", "poisson", or the longest stay of a free law.'
-]
-
-
-def _read_stay(stay: Range) -> str | int:
-    if keyword(stay) in ("negbin", "poisson"):
-        return keyword(stay)
-    try:
-        return int(read_number(stay, "stay", Bounds(1, 5000), whole=True))
-    except InputError as error:
-        raise InputError(f'{error} It may also be "negbin" or "poisson".') from None
 
 
 def _fitted(
@@ -84,6 +72,8 @@ def _fitted(
         if not search.holds:
             naming = replace(naming, states=series.naming(family, search.size).states)
     _require_data(series, search.size, "n_states")
+    if search.depends != "state":
+        return fitted_by_pair(series, search, naming)
     return block_of(fitting.fit(series.observations, search), naming, series.records.heading_note)
 
 
@@ -93,10 +83,7 @@ def _check_guess(model: HiddenModel, naming: Naming, family: str, search: Search
             f"guess: it is a {naming.family} model with {model.size} states, but the fit asks for "
             f"a {family} one with {search.size}. Make them agree."
         )
-    wanted = None if search.stay is None else stays_like(search.stay, np.ones(model.size))
-    if type(model.stays) is not type(wanted) or (
-        wanted and model.stays and wanted.values.shape != model.stays.values.shape
-    ):
+    if not can_start(model.stays, search):
         raise InputError("guess: its stay columns are not those of the model asked for. Mend them.")
 
 
@@ -143,59 +130,16 @@ def hsmm_fit(
     ] = None,
     seed: Seed = 0,
     guess: Guess = None,
+    depends: Depends = "state",
 ) -> Table:
     """Fits a hidden semi-Markov model, in which each state has its own law of stays.
 
     The first stay starts afresh and the last is unfinished. A `stay_size` of a million means
-    that the stays are no more varied than Poisson ones.
+    that the stays are no more varied than Poisson ones. With `depends`, each pair of a state and
+    its neighbour has a law, as in SMC_FIT.
     """
-    search = Search(FAMILIES[family], n_states, False, _read_stay(stay), restarts, seed)
-    return _fitted(data, ids, times, family, search, guess)
-
-
-@formula(chart=MODEL, data=samples.DAYS, stay="poisson")
-def smc_fit(
-    data: Sequence,
-    stay: Stay,
-    ids: Ids = None,
-    times: Times = None,
-    states: Declared = None,
-    layout: DataLayout = None,
-) -> Table:
-    """Fits a semi-Markov chain to observed states: where each jumps to, and how long it stays.
-
-    The first stay starts afresh, and one that the record cuts off is unfinished. A stay that
-    follows a gap has no known length, so only its jump counts. A state that is never left is
-    absorbing, if it is entered more than once or has a name such as dead.
-    """
-    observed, kind = read_observed(Source(data, ids, times, states, layout)), _read_stay(stay)
-    names, spells = observed.states, Spells.of(observed.sequences)
-    size, jumps = len(names), spells.jumps(len(names))
-    named = np.array([mentions(label, NEVER_LEFT) for label in names.labels])
-    entries = jumps.sum(axis=0)
-    final = ~jumps.any(axis=1) & (entries > ~named)
-    passing = ~final[spells.states]
-    if isinstance(kind, int) and (spells.lengths * passing).max() > kind:
-        longest = np.argmax(spells.lengths * passing)
-        raise InputError(
-            f"stay: {names.name(spells.states[longest])} lasts {spells.lengths[longest]} steps, "
-            f'more than {kind}. Raise it, or use "negbin".'
-        )
-    lengths = spells.tally(
-        size, passing & ~spells.follows_gap, kind if isinstance(kind, int) else None
-    )
-    if (endless := ~lengths[0].any(axis=1) & ~final).any():
-        raise InputError(
-            f"data: no whole stay in {names.name(first(endless))} is seen, so its length cannot "
-            "be estimated. Give more data."
-        )
-    initial = normalized(np.bincount(spells.states[spells.opens_sequence], minlength=size))
-    stays = fit_stays(kind, lengths[:, ~final])
-    values = np.full((size, stays.values.shape[1]), np.nan)
-    values[~final] = stays.values
-    model = HiddenModel.of(initial, normalized(jumps + np.diag(final)), (), stays.having(values))
-    block = block_of(model, Naming("semi-markov", names, States([])), observed.records.heading_note)
-    return replace(block, blank=np.isnan(block.values)) if final.any() else block
+    search = Search(FAMILIES[family], n_states, False, read_stay(stay), restarts, seed)
+    return _fitted(data, ids, times, family, replace(search, depends=depends), guess)
 
 
 @formula(data=samples.EVENTS, model=samples.REGIMES)
@@ -248,6 +192,7 @@ def hmm_ci(
         (label, name, *(each[state] for each in figures))
         for state, label in enumerate(naming.states.labels)
         for name, figures in columns
+        if not np.isnan(figures[0][state])  # The stay of a pair that cannot occur.
     ]
     fields = ("state", "parameter", "estimate", "se", "lower", "upper")
     return results.listing(*zip(fields, zip(*records)))

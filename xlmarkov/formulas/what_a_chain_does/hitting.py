@@ -15,7 +15,7 @@ from xlmarkov.cells.values.cell import Label, spelled
 from xlmarkov.cells.values.labels import States, read_state_set
 from xlmarkov.charts.declared import MATRIX, Chart
 from xlmarkov.core.arrays import first
-from xlmarkov.core.chains import graph, hitting, linear
+from xlmarkov.core.chains import graph, linear
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.arguments import Matrix, Targets
 from xlmarkov.formulas.catalogue import formula
@@ -37,15 +37,15 @@ def mc_hit(
     walks that hit. A target takes 0 steps. For rates, steps are units of time.
     """
     process = read_process(matrix)
-    chain, shows, _ = process.mean_chain()
+    mean = process.mean_chain()
     goal, barred = (read_state_set(source, process.states) for source in (targets, avoid))
     if (goal & barred).any():
         raise InputError(
             f"avoid: {process.states.name(first(goal & barred))} is a target too. Choose one."
         )
-    found = hitting.hit(chain.matrix, goal[shows], barred[shows])
+    found = process.hit(mean, goal, barred)
     return results.listing(
-        state=chain.states.labels,
+        state=mean.chain.states.labels,
         probability=found.chance,
         mean_steps=found.mean_steps,
         mean_steps_given_hit=found.mean_steps_given_hit,
@@ -87,10 +87,10 @@ def mc_absorb(matrix: Matrix) -> Table:
 @formula(chart=MATRIX, matrix=samples.CUSTOMERS)
 def mc_fundamental(matrix: Matrix) -> Table:
     """The expected visits to each transient state before absorption, the start included."""
-    chain = read_process(matrix).mean_chain().chain
+    chain = (process := read_process(matrix)).mean_chain().chain
     classes, rows = transient_states(chain)
     return results.matrix(
-        hitting.fundamental_matrix(chain.matrix, classes.recurrent), States(rows), chain.bare
+        process.fundamental_matrix(chain, classes.recurrent), States(rows), chain.bare
     )
 
 
@@ -101,8 +101,8 @@ def mc_passage(matrix: Matrix) -> Table:
     The diagonal is 0, and a time is infinite unless arrival is certain. The mean time to return
     to a state is 1 divided by its stationary share.
     """
-    chain = read_process(matrix).mean_chain().chain
-    return results.matrix(hitting.passage_times(chain.matrix), chain.states, chain.bare)
+    chain = (process := read_process(matrix)).mean_chain().chain
+    return results.matrix(process.passage_times(chain), chain.states, chain.bare)
 
 
 @formula(

@@ -11,7 +11,8 @@ from xlmarkov.cells.models.blocks import split_model
 from xlmarkov.cells.models.hidden import Naming, hidden_model_of
 from xlmarkov.cells.models.kinds.markov import MarkovChain
 from xlmarkov.cells.models.kinds.process import Process
-from xlmarkov.cells.models.kinds.semi_markov import SemiMarkovChain
+from xlmarkov.cells.models.kinds.semi_markov import PairedChain, SemiMarkovChain
+from xlmarkov.cells.models.stays import has_neighbours
 from xlmarkov.cells.records.sequences import read_observed
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.tables.matrices import chain_of
@@ -27,8 +28,9 @@ class HiddenChain(Process):
 
     @classmethod
     def read(cls, sheet: Sheet, undefined_rows: bool) -> Process:
-        if split_model(sheet).has_stays:
-            return _HiddenSemiMarkov(chain_of(sheet), sheet.block.name)
+        if (block := split_model(sheet)).has_stays:
+            kind = _HiddenPaired if has_neighbours(block) else _HiddenSemiMarkov
+            return kind(chain_of(sheet), sheet.block.name)
         return _HiddenMarkov(chain_of(sheet, None, undefined_rows), sheet.block.name)
 
     @cached_property
@@ -57,6 +59,10 @@ class HiddenChain(Process):
 
 
 class _HiddenMarkov(HiddenChain, MarkovChain):
+    pass
+
+
+class _HiddenPaired(HiddenChain, PairedChain):
     pass
 
 

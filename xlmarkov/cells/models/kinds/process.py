@@ -18,7 +18,7 @@ from xlmarkov.cells.tables.vectors import read_law
 from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.scalars import read_cell
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats
-from xlmarkov.core.chains import evolution, graph, linear, spells
+from xlmarkov.core.chains import evolution, graph, hitting, linear, spells
 from xlmarkov.core.chains.counting import Sequences, single_states
 from xlmarkov.core.chains.evolution import Trace
 from xlmarkov.core.chains.likelihood import StepLaws
@@ -26,6 +26,8 @@ from xlmarkov.errors import InputError
 
 Randomness: TypeAlias = Callable[..., np.random.Generator]
 """A formula's random stream, given all that describes the model and its start."""
+Valuation: TypeAlias = Callable[[Floats, Ints], Floats]
+"""The value of each state of a Markov chain, given its matrix and what each state shows."""
 NO_MOVES = np.empty((0, 2), np.int64)
 
 
@@ -34,8 +36,8 @@ class Lifted(NamedTuple):
 
     chain: Chain
     shows: Ints
-    starts: Ints
-    """The finer state at which each of the model's `origins` starts."""
+    starts: Array
+    """The finer state at which each of the model's `origins` starts, or a row of their chances."""
 
     @classmethod
     def plain(cls, chain: Chain) -> "Lifted":
@@ -44,6 +46,8 @@ class Lifted(NamedTuple):
 
     def spread(self, amounts: Floats) -> Floats:
         """Amounts by origin, as amounts by finer state."""
+        if self.starts.ndim == 2:
+            return floats(amounts @ self.starts)
         return floats(np.bincount(self.starts, amounts, len(self.shows)))
 
 
@@ -128,6 +132,20 @@ class Process:
             return (lifted := self.lifted()), long_run(lifted.chain, name=self.name)
         lifted = self.lifted(steps)
         return lifted, lifted.spread(read_law(start, self.origins))
+
+    # Means, with a row for each state of the chain that `mean_chain` or `value_chain` gave
+
+    def hit(self, mean: Lifted, targets: Flags, avoided: Flags) -> hitting.Hitting:
+        return hitting.hit(mean.chain.matrix, targets[mean.shows], avoided[mean.shows])
+
+    def fundamental_matrix(self, mean: Chain, recurrent: Flags) -> Floats:
+        return hitting.fundamental_matrix(mean.matrix, recurrent)
+
+    def passage_times(self, mean: Chain) -> Floats:
+        return hitting.passage_times(mean.matrix)
+
+    def values(self, valued: Lifted, rate: float, solve: Valuation) -> Floats:
+        return solve(valued.chain.matrix, valued.shows)
 
     # The future
 

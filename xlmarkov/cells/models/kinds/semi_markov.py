@@ -10,19 +10,28 @@ from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData
 from xlmarkov.cells.models.blocks import split_model
 from xlmarkov.cells.models.hidden import STAY_COLUMNS, assembled, read_stays
-from xlmarkov.cells.models.kinds.process import NO_MOVES, Lifted, Process, Randomness, long_run
-from xlmarkov.cells.tables.matrices import Chain
+from xlmarkov.cells.models.kinds.process import (
+    NO_MOVES,
+    Lifted,
+    Process,
+    Randomness,
+    Valuation,
+    long_run,
+)
+from xlmarkov.cells.models.stays import has_neighbours
+from xlmarkov.cells.tables.matrices import Chain, chain_of
 from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.tables.vectors import read_law
 from xlmarkov.cells.values.cell import spelled
 from xlmarkov.cells.values.labels import States
 from xlmarkov.core.arrays import Flags, Floats, Ints
-from xlmarkov.core.chains import semi_markov, spells
+from xlmarkov.core.chains import hitting, paired, paired_spells, semi_markov, spells
 from xlmarkov.core.chains.counting import Sequences, single_states
 from xlmarkov.core.chains.evolution import Trace
 from xlmarkov.core.chains.likelihood import StepLaws
 from xlmarkov.core.chains.memory import HigherOrder
 from xlmarkov.core.hidden.families.categorical import Categorical
+from xlmarkov.core.hidden.paired_stays import PairedStays, Pairs
 from xlmarkov.core.hidden.stays import Stays
 from xlmarkov.core.streams import steadied
 
@@ -34,8 +43,8 @@ class SemiMarkovChain(Process):
 
     @classmethod
     def read(cls, sheet: Sheet, undefined_rows: bool) -> Process:
-        split_model(sheet).only("initial", *STAY_COLUMNS)
-        return super().read(sheet, False)
+        (block := split_model(sheet)).only("initial", *STAY_COLUMNS)
+        return (PairedChain if has_neighbours(block) else cls)(chain_of(sheet), sheet.block.name)
 
     @cached_property
     def stays(self) -> Stays:
@@ -91,3 +100,74 @@ class SemiMarkovChain(Process):
         tails = semi_markov.tails_past(self.stays, longest)
         jumps, inside = self.chain.matrix, self.showing(state)
         return spells.model_survival(jumps, self.first_chances(), tails, inside, longest)
+
+
+class PairedChain(SemiMarkovChain):
+    """Its stays depend on a neighbouring state. It works on pairs, and answers by state."""
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        assert isinstance(self.stays, PairedStays)
+        return self.stays.pairs(self.chain.matrix)
+
+    def stay_shares(self) -> Floats:
+        """(states, pairs). Without an `initial` column, every first state is equally likely."""
+        assert self.chain.model is not None
+        initial = self.chain.model.initial()
+        return self.pairs.stay_shares(np.ones(len(self.states)) if initial is None else initial)
+
+    def value_chain(self, rate: float) -> Lifted:
+        """Only the jumps: no chain on these states has the times, which come from `pairs`."""
+        assert self.stays  # Reading them checks the block.
+        return Lifted.plain(replace(self.chain, model=None))
+
+    def hit(self, mean: Lifted, targets: Flags, avoided: Flags) -> hitting.Hitting:
+        return paired.hit(self.pairs, targets, avoided)
+
+    def fundamental_matrix(self, mean: Chain, recurrent: Flags) -> Floats:
+        return paired.fundamental_matrix(self.pairs, recurrent)
+
+    def passage_times(self, mean: Chain) -> Floats:
+        return paired.passage_times(self.pairs)
+
+    def values(self, valued: Lifted, rate: float, solve: Valuation) -> Floats:
+        return paired.values(self.pairs, rate, solve)
+
+    def lifted(self, steps: int | None = None) -> Lifted:
+        pairs, labels = self.pairs, self.states.labels
+        matrix, own, ages = semi_markov.phases(pairs.jumps, pairs.stays, steps)
+        several, names = np.bincount(own) > 1, []
+        for pair, age in zip(own, ages):
+            state, neighbour = pairs.states[pair], pairs.neighbours[pair]
+            details = [f"{pairs.depends} {spelled(labels[neighbour])}"] * int(state != neighbour)
+            details += [f"step {age + 1}"] * int(several[pair])
+            named = f"{spelled(labels[state])} ({', '.join(details)})"
+            names.append(named if details else labels[state])
+        chain = Chain(States(names), matrix, single_states(len(names)))
+        return Lifted(chain, pairs.states[own], pairs.entry[:, own] * (ages == 0))
+
+    def long_run(self, start: Range) -> Floats:
+        # The jumps' long run keeps each closed class's share, so it serves as the start.
+        return self.pairs.time_shares(super().long_run(start))
+
+    def forecast(
+        self, start: Floats, steps: int, inflow: Floats | None = None, moves: Ints = NO_MOVES
+    ) -> Trace:
+        return paired.trace(self.pairs, start, steps, inflow, moves)
+
+    def arrivals(self, start: Floats, targets: Flags, steps: int) -> Floats:
+        pairs = self.pairs
+        first, goal = start @ pairs.entry, targets[pairs.states]
+        return semi_markov.arrivals(pairs.jumps, pairs.stays, first, goal, steps)
+
+    def loglik(self, given: ChainData) -> float:
+        return paired_spells.loglik(self.pairs, self.chain.matrix, given.in_order().sequences)
+
+    def next_laws(self, sequences: Sequences, needed: Flags) -> StepLaws:
+        return paired_spells.next_laws(self.pairs, sequences)
+
+    def spell_survival(self, state: Range, longest: int) -> Floats:
+        pairs, first = self.pairs, self.first_chances()
+        tails, inside = semi_markov.tails_past(pairs.stays, longest), self.showing(state)
+        start = None if first is None else first @ pairs.entry
+        return spells.model_survival(pairs.jumps, start, tails, inside[pairs.states], longest)

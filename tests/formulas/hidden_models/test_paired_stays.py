@@ -299,3 +299,16 @@ def test_a_faulty_block_is_refused(heading, cells, cause):
     ]
     with pytest.raises(xm.InputError, match=cause):
         xm.mc_stationary(model)
+
+
+@pytest.mark.parametrize("seed", [51, 55])
+def test_many_first_stays_do_not_draw_the_hidden_fit_below_the_plain_one(seed):
+    rng = np.random.default_rng(seed)
+    path = np.repeat(rng.choice(4, 99, p=[0.4, 0.3, 0.2, 0.1]), 1 + rng.poisson(2, 99))[:120]
+    x, ids = rng.normal(3 * path), np.arange(120) // 20
+    x[rng.random(120) < 0.04] = np.nan
+    plain, paired = (
+        xm.hmm_loglik(x, xm.hsmm_fit(x, 4, "normal", 10, ids, depends=depends), ids)
+        for depends in ("state", "previous")
+    )
+    assert paired > plain

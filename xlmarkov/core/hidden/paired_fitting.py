@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from xlmarkov.core import progress
-from xlmarkov.core.arrays import Floats, normalized
+from xlmarkov.core.arrays import Floats, floats, normalized
 from xlmarkov.core.hidden import fitting, passes
 from xlmarkov.core.hidden.fitting import NoFitError, Search
 from xlmarkov.core.hidden.model import HiddenModel
@@ -34,14 +34,32 @@ def fit(data: Observations, search: Search) -> HiddenModel:
     if first is None:
         with contextlib.suppress(NoFitError), progress.stage(0.0, 0.3):
             first = fitting.fit(data, replace(search, depends=STATE))
-    with progress.stage(0.3, 0.9):
+    with progress.stage(0.3, 0.8):
         best = fitting.fit(data, replace(search, guess=first and _opened(first, search.depends)))
-    with progress.stage(0.9, 1.0):
-        for _ in range(search.size**2):
-            if (settled := _settled(best, data, search)) is None:
-                break
-            best = fitting.fit(data, replace(search, guess=settled, restarts=1))
+    with progress.stage(0.8, 0.9):
+        best = _supported(best, data, search)
+    if first and first.stays:
+        # The search's winner may owe its lead to jumps that were then ruled out.
+        with contextlib.suppress(NoFitError), progress.stage(0.9, 1.0):
+            start = replace(first, stays=for_every_pair(first.stays, search.depends))
+            start = _settled(start, data, search) or start
+            other = _supported(_climbed(start, data, search), data, search)
+            if passes.loglik(other, data) > passes.loglik(best, data) + 1e-5:
+                best = other
     return _in_order(best)
+
+
+def _climbed(start: HiddenModel, data: Observations, search: Search) -> HiddenModel:
+    return fitting.fit(data, replace(search, guess=start, restarts=1))
+
+
+def _supported(model: HiddenModel, data: Observations, search: Search) -> HiddenModel:
+    """The nearest optimum that has only laws which the data can support."""
+    for _ in range(search.size**2):
+        if (settled := _settled(model, data, search)) is None:
+            break
+        model = _climbed(settled, data, search)
+    return model
 
 
 def _in_order(model: HiddenModel) -> HiddenModel:
@@ -49,7 +67,9 @@ def _in_order(model: HiddenModel) -> HiddenModel:
     ordered = model.by_rising_mean()
     if model.stays is None or model.stays.held is None:
         return ordered
-    marks = replace(model, stays=model.stays.having(1.0 * model.stays.held)).by_rising_mean().stays
+    marks = (
+        replace(model, stays=model.stays.having(floats(model.stays.held))).by_rising_mean().stays
+    )
     assert marks is not None and ordered.stays is not None
     return replace(ordered, stays=ordered.stays.holding(marks.values > 0))
 
@@ -92,6 +112,8 @@ def _settled(model: HiddenModel, data: Observations, search: Search) -> HiddenMo
     if (possible == stays.possible).all() and not endless.any():
         return None
     values = stays.values.reshape(size, size, -1).copy()
+    if stays.sums_to_one:  # The other pairs inherit stays, and EM can never leave a chance of 0.
+        values[~held] = normalized(values[~held] + 1e-3)
     # A pair that is ruled out comes back only as the start of a state with no previous one.
     for state, replaced in enumerate(endless | (possible & ~stays.possible)):
         if replaced.any() and finished[state].sum() >= _WHOLE:

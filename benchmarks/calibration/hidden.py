@@ -133,3 +133,37 @@ CASES.insert(
     len(_ENTRIES),
     Case("HMM_CI", "coverage", "Poisson stays, 150 steps", partial(stay_entries, 150), 100),
 )
+
+
+def paired_stay_entries(steps, rng):
+    """Each of three states has two jumps, and a mean stay before each."""
+    jumps = np.array([[0, 0.6, 0.4], [0.5, 0, 0.5], [0.7, 0.3, 0]])
+    means, rates = np.array([[1, 3, 8], [7, 1, 4], [3, 6, 1]]), np.array([2, 9, 22])
+    states, state = [], 0
+    while len(states) < steps:
+        following = rng.choice(3, p=jumps[state])
+        states += [state] * (1 + rng.poisson(means[state, following] - 1))
+        state = following
+    values = rng.poisson(rates[states[:steps]])
+    table = xm.hmm_ci(
+        values, xm.hsmm_fit(values, 3, "poisson", "poisson", restarts=1, depends="next")
+    )
+    limits = dict(zip(zip(table["state"], table["parameter"]), zip(table["lower"], table["upper"])))
+    truth = {(f"S{i + 1}", "rate"): rate for i, rate in enumerate(rates)}
+    for i, j in np.argwhere(jumps):
+        truth[f"S{i + 1}", f"S{j + 1}"] = jumps[i, j]
+        truth[f"S{i + 1}", f"stay_mean:next:S{j + 1}"] = means[i, j]
+    lower, upper = np.array([limits.get(entry, (np.nan, np.nan)) for entry in truth], float).T
+    true = np.array(list(truth.values()))
+    return np.where(np.isnan(lower), np.nan, (lower <= true) & (true <= upper))
+
+
+CASES.append(
+    Case(
+        "HMM_CI",
+        "coverage",
+        "Stays by next state, 3 states, 400 steps",
+        partial(paired_stay_entries, 400),
+        200,
+    )
+)

@@ -18,10 +18,11 @@ from timing import best_time
 import xlmarkov
 
 DEPMIX = """
-suppressMessages(library(depmixS4)); speed <- read.csv(commandArgs(TRUE)[1], stringsAsFactors = TRUE)
+suppressMessages(library(depmixS4))
+speed <- read.csv(commandArgs(TRUE)[1], stringsAsFactors = TRUE)
 for (moves in c(~1, ~Pacc)) {
-  model <- depmix(list(rt ~ 1, corr ~ 1), speed, 2, moves, list(gaussian(), multinomial("identity")),
-    ntimes = rle(speed$series)$lengths)
+  laws <- list(gaussian(), multinomial("identity"))
+  model <- depmix(list(rt ~ 1, corr ~ 1), speed, 2, moves, laws, ntimes = rle(speed$series)$lengths)
   run <- function(seed) { set.seed(seed); capture.output(m <<- fit(model, verbose = FALSE)) }
   seconds <- median(sapply(1:5, function(seed) system.time(run(seed))[3]))
   cat(format(logLik(m)[1], digits = 12), seconds, "\\n")
@@ -67,12 +68,16 @@ def problem(rng):
 
 
 def switching(seed=1):
-    """A peer's fit with a collapsed state, one under a twentieth as wide as another, is no rival."""
+    """A peer's fit is no rival if a state is under a twentieth as wide as another."""
     rng, ratios, gaps = np.random.default_rng(int(seed)), [], []
     warnings.simplefilter("ignore")
     for _ in range(30):
         fit, peer = problem(rng)
-        summary, seconds = best_time(fit)
+        try:
+            summary, seconds = best_time(fit)
+        except xlmarkov.InputError as error:
+            print(error)
+            continue
         start = time.perf_counter()
         try:
             found = peer.fit(search_reps=20, rng=rng, cov_type="none")
@@ -84,12 +89,14 @@ def switching(seed=1):
         ratios.append((time.perf_counter() - start) / seconds)
         gaps.append(summary["loglik"] - height)
         print(
-            f"{peer.k_regimes} states, {peer.nobs} steps, {peer.k_params} parameters: {1000 * seconds:.0f} ms, {ratios[-1]:.0f}x, log-likelihood {gaps[-1]:+.3f}",
+            f"{peer.k_regimes} states, {peer.nobs} steps, {peer.k_params} parameters: "
+            f"{1000 * seconds:.0f} ms, {ratios[-1]:.0f}x, log-likelihood {gaps[-1]:+.3f}",
             flush=True,
         )
     worse, better = np.less(gaps, -0.01).sum(), np.greater(gaps, 0.01).sum()
     print(
-        f"Median {np.median(ratios):.0f}x, worst {min(ratios):.0f}x; better in {better}, worse in {worse}, of {len(gaps)}."
+        f"Median {np.median(ratios):.0f}x, worst {min(ratios):.0f}x; "
+        f"better in {better}, worse in {worse}, of {len(gaps)}."
     )
 
 
@@ -128,7 +135,8 @@ def depmix(path, rscript="Rscript"):
         (model, one), (_, default) = best_time(partial(fit, restarts=1)), best_time(fit)
         np.testing.assert_allclose(xlmarkov.hmm_loglik(model=model, **given), loglik, atol=1e-3)
         print(
-            f"{1000 * one:.0f} ms (all starts {1000 * default:.0f}), {1000 * theirs:.0f} ms, {theirs / one:.0f}x"
+            f"{1000 * one:.0f} ms (all starts {1000 * default:.0f}), "
+            f"{1000 * theirs:.0f} ms, {theirs / one:.0f}x"
         )
 
 

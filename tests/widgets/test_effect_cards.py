@@ -61,3 +61,10 @@ def test_hidden_covariates_and_regressions(tmp_path):
     assert "Chance of each move, by z" in panel.results
     assert exports_whole(panel, tmp_path / "hidden.xlsx")
     assert not widgets.HiddenPanel(table.y, family="regression", lags=2).errors
+
+
+def test_stays_by_the_next_state():
+    panel = widgets.HiddenPanel(states=3, stays="poisson", depends="next")
+    panel.fit()
+    assert not panel.errors
+    assert len(panel.results["Stays"].top) > 4

@@ -51,6 +51,7 @@ class HiddenPanel(ObservedPanel):
         *,
         states: int = 2,
         stays: str | None = None,
+        depends: str | None = None,
         covariates: Range = None,
         shared: str | None = None,
         regressors: Range = None,
@@ -65,6 +66,8 @@ class HiddenPanel(ObservedPanel):
         self._family = OpenChoice("family", _KINDS, blank="to suit the data")
         self._family.set(family)
         self._stays = Choice("stays", ("poisson", "negbin"), stays, "geometric (Markov)")
+        depends = None if depends == "state" else depends
+        self._depends = Choice("depends", ("previous", "next"), depends, "on the state alone")
         self._shared = Field("shared", shared, hint="none; or such as sd")
         self._of_regression = (
             Field("lags", lags, hint="0"),
@@ -79,6 +82,7 @@ class HiddenPanel(ObservedPanel):
             self._family,
             Field("states", states, "hidden"),
             self._stays,
+            self._depends,
             self._shared,
             *self._of_regression,
             self._model,
@@ -123,6 +127,7 @@ class HiddenPanel(ObservedPanel):
         for control in self._of_regression:
             control.reveal(self._regresses)
         self._stays.reveal(not self._regresses or not self._stays.blank)
+        self._depends.reveal(not self._stays.blank)
         self._shared.reveal(not self._regresses or not self._shared.blank)
         if changed is self._model and not self._model.blank:
             if self._model.before.mark == _DUE != mark:
@@ -168,7 +173,8 @@ class HiddenPanel(ObservedPanel):
         size, options = self.inputs["states"], self._options(data, beside)
         if self._stays.blank:
             return self.call("HMM_REGRESS" if self._regresses else "HMM_FIT", data, size, **options)
-        return self.call("HSMM_FIT", data, size, options["family"], self._stays, **beside)
+        given = data, size, options["family"], self._stays
+        return self.call("HSMM_FIT", *given, **beside, depends=self._depends)
 
     def _fitted_model(self, fit: Call) -> Any:
         if self._model.version.mark != _DUE:

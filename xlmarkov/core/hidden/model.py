@@ -11,6 +11,7 @@ from xlmarkov.core.chains import semi_markov, simulation
 from xlmarkov.core.hidden.effects import MoveEffects
 from xlmarkov.core.hidden.families import Emission
 from xlmarkov.core.hidden.initial import Initial
+from xlmarkov.core.hidden.paired_stays import PairedStays
 from xlmarkov.core.hidden.parameters import Parameters
 from xlmarkov.core.hidden.stays import Stays
 from xlmarkov.core.hidden.transitions import Transitions
@@ -163,6 +164,8 @@ class HiddenModel:
     def time_shares(self) -> Floats:
         """The long-run share of time in each state, (states,)."""
         timed = self.transitions
+        if isinstance(self.stays, PairedStays):
+            return self.stays.pairs(timed.matrix).time_shares(self.initial.chances)
         if self.stays:
             timed = timed.having(semi_markov.mean_chain(timed.matrix, self.stays))
         return timed.stationary(self.initial.chances)
@@ -171,6 +174,9 @@ class HiddenModel:
         self, steps: int, rng: np.random.Generator, covariates: Floats | None = None
     ) -> Ints:
         """One random path, (steps,). Any effects need `covariates`, (steps, covariates)."""
+        if isinstance(self.stays, PairedStays):
+            pairs = self.stays.pairs(self.transitions.matrix)
+            return pairs.simulate(self.initial.chances, steps, rng)
         stack, effects = self.transitions.matrix[None], self.transitions.effects
         if effects and covariates is not None:
             stack = effects.matrices(stack[0], covariates)
@@ -178,6 +184,4 @@ class HiddenModel:
         path = simulation.paths(stack, first, steps, rng)[:, 0]
         if self.stays is None:
             return path
-        lengths = np.minimum(self.stays.sample(path, rng), steps)
-        needed = np.searchsorted(np.cumsum(lengths), steps) + 1
-        return np.repeat(path[:needed], lengths[:needed])[:steps]
+        return self.stays.lived(path, steps, rng)

@@ -6,10 +6,11 @@ from xlmarkov import limits
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Flags, Floats
 from xlmarkov.core.hidden import passes
-from xlmarkov.core.hidden.effects import STEEPEST, MoveEffects
+from xlmarkov.core.hidden.effects import MoveEffects
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
 from xlmarkov.core.hidden.parameters import LARGEST
+from xlmarkov.core.regression.logit import STEEPEST
 from xlmarkov.errors import About, CoreError
 
 _STEP = 1e-3

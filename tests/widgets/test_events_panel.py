@@ -29,3 +29,15 @@ def test_visits_with_covariates(tmp_path):
     close(panel.results["Matrix over the horizon"], xm.mc_from_generator(rates, 1))
     panel.export(path := tmp_path / "events.xlsx")
     assert not any(outcome.failure for outcome in recalculate(path.read_bytes(), "events"))
+
+
+def test_the_unit_suits_the_stays():
+    def answer(*times):
+        rows = zip([1, 1, 2, 2], times, ["cart", "exit"] * 2)
+        log = [["id", "t", "page"], *map(list, rows)]
+        return widgets.EventsPanel(log, "id", "t", "changes", end="last").answer
+
+    stamps = [f"2024-03-01 {time}" for time in ("09:00", "09:01", "10:00", "10:03")]
+    assert "exit within 1 minute is 39.3% from cart" in answer(*stamps)
+    assert "within 1 month" in answer("2024-01-01", "2024-03-01", "2024-01-15", "2024-02-20")
+    assert "within 1 unit is 4.88%" in answer(36000, 36030, 40000, 40010)

@@ -3,6 +3,7 @@ from typing import Any, get_args
 import numpy as np
 
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.records.clock import UNITS
 from xlmarkov.cells.records.follow_up import Scheme
 from xlmarkov.cells.results.result import Table, shown
 from xlmarkov.cells.source import Source
@@ -27,6 +28,7 @@ _EXAMPLE = {
     "censored": "NR",
 }
 _HINTS = {"end": 'a time, or "last"', "absorbing": "such as dead", "censored": "such as lost"}
+_UNITS = ("year", "month", "day", "hour", "minute")
 _SCHEMES = (
     "changes: every change is dated. visits: the state is seen only at these times. "
     "deaths: visits, with dated deaths."
@@ -64,7 +66,7 @@ class EventsPanel(ObservedPanel):
             "absorbing": Lines("absorbing", absorbing),
             "censored": Lines("censored", censored),
         }
-        self._per = Field("per", per, hint="year, for dates")
+        self._per = Field("per", per, hint="to suit the dates")
         self._horizon = Field("horizon", horizon, "in that unit")
         self._values = Grid(
             "values", values, note="Covariates under their headings. Blank: the references."
@@ -104,10 +106,8 @@ class EventsPanel(ObservedPanel):
             given[name] = example[name] if blank and example else self.inputs[name]
         given["ids"] = given.get("ids", "")
         given["allowed"] = None if self.inputs["allowed"].blank else self.inputs["allowed"]
-        given["per"] = "year" if self._per.blank else self._per
+        given["per"] = self._suitable_unit(data, given) if self._per.blank else self._per
         model = self.call("CTMC_FIT", data, **given)
-        if self._per.blank and ": per: " in str(model.failure):
-            model = self.call("CTMC_FIT", data, **(given := given | {"per": None}))
         rates = self._at_values(model) if "covariates" in given else model
         ahead = self.call("MC_FROM_GENERATOR", rates, self._horizon)
         yield View("Matrix over the horizon", (ahead,), "shaded")
@@ -118,6 +118,19 @@ class EventsPanel(ObservedPanel):
         intervals = self.call("CTMC_FIT", data, **given, show="intervals")
         yield View("Rates, with 95% intervals", (intervals,), "table", wide=True)
         yield Answer((intervals,), _caveats)
+
+    def _suitable_unit(self, data: Any, given: dict[str, Any]) -> str | None:
+        """The longest unit that a typical stay half fills, by a fit that costs next to nothing."""
+        plain = {
+            name: given.get(name) for name in ("ids", "times", "absorbing", "censored", "states")
+        }
+        end = "last" if self._hinted["end"].blank else given["end"]
+        rough = self.call("CTMC_FIT", data, **plain, observed="changes", end=end)
+        if rough.failure or _unit(rough.table) != "day":
+            return None
+        leaving = -rough.table.body.diagonal()
+        stay = np.median(1 / leaving[leaving > 0])
+        return next((unit for unit in _UNITS if UNITS[unit] <= 2 * stay), "second")
 
     def _at_values(self, model: Call) -> Call:
         if not self._values.blank or model.failure:
@@ -137,7 +150,9 @@ class EventsPanel(ObservedPanel):
                 for k in (risks.argmin(), risks.argmax())
             )
             found = f"The chance of reaching {names[ending[0]]} within {span} "
-            found += f"runs from {low} to {high}." if len(passing) > 1 else f"is {low}."
+            if low == high and len(passing) > 1:
+                low = high = f"{percent(risks[0])} from every state"
+            found += f"is {low}." if low == high else f"runs from {low} to {high}."
         else:
             k = int(leaving.argmax())
             stay = f"{figure(1 / leaving[k], 3)} {unit or 'unit'}s"

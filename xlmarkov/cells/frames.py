@@ -102,6 +102,13 @@ def layers_of(source: Any) -> dict[Cell, Any] | None:
     return {name: part.droplevel(0) for name, part in source.groupby(level=0, sort=False)}
 
 
+def is_categorical(source: Any) -> bool:
+    """Whether the first column declares its values to be labels, even if they are numbers."""
+    if source is None:
+        return False
+    return bool((source.dtype if source.ndim == 1 else source.dtypes.iloc[0]).name == "category")
+
+
 def ordered_categories(source: Any) -> list[Cell]:
     """The order that the first column declares for its labels, if it does."""
     if source is None:

@@ -20,7 +20,7 @@ class Notes(dict[str, Any]):
         """The ways in which the data were not simply taken as they stood."""
         lost = self.get("moves_lost", 0)
         left_out = {
-            "replaced by a later one with the same id and time": self.get("repeated_times", 0),
+            "replaced by another with the same id and time": self.get("repeated_times", 0),
             "after an absorbing state ignored": self.get("after_absorbing", 0),
             "after the end left out": self.after_end,
         }

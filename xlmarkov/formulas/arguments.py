@@ -68,7 +68,9 @@ EventIds: TypeAlias = Annotated[
     Range, 'A column beside the data, or its heading in the data; "" for one history.', MAY_BE_BLANK
 ]
 EventTimes: TypeAlias = Annotated[
-    Range, "Dates or numbers beside the data, or their heading in it. They need no regular step."
+    Range,
+    "Dates or numbers beside the data, or their heading in it. They need no regular step.",
+    MAY_BE_BLANK,
 ]
 Absorbing: TypeAlias = Annotated[Range, "States that end a history. Later rows are ignored."]
 Censored: TypeAlias = Annotated[Range, "Labels such as NR, for a state unknown until the next row."]

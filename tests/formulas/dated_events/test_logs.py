@@ -23,8 +23,8 @@ def random_log(seed, ids=25):
 
 
 def state_on(log, member, day):
-    rows = log[(log.id == member) & (log.date <= day)].drop_duplicates("date", keep="last")
-    states = rows.sort_values("date").state.tolist()
+    rows = log[(log.id == member) & (log.date <= day)]
+    states = rows.sort_values("date", kind="stable").state.tolist()
     return "D" if "D" in states else states[-1] if states else None
 
 

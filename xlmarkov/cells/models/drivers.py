@@ -7,7 +7,7 @@ import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.records.columns import find_headings, listed
-from xlmarkov.cells.records.covariates import Covariates
+from xlmarkov.cells.records.covariates import Covariates, not_a_value
 from xlmarkov.cells.values.cell import Kind, as_label, quoted
 from xlmarkov.cells.values.labels import States, distinct_cells
 from xlmarkov.core.arrays import Floats, Ints, first, objects
@@ -74,6 +74,8 @@ class Drivers:
                 f"{quoted(heading)} is blank or missing. Fill it in.", first(column.absent)
             )
         if numeric:
+            if column.kinds.any():
+                raise not_a_value(column, first(column.kinds != Kind.NUMBER))
             column.refuse(abs(column.numbers()) > 1e100, "is too large. Check its unit.")
             return column.numbers()[:, 0]
         own, closed = (

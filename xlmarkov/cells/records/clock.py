@@ -1,13 +1,18 @@
-"""Real times that need no regular step: which reading they have, and other times beside them."""
+"""Real times that need no regular step: their units, and other times beside them."""
 
-import contextlib
 from dataclasses import dataclass
 
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.records.spacing import find_spacing
-from xlmarkov.cells.records.times import Times, read_times, shown_time
+from xlmarkov.cells.records.stamps import (
+    MONTHS_IN,
+    compact,
+    has_time_of_day,
+    period_named,
+    without_utc,
+)
+from xlmarkov.cells.records.times import Times, read_times
 from xlmarkov.cells.values.cell import Kind, quoted
 from xlmarkov.cells.values.dates import EPOCH
 from xlmarkov.cells.values.scalars import Bounds, keyword, read_cell, read_number
@@ -16,8 +21,7 @@ from xlmarkov.errors import InputError
 
 DAYS_IN = {"day": 1.0, "week": 7.0, "month": 365.25 / 12, "quarter": 365.25 / 4, "year": 365.25}
 LAST_DAY = 2_958_465  # 31 December 9999.
-_MONTHS_IN = {"month": 1, "quarter": 3, "term": 4, "half-year": 6, "year": 12}
-_ENOUGH = 8  # Rows, for their order or their digits to be no accident.
+UNITS = {"second": 1 / 86_400, "minute": 1 / 1440, "hour": 1 / 24} | DAYS_IN
 _DAY_ZERO = np.datetime64(EPOCH, "D")
 
 
@@ -26,6 +30,23 @@ class Clock:
     """The reading of a column of times. Dates are serial numbers, as a sheet holds them."""
 
     times: Times
+    period: str = ""
+    """What each time names, if it is longer than a day. Its value is the first day of that."""
+    counts: str = ""
+    """The unit of plain numbers, if their heading gives it."""
+
+    @property
+    def surely_dates(self) -> bool:
+        """Plain numbers such as 36000 may as well be seconds, unless their heading tells."""
+        return self.times.dated and (not self.times.literal or self.counts == "day")
+
+    @property
+    def own_unit(self) -> str:
+        """What the times count, if a user who names a unit can be taken to know it."""
+        values = self.times.values
+        if self.counts or self.times.unit == "day":
+            return self.counts or "day"
+        return "year" * bool(self.times.literal and 1900 <= values.min() <= values.max() <= 2100)
 
     @property
     def may_be_dates(self) -> bool:
@@ -41,85 +62,108 @@ class Clock:
     def whole_days(self) -> bool:
         return self.may_be_dates and not (self.times.values % 1).any()
 
+    @property
+    def _may_be_seconds(self) -> bool:
+        """Serial dates with times of day would not all be round decimals."""
+        if self.counts or not (self.times.literal and self.times.unit == "day"):
+            return False
+        scaled = 1000 * self.times.values
+        return bool(abs(scaled - np.rint(scaled)).max() < 1e-6)
+
     def moment(self, source: Range, name: str) -> float:
-        """One time, spelled as the column's are or in any clear way."""
-        cell, block = read_cell(source, name), as_block(source, name)
-        number = block.kinds[0, 0] == Kind.NUMBER
-        if number and self.times.literal:
-            return float(block.loose_numbers[0, 0])
-        readings = list(map(_on_calendar, read_times(block, np.zeros(1, np.int64))))
-        found = [each for each in readings if each.name == self.times.name]
-        if not found and self.may_be_dates:
-            found = [each for each in readings if each.dated and not each.weak]
-            found = [each for each in found if each.literal] or found
-        if len({float(each.values[0]) for each in found}) != 1:
-            like = "a date such as 2024-01-31" if self.times.dated else "one like the times"
-            raise InputError(f"{name}: {quoted(cell)} is not clearly a time. Give {like}.")
-        return float(found[0].values[0])
+        """One time, spelled as the column's are or in any clear way. A period is its first day."""
+        return self._moment(source, name)[0]
 
-    def through(self, end: float) -> float:
-        """Among times of day, a date as the end takes in all of that day."""
+    def closing(self, source: Range) -> float:
+        """The last time that `end` takes in. A period, or a date alone, counts in full."""
+        end, period = self._moment(source, "end")
+        end = last_day(end, period)
+        whole = end % 1 == 0 and not has_time_of_day(read_cell(source, "end"))
         timed = self.times.dated and not self.whole_days
-        return float(np.nextafter(end + 1, 0)) if timed and end % 1 == 0 else end
+        return float(np.nextafter(end + 1, 0)) if timed and whole else end
 
-    def require_dates(self, name: str, unit: str, remedy: str) -> None:
-        if not self.may_be_dates:
-            if self.times.literal and self.times.values.min() > 1e8:
-                remedy += " A Unix time t in seconds is the date t/86400+25569."
-            raise InputError(f'{name}: "{unit}" needs dates, but the times are not. {remedy}')
+    def _moment(self, source: Range, name: str) -> tuple[float, str]:
+        read_cell(source, name)
+        block = as_block(source, name)
+        block = without_utc(block) if self.times.absolute is None else block
+        if block.kinds[0, 0] == Kind.NUMBER:
+            number = float(block.loose_numbers[0, 0])
+            if self.may_be_dates and (stamp := compact(block)):
+                return float(stamp.values[0]), ""
+            if self.times.literal:
+                # Beside serial dates, 20231231 is a date too, and not one 55,000 years on.
+                if self.times.dated and number > 180_000:
+                    try:
+                        return _CALENDAR._moment(block, name)
+                    except InputError:
+                        if self.surely_dates:
+                            raise
+                return number, ""
+        found = self.reading_of(block, name)
+        time = float(on_calendar(found).values[0])
+        if self.times.name == "clock times" and time < self.times.values.min():
+            time += self.times.values.max() >= 1
+        return time, period_named(block, found)
+
+    def reading_of(self, block: Block, name: str) -> Times:
+        """The one reading of a cell that goes with the column's."""
+        readings = read_times(block, np.zeros(1, np.int64))
+        found = [each for each in readings if each.name == self.times.name]
+        if not found and self.times.name == "clock times":
+            found = [each for each in readings if 0 <= each.values[0] < 1]
+        if not found and self.may_be_dates:
+            found = [each for each in readings if on_calendar(each).dated and not each.weak]
+            found = [each for each in found if each.literal] or found
+        if len({float(on_calendar(each).values[0]) for each in found}) != 1:
+            like = "a date such as 2024-01-31" if self.times.dated else "one like the times"
+            cell = quoted(block.values[0, 0])
+            raise InputError(f"{name}: {cell} is not clearly a time. Give {like}.")
+        return found[0]
+
+    def length_of(self, unit: str, name: str) -> float:
+        """How many of the times' own units make this one."""
+        if UNITS[unit] < 1 and self._may_be_seconds:
+            raise InputError(
+                f'{name}: "{unit}" needs the times\' own unit, but they could be dates or not. '
+                'Head their column "date", "seconds", "minutes" or "hours".'
+            )
+        if self.own_unit:
+            return UNITS[unit] / UNITS[self.own_unit]
+        remedy = f"Give how many of their units make one {unit}: 1 if they count {unit}s."
+        if self.times.literal and (least := self.times.values.min()) > 1e8:
+            k = int(np.searchsorted([1e11, 1e14, 1e17], least))
+            each, scale = ("", "milli", "micro", "nano")[k], f"e{3 * k}" * (k > 0)
+            remedy += f" A Unix time t in {each}seconds is the date t/86400{scale}+25569."
+        raise InputError(f'{name}: "{unit}" needs dates, but the times are not. {remedy}')
 
     def unit(self, per: Range) -> tuple[float, str]:
         """The length of the unit that rates are for, and its name."""
+        own = self.counts or "day" * (self.times.unit == "day" and not self.times.literal)
         if per is None:
-            return 1.0, "day" * (
-                self.times.unit == "day" and (self.times.dated or not self.times.literal)
-            )
-        if (name := keyword(per).removesuffix("s")) in DAYS_IN:
-            if self.times.unit != "day":
-                remedy = f"If they are {name}s, leave it out; if days, give {DAYS_IN[name]:g}."
-                self.require_dates("per", name, remedy)
-            return DAYS_IN[name], name
+            return 1.0, own
+        if (name := unit_named(per)) in UNITS:
+            return self.length_of(name, "per"), name
         try:
             length = read_number(per, "per", Bounds(1e-30, 1e30))
         except InputError as error:
-            raise InputError(f"{error} It may also be {', '.join(DAYS_IN)}.") from None
-        return length, f"{length:g}" + " days" * self.times.dated
+            raise InputError(f"{error} It may also be {', '.join(UNITS)}.") from None
+        return length, own if length == 1 else f"{length:g}" + f" {own}s" * bool(own)
 
 
-def read_clock(block: Block, readings: list[Times], members: Ints) -> Clock:
-    """The reading that the evidence favours. With no step to go by, doubt is refused."""
-    likely = [each for each in readings if not each.weak] or readings
-    if (plain := likely[-1]).literal:
-        likely = [each for each in likely[:-1] if _plainly_spelled(each, plain)] or [plain]
-    if all(np.array_equal(each.values, likely[0].values) for each in likely[1:]):
-        return Clock(_on_calendar(likely[0]))
-    with contextlib.suppress(InputError):
-        if regular := find_spacing(block, readings, members).times:
-            return Clock(_on_calendar(regular))
-    order = np.argsort(members, kind="stable")
-    within = np.diff(members[order]) == 0
-    turns = [np.sign(np.diff(each.values[order])[within]) for each in likely]
-    tidy = [each for each, turn in zip(likely, turns) if not (1 in turn and -1 in turn)]
-    if len(tidy) == 1 and within.sum() >= _ENOUGH:
-        return Clock(_on_calendar(tidy[0]))
-    raise block.error(
-        f"times such as {shown_time(block, 0)} could be {likely[0].name} or {likely[1].name}. "
-        "Write them as 2024-01-31."
-    )
+_CALENDAR = Clock(Times(np.zeros(1), "dates", "day"))
 
 
-def _plainly_spelled(times: Times, plain: Times) -> bool:
-    """Whether numbers such as 20240131, 202401 or 2024.01 are more than an accident."""
-    if plain.values.min() > 110_000 and len(np.unique(plain.values[:1000])) > 1:
-        return True
-    return times.unit in _MONTHS_IN and len(np.unique(plain.values)) >= _ENOUGH
+def unit_named(source: Range) -> str:
+    """A word such as years, yearly or annual, as the unit's own name."""
+    word = keyword(source)
+    return {"daily": "day", "annual": "year"}.get(word, word.removesuffix("ly").removesuffix("s"))
 
 
-def _on_calendar(times: Times) -> Times:
+def on_calendar(times: Times) -> Times:
     """A numbered period as the date on which it starts."""
-    if times.unit not in _MONTHS_IN:
+    if times.unit not in MONTHS_IN:
         return times
-    months = ints(times.values - 1) * _MONTHS_IN[times.unit] - 12 * 1970
+    months = ints(times.values - 1) * MONTHS_IN[times.unit] - 12 * 1970
     return Times(_serial(months.astype("M8[M]")), times.name, "day")
 
 
@@ -130,15 +174,22 @@ def _serial(dates: Array) -> Floats:
 def period_of(days: Floats, unit: str) -> Ints:
     """The number of the day, week (Monday to Sunday), month, quarter or year of each date."""
     whole = ints(np.floor(days + 1e-9))
-    if unit not in _MONTHS_IN:
+    if unit not in MONTHS_IN:
         return ints((whole - 2) // int(DAYS_IN[unit]))
-    return ints((_DAY_ZERO + whole).astype("M8[M]").astype(np.int64) // _MONTHS_IN[unit])
+    return ints((_DAY_ZERO + whole).astype("M8[M]").astype(np.int64) // MONTHS_IN[unit])
 
 
 def last_days(periods: Ints, unit: str) -> Floats:
-    if unit not in _MONTHS_IN:
+    if unit not in MONTHS_IN:
         return floats((periods + 1) * DAYS_IN[unit] + 1)
-    return _serial(((periods + 1) * _MONTHS_IN[unit]).astype("M8[M]")) - 1
+    return _serial(((periods + 1) * MONTHS_IN[unit]).astype("M8[M]")) - 1
+
+
+def last_day(start: float, period: str) -> float:
+    """That of the period that begins on this day. With no period, the time itself."""
+    if period not in MONTHS_IN:
+        return start + 6 * (period == "week")
+    return float(last_days(period_of(floats([start]), "month") + MONTHS_IN[period] - 1, "month")[0])
 
 
 def read_date(source: Range, name: str) -> int:
@@ -150,7 +201,7 @@ def read_date(source: Range, name: str) -> int:
         if plain.literal and plain.unit == "day":
             return int(plain.values[0])
     try:
-        return int(Clock(Times(np.zeros(1), "dates", "day")).moment(block, name) // 1)
+        return int(on_calendar(_CALENDAR.reading_of(block, name)).values[0] // 1)
     except InputError:
         raise InputError(
             f"{name}: {quoted(block.values[0, 0])} is not clearly a date. "

@@ -6,7 +6,9 @@ import numpy as np
 
 from xlmarkov.cells import reading
 from xlmarkov.cells.block import Range, as_block
-from xlmarkov.cells.records.clock import Clock, read_clock
+from xlmarkov.cells.records import indexes, ties
+from xlmarkov.cells.records.clock import Clock
+from xlmarkov.cells.records.clock_reading import read_clock
 from xlmarkov.cells.records.columns import listed
 from xlmarkov.cells.records.rows import Records, read_records
 from xlmarkov.cells.records.sequences import several_columns
@@ -32,6 +34,8 @@ class EventLog:
     records: Records
     latest: float
     """The latest time in the data, in any row."""
+    replaced: Flags
+    """The states of the rows that gave way to another at the same time."""
 
     def keeping(self, kept: Flags) -> "EventLog":
         if kept.all():
@@ -54,10 +58,15 @@ class EventLog:
 
 
 def read_events(
-    source: Source, absorbing: Range = None, censored: Range = None, wall_clock: bool = False
+    source: Source,
+    absorbing: Range = None,
+    censored: Range = None,
+    wall_clock: bool = False,
+    final_wins: bool = True,
 ) -> EventLog:
-    """Rows in order of id and time. Of those with one id and time, the last counts."""
-    if source.times is None or keyword(as_block(source.times)) == "rows":
+    """Rows in order of id and time. Of those with one id and time, the latest counts; but with
+    `final_wins`, none displaces an absorbing state."""
+    if not _has_times(source):
         raise InputError("times: events need their real times. Give that column, or its heading.")
     declared, unknown = read_states(source.states), read_state_list(censored, None)
     known = declared and States(dict.fromkeys([*declared.labels, *unknown]))
@@ -67,7 +76,8 @@ def read_events(
     codes, states = _known_states(records, known, censored)
     used = np.flatnonzero(records.members >= 0)
     members = records.members[used]
-    clock = read_clock(*records.times(), members)
+    stamps = records.companions["times"]
+    clock = read_clock(stamps if len(used) == stamps.shape[0] else stamps.part(used), members)
     times = clock.times.values if wall_clock else clock.elapsed
     joins, steps = np.diff(members), np.diff(times)
     in_order = (joins >= 0).all() and ((steps >= 0) | (joins > 0)).all()
@@ -75,9 +85,17 @@ def read_events(
     histories = Histories(members[order], times[order], codes[used[order]], len(states))
     final = np.zeros(len(states), bool)
     final[[states.code(label, "absorbing") for label in read_state_list(absorbing, states)]] = True
-    log = EventLog(histories, used[order], states, final, clock, records, float(times.max()))
-    counting = histories.last | np.append(np.diff(histories.times) > 0, True)
-    log = log.keeping(counting)
+    tied = np.append(False, ~histories.last[:-1] & (np.diff(histories.times) == 0))
+    counting, replaced = ~tied, np.zeros(len(states) + 1, bool)
+    if tied.any():
+        backward = ties.newest_first(times, members)[histories.members]
+        ending = np.append(final & final_wins, False)[histories.codes]
+        counting = np.zeros(len(tied), bool)
+        counting[ties.winners(tied, backward, ending)] = True
+        replaced[histories.codes[~counting]] = True
+    log = EventLog(
+        histories, used[order], states, final, clock, records, float(times.max()), replaced[:-1]
+    ).keeping(counting)
     late = log.histories.after_absorption(final) if final.any() else np.zeros(len(log.rows), bool)
     log = log.keeping(~late)
     _note(log, bool(((np.diff(order) < 0) & ~histories.last[:-1]).any()))
@@ -86,11 +104,19 @@ def read_events(
     return log
 
 
+def _has_times(source: Source) -> bool:
+    if source.times is None:
+        return "times" in indexes.from_index(as_block(source.data), {"ids"})
+    return keyword(as_block(source.times)) != "rows"
+
+
 def _known_states(records: Records, known: States | None, censored: Range) -> tuple[Ints, States]:
     codes, states, _ = encode(records.data, known)
-    unknown = [states.code(label, "censored") for label in read_state_list(censored, states)]
-    if not unknown:
+    if not (labels := read_state_list(censored, states)):
         return codes, states
+    # A house list may hold labels that this log lacks. If it lacks them all, that is a slip.
+    present = [label for label in labels if states.find(label) is not None]
+    unknown = [states.code(label, "censored") for label in present or labels]
     kept = np.setdiff1d(np.arange(len(states)), unknown)
     if not len(kept):
         raise InputError("censored: it names every state. Name only those that mean unknown.")

@@ -5,12 +5,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from xlmarkov.cells.block import Range
+from xlmarkov.cells.block import Range, as_block
+from xlmarkov.cells.records.allowed_moves import as_table, read_allowed, states_in
 from xlmarkov.cells.records.events import EventLog, read_events
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.tables.edges import match_single_states
-from xlmarkov.cells.tables.finding import read_sheet
-from xlmarkov.cells.values.labels import States, read_state_list
 from xlmarkov.cells.values.scalars import keyword
 from xlmarkov.core.arrays import Flags, first, floats
 from xlmarkov.core.chains import graph
@@ -31,6 +29,13 @@ class FollowUp:
     """Among visits, the states whose entries are dated."""
     unit: str
 
+    @property
+    def unseen(self) -> Flags:
+        """The states that nobody is in and no move touches. Nothing shows them to be absorbing."""
+        occupied = np.bincount(self.episodes.origins, minlength=len(self.allowed)) > 0
+        touched = self.allowed.any(axis=0) | self.allowed.any(axis=1)
+        return np.asarray(~(occupied | touched | self.log.absorbing))
+
 
 def read_follow_up(
     source: Source,
@@ -46,11 +51,13 @@ def read_follow_up(
             "end: dated changes need it, because the length of each id's last spell matters. Give "
             'the time when the log was closed, or "last" if each id\'s last row ends its follow-up.'
         )
-    if source.states is None and (listed := _states_in(allowed)):
+    allowed = as_table(allowed)
+    if source.states is None and (listed := states_in(allowed)):
         source = replace(source, states=listed)
-    log, close = read_events(source, absorbing, censored), None
+    # The reference figures for dated changes take the last of a day's rows, whatever its state.
+    log, close = read_events(source, absorbing, censored, final_wins=scheme != "changes"), None
     if end is not None and keyword(end) != "last":
-        log = log.until(close := log.clock.through(log.clock.moment(end, "end")))
+        log = log.until(close := log.clock.closing(end))
     size, histories = len(log.states), log.histories
     if scheme == "changes":
         episodes = histories.spells(close)
@@ -61,12 +68,14 @@ def read_follow_up(
     seen = episodes.counts(size) > 0
     if not seen.any() and (allowed is None or not len(episodes.rows)):
         raise InputError("data: no id is seen to change its state. Check `ids` and `end`.")
-    possible = seen if allowed is None else _read_allowed(allowed, log.states, censored)
+    possible = seen if allowed is None else read_allowed(allowed, log.states, censored)
     if scheme == "deaths" and absorbing is None:
-        log = replace(
-            log, absorbing=~possible.any(axis=1) | (_never_left(seen) & (keyword(allowed) == "all"))
-        )
-        if not log.absorbing.any():
+        ending = _never_left(seen if keyword(allowed) == "all" else possible)
+        if (ending & log.replaced).any():  # Read again, so that these deaths win their ties.
+            named = as_block(log.states.take(np.flatnonzero(ending)).tolist(), "absorbing")
+            return read_follow_up(source, scheme, allowed, named, censored, end, per)
+        log = replace(log, absorbing=ending)
+        if not ending.any():
             raise InputError(
                 'observed: "deaths" needs a state that is never left, but all are. Name it in '
                 '`absorbing`, so that later rows are ignored. Or use "visits".'
@@ -87,25 +96,6 @@ def read_follow_up(
 
 def _never_left(seen: Flags) -> Flags:
     return np.asarray(seen.any(axis=0) & ~seen.any(axis=1))
-
-
-def _states_in(allowed: Range) -> Range:
-    """A labelled table of moves gives the states' order, and any that never occur."""
-    if allowed is None or keyword(allowed) == "all" or (sheet := read_sheet(allowed)).bare:
-        return None
-    return [[label] for label in match_single_states(sheet).states.labels]
-
-
-def _read_allowed(source: Range, states: States, censored: Range) -> Flags:
-    size = len(states)
-    if keyword(source) == "all":
-        return ~np.eye(size, dtype=bool)
-    unknown = [label for label in read_state_list(censored, None) if states.find(label) is None]
-    sheet = read_sheet(source, states)
-    edges = match_single_states(sheet, states if sheet.bare else States([*states.labels, *unknown]))
-    entries, own = sheet.numbers(), edges.histories == edges.columns
-    sheet.refuse((entries != 0) & (entries != 1) & ~own, "is neither 0 nor 1.")
-    return np.asarray(edges.spread(entries * ~own)[:size, :size] > 0)
 
 
 def _reachable(possible: Flags) -> Flags:

@@ -200,7 +200,7 @@ def _without_year(days: Floats, name: str, members: Ints) -> Times:
     return Times(_unwrapped(days, 365 + leap, members), name, "day", weekdays=False)
 
 
-def _calendar_days(year: Array, month: Array, day: Array) -> Floats | None:
+def calendar_days(year: Array, month: Array, day: Array) -> Floats | None:
     """Serial dates, if every one exists."""
     if not ((year >= 1000) & (year < 2500) & (month >= 1) & (month <= 12) & (day >= 1)).all():
         return None
@@ -230,10 +230,10 @@ def _spelled_in_digits(block: Block, numbers: Floats, members: Ints) -> Iterator
     if not whole and high < 32:
         a, b = np.divmod(digits, 100)
         for name, month, day in (("day-month", b, a), ("month-day", a, b)):
-            if (days := _calendar_days(0 * a + dates.LEAP_YEAR, month, day)) is not None:
+            if (days := calendar_days(0 * a + dates.LEAP_YEAR, month, day)) is not None:
                 yield _without_year(days, name, members)
         for name, year, month in (("month-year", b, a), ("year-month", a, b)):
-            if (days := _calendar_days(_in_full(year), month, 0 * a + 1)) is not None:
+            if (days := calendar_days(_in_full(year), month, 0 * a + 1)) is not None:
                 yield Times(days, name, "day", weak=True)
     elif whole and low >= 10_101:
         yield from _run_together(digits)
@@ -253,19 +253,19 @@ def _rarer_spellings(numbers: Floats) -> Iterator[Times]:
     low, high, one = digits.min(), digits.max(), np.ones(len(digits), np.int64)
     found: dict[str, Floats | None] = {}
     if low > 11_800 and high < 122_200:
-        found["month-year"] = _calendar_days(digits % 10_000, digits // 10_000, one)
+        found["month-year"] = calendar_days(digits % 10_000, digits // 10_000, one)
     if high < 10_000:
-        found["year-month"] = _calendar_days(_in_full(digits // 100), digits % 100, one)
+        found["year-month"] = calendar_days(_in_full(digits // 100), digits % 100, one)
     if high < 2400 and (digits % 100).max() < 60 and not (digits % 5).any():
         found["clock times"] = digits // 100 / 24 + digits % 100 / 1440
     if low > 1_800_000 and high < 2_200_000 and (abs(digits % 1000 - 183.5) < 183).all():
-        new_year = _calendar_days(digits // 1000, one, one)
+        new_year = calendar_days(digits // 1000, one, one)
         found["days of the year"] = None if new_year is None else new_year + digits % 1000 - 1
     if low > 1e8 and not (digits % 3600).any():
         found["Unix times"] = 25_569 + digits / (86_400 if high < 1e10 else 86_400_000)
     if low > 1.8e9:
         hours, minutes = np.divmod(digits, 100) if high > 1e11 else (digits, 0 * one)
-        days = _calendar_days(hours // 10**6, hours // 10**4 % 100, hours // 100 % 100)
+        days = calendar_days(hours // 10**6, hours // 10**4 % 100, hours // 100 % 100)
         found["dates and hours"] = (
             None if days is None else days + hours % 100 / 24 + minutes / 1440
         )
@@ -281,7 +281,7 @@ def _run_together(digits: Ints) -> Iterator[Times]:
         ("month-first", digits % span, front, back),
     ):
         full_year = year if span > 100 else _in_full(year)
-        if full_year.min() >= 1800 and (days := _calendar_days(full_year, month, day)) is not None:
+        if full_year.min() >= 1800 and (days := calendar_days(full_year, month, day)) is not None:
             yield Times(days, name, "day")
 
 
@@ -377,7 +377,7 @@ def _from_parts(block: Block, year: Ints, parts: list[_Part], year_first: bool) 
     orders = [("month before day", a, b), ("day before month", b, a)]
     headed = [order for order in orders if mentions(order[1].heading, frozenset(["month"]))]
     for name, month, day in headed or orders:
-        if (days := _calendar_days(year, month.numbers, day.numbers)) is not None:
+        if (days := calendar_days(year, month.numbers, day.numbers)) is not None:
             yield Times(days + hours, name, "day")
             if year_first:
                 return

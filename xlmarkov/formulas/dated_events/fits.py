@@ -18,7 +18,7 @@ from xlmarkov.cells.source import Source
 from xlmarkov.cells.values.cell import spelled
 from xlmarkov.cells.values.labels import States
 from xlmarkov.charts.declared import MODEL, Chart
-from xlmarkov.core.arrays import Flags, first
+from xlmarkov.core.arrays import Flags, first, ints
 from xlmarkov.core.continuous import fitting, prevalence
 from xlmarkov.core.regression.fits import MoveFit, Status
 from xlmarkov.errors import InputError
@@ -34,6 +34,8 @@ from xlmarkov.formulas.arguments import (
     Level,
 )
 from xlmarkov.formulas.catalogue import formula
+
+_NAMES_WIDTH = 90
 
 
 @formula(
@@ -67,7 +69,9 @@ def ctmc_fit(
         '"deaths" for visits, with entries to absorbing states dated.',
     ],
     allowed: Annotated[
-        Range, 'A table with 1 for each direct move, or "all". Default: the moves seen.'
+        Range,
+        'A table with 1 for each direct move, a list of from and to, or "all". Default: the moves '
+        "seen.",
     ] = None,
     covariates: CovariateColumns = None,
     absorbing: Absorbing = None,
@@ -79,8 +83,8 @@ def ctmc_fit(
     ] = None,
     per: Annotated[
         Range,
-        'The unit of the rates: "year", "month", or a number of the times\' units. Default: one '
-        "unit, which is a day for dates.",
+        'The unit of the rates: a word from "second" to "year", or a number of the times\' units. '
+        "Default: one unit, which is a day for dates.",
     ] = None,
     show: Annotated[
         Literal["model", "intervals", "summary", "prevalence"],
@@ -98,7 +102,10 @@ def ctmc_fit(
     source = Source(data, ids, times, states, beside={"covariates": covariates})
     study = read_follow_up(source, observed, allowed, absorbing, censored, end, per)
     log, episodes = study.log, study.episodes
-    given = read_covariates(log.records.companions.get("covariates"), log.rows[episodes.rows])
+    moved = (episodes.ends >= 0) & (episodes.ends != episodes.origins)
+    given = read_covariates(
+        log.records.companions.get("covariates"), log.rows[episodes.rows], moved
+    )
     if observed == "changes":
         fit = fitting.fit_changes(episodes, study.allowed, given.design)
     else:
@@ -148,23 +155,34 @@ class _Shown:
 
     def block(self) -> Table:
         fit, states, log = self.fit, self.states, self.study.log
+        unseen = self.study.unseen
         zero = fit.status[:, 0] == Status.ZERO
-        stuck = ~self.study.allowed.any(axis=1) & ~log.absorbing
+        stuck = ~self.study.allowed.any(axis=1) & ~log.absorbing & ~unseen
         repeats = reading.current().get("repeated_times", 0)
         notes = [
             f"per {self.study.unit}" * bool(self.study.unit),
             f"at zero: {self._named(zero)}" * bool(zero.any()),
             *move_fits.effect_notes(fit, states, self.covariates.names),
-            f"never left: {states.name(first(stuck))[1:-1]}{', ...' * int(stuck.sum() > 1)}"
-            * bool(stuck.any()),
+            self._listed("never left", stuck),
+            self._listed("never seen, so left out", unseen),
             f"{repeats:,} repeated time{'s' * (repeats > 1)}" * bool(repeats),
             log.records.heading_note,
         ]
         corner = results.noted(RATES, "; ".join(filter(None, notes))[:240])
-        columns = effect_columns(
-            Drivers.of(self.covariates), states, fit.effects(len(states)), fit.moves[:, 1]
-        )
-        return results.model_block(corner, states, fitting.generator_of(fit, len(states)), columns)
+        kept = np.flatnonzero(~unseen)
+        shown = States(states.labels[code] for code in kept)
+        effects = fit.effects(len(states))[:, kept][:, :, kept]
+        ends = ints(np.searchsorted(kept, fit.moves[:, 1]))
+        columns = effect_columns(Drivers.of(self.covariates), shown, effects, ends)
+        rates = fitting.generator_of(fit, len(states))[np.ix_(kept, kept)]
+        return results.model_block(corner, shown, rates, columns)
+
+    def _listed(self, title: str, flags: Flags) -> str:
+        """As many names as a corner has room for, and a count of the rest."""
+        names = [spelled(self.states.labels[code])[:30] for code in np.flatnonzero(flags)]
+        room = int(np.searchsorted(np.cumsum([len(name) + 2 for name in names]), _NAMES_WIDTH))
+        more = f" and {len(names) - room} more" * (room < len(names))
+        return f"{title}: {', '.join(names[:room])}{more}" * bool(names)
 
     def prevalence(self, observed: Scheme) -> Table:
         study, names = self.study, list(map(spelled, self.states.labels))

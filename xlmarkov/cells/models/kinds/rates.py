@@ -7,7 +7,7 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.models.blocks import is_model, split_model
+from xlmarkov.cells.models.blocks import ModelBlock, is_model, split_model
 from xlmarkov.cells.models.effects import EFFECT_COLUMNS, logs_at, refuse_effects
 from xlmarkov.cells.models.kinds.process import Lifted, Process, long_run
 from xlmarkov.cells.results.result import Table
@@ -16,7 +16,7 @@ from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import Chain
 from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.tables.vectors import read_law
-from xlmarkov.cells.values.cell import tidy
+from xlmarkov.cells.values.cell import quoted, tidy
 from xlmarkov.core.arrays import Flags, Floats, first
 from xlmarkov.core.chains import evolution, generators
 from xlmarkov.core.chains.counting import single_states
@@ -38,13 +38,13 @@ class ContinuousChain(Process):
     def read(cls, sheet: Sheet, undefined_rows: bool) -> Process:
         block = split_model(sheet)
         refuse_effects(block)
-        block.only(*EFFECT_COLUMNS)
+        _refuse_other_columns(block)
         return cls(_generator(block.transitions), sheet.block.name)
 
     @classmethod
     def at(cls, sheet: Sheet, values: Range) -> Table:
         block = split_model(sheet)
-        block.only(*EFFECT_COLUMNS)
+        _refuse_other_columns(block)
         chain, logs = _generator(block.transitions), logs_at(block, values)
         if len(logs) > 1:
             raise InputError(
@@ -70,6 +70,16 @@ class ContinuousChain(Process):
         limits.require_work(self.name, 5 * len(start) ** 3)
         stopped = generators.after(self.chain.matrix * ~targets[:, None], 1.0)
         return evolution.arrivals(stopped[None], start, targets, steps)
+
+
+def _refuse_other_columns(block: ModelBlock) -> None:
+    for column in block.columns:
+        if not column.suffix and column.name not in EFFECT_COLUMNS:
+            raise block.error(
+                f"column {quoted(column.heading)} has no row. If it is a state that is never left, "
+                "add a row with that label and no rates. If it is no state, leave it out."
+            )
+    block.only(*EFFECT_COLUMNS)
 
 
 def read_generator(source: Range) -> Chain:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 from helpers import close
 
 import xlmarkov as xm
@@ -41,3 +42,18 @@ def test_the_unit_suits_the_stays():
     assert "exit within 1 minute is 39.3% from cart" in answer(*stamps)
     assert "within 1 month" in answer("2024-01-01", "2024-03-01", "2024-01-15", "2024-02-20")
     assert "within 1 unit is 4.88%" in answer(36000, 36030, 40000, 40010)
+
+
+def test_python_types_keep_their_meaning_in_the_grid():
+    log = pd.DataFrame(
+        {
+            "id": [1, 1, 2, 2, 3, 3, 4],
+            "t": pd.Timestamp("2024-03-01") + pd.to_timedelta([0, 6, 0, 12, 0, 3, 0], "h"),
+            "state": list("abababa"),
+            "site": pd.Categorical([1, 1, 2, 2, 3, 3, 3]),
+        }
+    )
+    given = {"end": pd.Timestamp("2024-03-02"), "per": "hour"}
+    for data, covariates in ((log, "site"), (log.drop(columns="site"), log.site)):
+        panel = widgets.EventsPanel(data, "id", "t", "changes", covariates=covariates, **given)
+        close(panel.results["Rates, with 95% intervals"]["estimate"], [1 / 27, 4.5, 2.25], 1e-6)

@@ -1,13 +1,16 @@
+import datetime
 from typing import Any, get_args
 
 import numpy as np
 
+from xlmarkov.cells import frames
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.records.clock import UNITS
 from xlmarkov.cells.records.follow_up import Scheme
 from xlmarkov.cells.results.result import Table, shown
 from xlmarkov.cells.source import Source
-from xlmarkov.cells.values.cell import as_label
+from xlmarkov.cells.values.cell import Kind, as_label, interpret
+from xlmarkov.cells.values.words import word
 from xlmarkov.hosts.calls import Call
 from xlmarkov.samples import datasets
 from xlmarkov.widgets.inputs.control import Control
@@ -58,6 +61,13 @@ class EventsPanel(ObservedPanel):
         horizon: float = 1,
         values: Range = None,
     ) -> None:
+        if isinstance(end, datetime.datetime):  # A field would show midnight as the whole day.
+            end = end.isoformat(" ")
+        if frames.is_pandas(covariates):
+            covariates = _with_named_levels(covariates, None)
+        elif frames.is_pandas(data) and isinstance(covariates, str | list | tuple):
+            headings = covariates.split(",") if isinstance(covariates, str) else covariates
+            data = _with_named_levels(data, set(map(word, headings)))
         source = Source(data, ids, times, beside={"covariates": covariates})
         example = datasets.rating_log() if data is None else None
         self._observed = Choice("observed", get_args(Scheme), observed, "choose one", _SCHEMES)
@@ -161,6 +171,20 @@ class EventsPanel(ObservedPanel):
         return found + f" That is at {at} values of the covariates." * (
             "covariates" in self.data.roles
         )
+
+
+def _with_named_levels(table: Any, headings: set[str] | None) -> Any:
+    """A grid has no column types, so the categories 1 and 2 of `site` become site 1 and site 2."""
+
+    def named(column: Any) -> Any:
+        wanted = headings is None or word(column.name) in headings
+        if not (wanted and frames.is_categorical(column)):
+            return column
+        return column.cat.rename_categories(
+            lambda x: f"{column.name} {as_label(x)}" if interpret(x)[0] == Kind.NUMBER else x
+        )
+
+    return named(table) if table.ndim == 1 else table.apply(named)
 
 
 def _references(model: Table) -> list[list[Any]]:

@@ -18,10 +18,10 @@ def newest_first(times: Floats, members: Ints) -> Flags:
     moves, back = ups + downs, (downs > 0) & (ups == 0)
     if not moves.any():
         across = np.diff(times)
-        return np.asarray(np.full(len(moves), (across <= 0).all() and across.any()))
+        return np.full(len(moves), (across <= 0).all() and across.any(), bool)
     if min(ups.sum(), downs.sum()) <= _STRAYS * moves.sum():
         own = (ups * downs == 0) & (moves >= _OWN_STEPS)
-        return np.where(own, back, downs.sum() > ups.sum())
+        return np.asarray(np.where(own, back, downs.sum() > ups.sum()))
     shuffled = np.count_nonzero(ups * downs) > _STRAYS * np.count_nonzero(moves > 1)
     return np.asarray(back & (not shuffled))
 

@@ -69,10 +69,17 @@ def test_a_rounded_block_at_a_donors_age(cav):
 def test_a_rating_historys_default_rates():
     log = pd.read_csv(data_path("rating_history.csv"))
     given = {"absorbing": "D", "censored": "NR", "end": "2005-12-31", "per": "year"}
-    rates = xm.ctmc_fit(log.Rating, log.CustomerId, log.Date, "changes", **given)
-    year = xm.mc_from_generator(rates.cells, 1)
+
+    def fitted(rows):
+        return xm.ctmc_fit(rows.Rating, rows.CustomerId, rows.Date, "changes", **given)
+
+    # The reference loses the default of id 1402, whose rating was withdrawn on the same day.
+    on_that_day = (log.CustomerId == 1402) & (log.Date == "30-12-2002")
+    year = xm.mc_from_generator(fitted(log[~(on_that_day & (log.Rating == "D"))]).cells, 1)
     found = [year[grade, "D"] for grade in ("A+", "BBB+", "BB+", "B+", "CCC+")]
     close(found, [0.000532, 0.001443, 0.004163, 0.020680, 0.093849], 0, 5e-7)
+    kept = log[~(on_that_day & (log.Rating == "NR"))]
+    close(rates := fitted(log), fitted(kept.drop_duplicates(["CustomerId", "Date"], keep="last")))
     assert "92 repeated times" in rates.corner
     refused(
         "end: dated changes need it", "CTMC_FIT", log.Rating, log.CustomerId, log.Date, "changes"

@@ -224,10 +224,13 @@ def _finish(problem: Problem, runs: list[Squarem], original: Floats) -> HiddenMo
 def _repeated_value(values: Floats, series: int, column: int) -> str:
     x = values[series]
     where = f" in series {series + 1}" * (len(values) > 1)
+    advice = 'Group the values into classes and use the "categorical" family'
+    if x[column] == 0 == np.nanmin(x):
+        advice = 'Use the "zigamma" family, or classes with "categorical"'
+    advice += ", or blank that value out and fit the rest."
     return (
         f"{x[column] + 0.0:.10g} occurs {(x == x[column]).sum():,} times{where}, and a state "
-        "collapsed on to it, where the likelihood has no maximum. Group the values into classes "
-        'and use the "categorical" family, or blank that value out and fit the rest.'
+        "collapsed on to it, where the likelihood has no maximum. " + advice
     )
 
 

@@ -80,7 +80,7 @@ def switching(seed=1):
             continue
         start = time.perf_counter()
         try:
-            found = peer.fit(search_reps=20, rng=rng, cov_type="none")
+            found = peer.fit(search_reps=20, rng=np.random.default_rng(0), cov_type="none")
             variances = found.params[peer.parameters["variance"]]
             height = found.llf if variances.min() > variances.max() / 400 else -np.inf
         except (np.linalg.LinAlgError, RuntimeError):

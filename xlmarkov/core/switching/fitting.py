@@ -16,6 +16,7 @@ from xlmarkov.core.parallel import spread
 from xlmarkov.core.switching import hamilton
 from xlmarkov.core.switching.layout import NARROWEST, Layout
 from xlmarkov.core.switching.model import SwitchingRegression
+from xlmarkov.core.threads import both
 from xlmarkov.errors import About, CoreError
 
 # Each round: the share of starts that it keeps, its steps, and the gain that counts as none.
@@ -42,7 +43,7 @@ def fit(layout: Layout, restarts: int | None, seed: int) -> RegressionFit:
     if steps < 2 * layout.width:
         shortage = f"{steps} usable value(s) cannot support {layout.width} parameters."
         raise CoreError(About.DATA, f"{shortage} Give more data, or use fewer lags or states.")
-    wanted = 1 if size == 1 else min(8 * size**2, 128)
+    wanted = 1 if size == 1 else min(4 * size**2, 128)
     count = restarts or max(int(wanted * min((1000 / steps) ** 0.6, 1)), min(wanted, 6))
     work = len(problem.values) * layout.width * (len(problem.histories) * size + layout.width)
     limits.require_work(About.EFFORT, 30.0 * (count + layout.width) * work)
@@ -50,7 +51,9 @@ def fit(layout: Layout, restarts: int | None, seed: int) -> RegressionFit:
     for number, (share, cycles, tolerance) in enumerate(_ROUNDS):
         kept = max(round(share * count), 3)
         with progress.stage(number / 4, (number + 1) / 4):
-            runs[:kept] = spread(partial(_climbed, layout, tolerance, cycles), runs[:kept])
+            climb = partial(spread, partial(_climbed, layout, tolerance, cycles))
+            halves = both(partial(climb, runs[:kept:2]), partial(climb, runs[1:kept:2]), count > 3)
+        runs[:kept:2], runs[1:kept:2] = halves
         runs.sort(
             key=lambda run: (run.value == -np.inf or _collapsed(layout, run), -round(run.value, 6))
         )
@@ -128,12 +131,11 @@ def _starts(layout: Layout, seed: int) -> Iterator[Floats]:
         smooth = np.convolve(signal, np.ones(window), "same")
         cuts = np.arange(1, size) / size if first else np.sort(rng.uniform(0.04, 0.96, size - 1))
         labels = np.searchsorted(cuts * steps, smooth.argsort(kind="stable").argsort(), "right")
-        yield _start(
-            layout,
-            labels,
-            1.0 if first else rng.choice([0.5, 1.0, 1.0, 1.5]),
-            rng.choice([0, 0.5, 0.9]),
-        )
+        stretch = 1.0 if first else rng.choice([0.5, 1.0, 1.0, 1.5])
+        start = _start(layout, labels, stretch, rng.choice([0, 0.5, 0.9]))
+        if not first and number % 3 == 1:  # States that hardly differ may take turns, not persist.
+            start[layout.moving[:, 0]] += rng.normal(1, 2, len(layout.moving))
+        yield start.clip(*layout.bounds)
 
 
 def _start(layout: Layout, labels: Ints, stretch: float, stickiness: float) -> Floats:
@@ -153,7 +155,7 @@ def _start(layout: Layout, labels: Ints, stretch: float, stickiness: float) -> F
     point[layout.moving[:, 0]] = np.log(matrix / matrix.diagonal()[:, None])[
         ~np.eye(size, dtype=bool)
     ]
-    return point.clip(*layout.bounds)
+    return point
 
 
 def _least_squares(layout: Layout, labels: Ints, point: Floats) -> Floats:

@@ -85,6 +85,7 @@ def evaluate(problem: Problem, point: Floats, width: int) -> tuple[float, Floats
     """
     y, x, terms, bounds, usable, levels, lags, slopes, log_sds, log_odds, histories, about = problem
     size, order, count = len(levels), lags.shape[1], len(histories)
+    heads, product = np.arange(count) * size % count, 1.0
     value, gradient, outer = 0.0, np.zeros(width), np.zeros((width, width))
     matrix, masses, score = np.empty((size, size)), np.zeros(size), np.empty(width)
     gaps, scores, weights = (
@@ -99,6 +100,7 @@ def evaluate(problem: Problem, point: Floats, width: int) -> tuple[float, Floats
     _fill_matrix(problem, point, len(y), matrix)
     law, law_slopes = _stationary(problem, matrix, width)
     chances, slants = np.empty(count), np.empty((count, width))
+    scored = np.empty((width, len(y)))
     joint, pulls = np.empty(count), np.empty((count, width))
     for sequence in range(len(bounds) - 1):
         for h in range(count):
@@ -130,43 +132,48 @@ def evaluate(problem: Problem, point: Floats, width: int) -> tuple[float, Floats
                     for j in range(size):
                         weights[h, j] = math.exp(weights[h, j] - top)
                 value += top - 0.9189385332046727
-            joint[:], pulls[:] = 0.0, 0.0
             for h in range(count):
-                i, own = histories[h, 0], h * about
+                joint[h] = 0.0
+                for n in range(width):
+                    pulls[h, n] = 0.0
+            for h in range(count):
+                i, own, head = histories[h, 0], h * about, heads[h]
                 for j in range(size):
-                    to = (h * size + j) % count
+                    to = head + j
                     passing = matrix[i, j] * (weights[own, j] if usable[t] else 1.0)
                     share = chances[h] * passing
                     joint[to] += share
                     if not width:
                         continue
-                    pull, slant = pulls[to], slants[h]
                     for n in range(width):
-                        pull[n] += passing * slant[n]
+                        pulls[to, n] += passing * slants[h, n]
                     for k in range(size):
                         for u in range(terms.shape[1] * (k != i)):
                             surprise = (k == j) - matrix[i, k]
-                            pull[log_odds[i, k, u]] += share * surprise * terms[leaving, u]
+                            pulls[to, log_odds[i, k, u]] += share * surprise * terms[leaving, u]
                     if not usable[t]:
                         continue
                     force = share * scores[own, j] * precisions[j]
-                    pull[log_sds[j]] += share * (scores[own, j] ** 2 - 1)
+                    pulls[to, log_sds[j]] += share * (scores[own, j] ** 2 - 1)
                     for lag in range(order):
-                        pull[lags[j, lag]] += force * gaps[lag + 1, histories[h, lag * about]]
+                        pulls[to, lags[j, lag]] += force * gaps[lag + 1, histories[h, lag * about]]
                     for lag in range(order * about + 1):
                         state = histories[h, lag - 1] if lag else j
                         through = -force * point[lags[j, lag - 1]] if lag else force
-                        pull[levels[state]] += through
+                        pulls[to, levels[state]] += through
                         for q in range(x.shape[1]):
-                            pull[slopes[state, q]] += through * x[t - lag, q]
+                            pulls[to, slopes[state, q]] += through * x[t - lag, q]
             total = 0.0
             for h in range(count):
                 total += joint[h]
             if not total > 1e-300:
                 return -np.inf, gradient, outer, masses
-            value, total, score[:] = value + math.log(total), 1 / total, 0.0
-            for h in range(count):
-                for n in range(width):
+            if product < 1e-100 or total < 1e-100:  # A logarithm at each step would be slow.
+                value, product = value + math.log(product), 1.0
+            product, total = product * total, 1 / total
+            for n in range(width):
+                score[n] = 0.0
+                for h in range(count):
                     score[n] += pulls[h, n] * total
             for h in range(count):
                 chances[h] = joint[h] * total
@@ -175,9 +182,14 @@ def evaluate(problem: Problem, point: Floats, width: int) -> tuple[float, Floats
                     slants[h, n] = pulls[h, n] * total - chances[h] * score[n]
             for n in range(width):
                 gradient[n] += score[n]
-                for m in range(width):
-                    outer[n, m] += score[n] * score[m]
-    return value, gradient, outer, masses
+                scored[n, t] = score[n]
+    for n in range(width):
+        for m in range(n + 1):
+            inner = 0.0
+            for t in range(len(y)):
+                inner += scored[n, t] * scored[m, t]
+            outer[n, m] = outer[m, n] = inner
+    return value + math.log(product), gradient, outer, masses
 
 
 @kernel

@@ -213,6 +213,9 @@ class Panel(VBox):
                 self._compute()
             self._end("")
         except InputError as error:
+            with self._jobs.if_current():
+                self._shelf.errors[self.title] = str(error)
+                self._grey_pending()
             self._end(str(error))
         except Superseded:
             raise

@@ -58,4 +58,4 @@ def test_random_gestures(name, seeds=range(2)):
         fresh.restore(keeping.decoded(keeping.encoded(panel.states())), True)
         fresh.refresh()
         assert (fresh.answer, fresh.errors) == (panel.answer, panel.errors)
-        assert panel._workbook()
+        assert panel.title in panel.errors or panel._workbook()

@@ -111,3 +111,24 @@ def test_bad_columns_are_named():
     refused('"gappy" is missing', "MC_REGRESS", log.state, log[["gappy"]], log.id)
     last = log.assign(age=log.age.mask(log.step == 7))
     close(matrix(fit(last, ["age"]), age=33), matrix(fit(log, ["age"]), age=33))
+
+
+def test_a_typed_block_and_its_scenario_are_not_misread():
+    def typed(corner="chain", effect="effect:price:lost"):
+        heading = [corner, "active", "lost", "at:price", effect]
+        return [heading, ["active", 0.95, 0.05, 10, 0.2], ["lost", 0, 1, None, 0]]
+
+    dated = [["date", "price"], ["2020-01-01", 20], ["2020-02-01", 8]]
+    ahead = xm.mc_forecast(xm.mc_at(typed(), dated), "active", 1)
+    close(ahead["lost"][1], special.expit(special.logit(0.05) + 2))
+    refused("out of order", "MC_AT", typed(), [dated[0], *dated[:0:-1]])
+    refused("effects:price", "MC_AT", typed(effect="effects:price:lost"), dated)
+    refused('such as "chain"', "MC_AT", typed("from / to"), dated)
+    refused("points: give", "MC_EFFECT", typed(), "price")
+    assert xm.mc_effect(typed(), "price", [["flag"], [True], [False]])["value"].tolist() == [0, 1]
+
+
+def test_the_time_may_be_a_covariate_too():
+    log = accounts(8)[["id", "step", "state"]]
+    named = xm.mc_regress(log, "step", "id", "step")
+    close(matrix(named, step=3), matrix(fit(log, ["step"]), step=3))

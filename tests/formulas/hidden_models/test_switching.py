@@ -194,3 +194,27 @@ def test_bad_input_is_named():
     refused("cannot support", "HMM_REGRESS", y[:12], 2, lags=2)
     model = evaluate("HMM_REGRESS", y, 1, regressors=table)
     refused("depends on a", "HMM_LOGLIK", y, model)
+
+
+@pytest.mark.parametrize("time", [4, None])
+@pytest.mark.parametrize("member", ["b", None])
+def test_rows_ahead_need_no_time_or_id(time, member):
+    same = [0, 1, 1]
+    model = labelled(
+        ["S1", "S2", "intercept", "slope:x", "sd"],
+        [[0.9, 0.1, *same], [0.1, 0.9, *same]],
+        "regression",
+        ["S1", "S2"],
+    )
+    rows = [["id", "t", "sales", "x"], *([k, t, t + 0.1, t] for k in "ab" for t in (1, 2, 3))]
+    given = {"ids": "id", "times": "t", "covariates": "x"}
+    close(xm.hmm_forecast([*rows, [member, time, None, 100]], model, 2, **given)["mean"], 100)
+    refused("only others", "HMM_FORECAST", [*rows, ["a", 4, None, 100]], model, 1, **given)
+    refused(
+        "no id or time",
+        "HMM_FORECAST",
+        [*rows[:4], [None, None, None, 9], *rows[4:]],
+        model,
+        1,
+        **given,
+    )

@@ -131,4 +131,7 @@ def split_model(sheet: Sheet) -> ModelBlock:
         if any((other.name, other.suffix) == (column.name, column.suffix) for other in columns):
             raise sheet.error(f"column {quoted(heading)} is repeated. Keep one.")
         columns.append(column)
-    return ModelBlock(_kind(sheet), states, sheet.keeping(columns=is_state), columns)
+    block = ModelBlock(_kind(sheet), states, sheet.keeping(columns=is_state), columns)
+    if block.kind == "chain":
+        block.only("at", "effect")
+    return block

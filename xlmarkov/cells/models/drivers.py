@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
-from xlmarkov.cells.records.columns import find_headings, listed
+from xlmarkov.cells.records.columns import dated_column, find_headings, listed
 from xlmarkov.cells.records.covariates import Covariates, not_a_value
+from xlmarkov.cells.records.times import read_times
 from xlmarkov.cells.values.cell import Kind, as_label, quoted
+from xlmarkov.cells.values.dates import spells_date
 from xlmarkov.cells.values.labels import States, distinct_cells
 from xlmarkov.core.arrays import Floats, Ints, first, objects
 
@@ -52,7 +54,10 @@ class Drivers:
         edges = (table.values[0], table.values[:100, 0])
         across, down = (len({*map(known.find, edge)} - {None}) for edge in edges)
         beside = table.kinds[0, -1] == Kind.NUMBER or table.shape[0] == 1
-        return table.flipped() if table.shape[1] == 2 and down + bool(beside) > across else table
+        if table.shape[1] == 2 and down + bool(beside) > across:
+            return table.flipped()
+        _require_oldest_first(table)
+        return table
 
     def values(self, table: Block, rows: Ints | None = None) -> Floats:
         """Past the references, (rows, names). Rows that are not asked for may be blank."""
@@ -90,6 +95,16 @@ class Drivers:
                 levels.unknown(cells[codes.index(None)]), first(place == codes.index(None))
             )
         return np.array([float(code == levels.find(level)) for code in codes])[place]
+
+
+def _require_oldest_first(table: Block) -> None:
+    """Data are sorted by their dates, but these rows are steps as they stand."""
+    if (k := dated_column(table)) is None:
+        return
+    rows = np.flatnonzero(list(map(spells_date, table.values[:, k])))
+    readings = read_times(table.column(k).part(rows), np.zeros(len(rows), np.int64))
+    if all((np.diff(times.values) < 0).any() for times in readings):
+        raise table.error("its dates are out of order. Sort it oldest first, or leave them out.")
 
 
 def _under(table: Block, heading: str) -> Block | None:

@@ -98,7 +98,7 @@ def _distinct_numbers(points: Range) -> Floats:
 
 
 def profile(
-    drivers: Drivers, logs: Floats, covariate: str, points: Range, values: Range
+    drivers: Drivers, covariate: str, points: Range, values: Range
 ) -> tuple[list[Any], Floats]:
     """Some values of one covariate, and all the covariates past their references at each."""
     heading = drivers.headings[States(drivers.headings).code(covariate, "covariate")]
@@ -119,8 +119,7 @@ def profile(
             else np.linspace(given.min(), given.max(), _POINTS).tolist()
         )
     elif heading in drivers.names:
-        reach = 3 / (abs(logs[own]).max() or 1.0)
-        shown = (varied.references[0] + np.linspace(-reach, reach, _POINTS)).tolist()
+        raise InputError(f"points: give the values of {quoted(heading)} to show, or its column.")
     else:
         levels = [
             name for name in (*drivers.baselines, *varied.names) if name.startswith(f"{heading}=")

@@ -104,6 +104,7 @@ def _holds_numbers(column: Block, needed: Flags) -> bool:
     if numbers.any() and texts.any():
         slips = not all(map(could_head, set(column.values[texts, 0].tolist())))
         if slips or numbers.sum() > texts.sum():
-            raise not_a_value(column, first(texts))
+            problem = not_a_value(column, first(texts))
+            raise InputError(f"{problem} For categories, start each with a letter.")
     column.refuse(numbers & (abs(column.loose_numbers[:, 0]) > 1e100), "is too large. Rescale it.")
     return not texts.any()

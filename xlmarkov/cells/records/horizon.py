@@ -9,11 +9,13 @@ from xlmarkov.cells.models.drivers import Drivers
 from xlmarkov.cells.models.naming import Naming
 from xlmarkov.cells.records.closing import filled_length
 from xlmarkov.cells.records.drivers import filled_out, rows_of
+from xlmarkov.cells.records.rows import Records
 from xlmarkov.cells.records.series import Series, read_series
 from xlmarkov.cells.source import Source
-from xlmarkov.core.arrays import Floats, ints
+from xlmarkov.core.arrays import Flags, Floats, Ints, ints
 from xlmarkov.core.hidden.observations import Observations
 from xlmarkov.core.switching.model import RegressionData
+from xlmarkov.errors import InputError
 
 
 def read_horizon(
@@ -23,15 +25,25 @@ def read_horizon(
     beside, below = _split(source.data, covariates)
     series = read_series(source.data, source.ids, source.times, naming.family, naming, beside)
     seen, start, stop = series.observations, *map(int, series.steps.bounds[-2:])
+    undated = np.zeros(0, np.int64)
     if covariates is not None:  # Rows with covariates and no observation yet are the future.
-        known = ~np.isnan([series.values(k)[start:] for k in range(len(seen.values))]).all(axis=0)
-        stop = start + 1 + int(np.flatnonzero(known).max(initial=0))
+        known: Flags = ~np.all(
+            np.isnan([series.values(k) for k in range(len(seen.values))]), axis=0
+        )
+        undated = _undated_rows(series.records)
+        if known[-1] and not (below or len(undated) or known[series.steps.bounds[1:] - 1].all()):
+            raise InputError(
+                "ids: the forecast is for the last id, but only others have rows ahead. Select "
+                "the rows of one id."
+            )
+        stop = start + 1 + int(np.flatnonzero(known[start:]).max(initial=0))
 
     def continued(drivers: Drivers, past: Floats | None) -> Floats:
         if past is None or not drivers.names:
             return np.zeros((stop - start + steps, 0))
         table = series.records.companions["covariates"]
-        rows = [past[start : stop - 1], drivers.values(table, rows_of(series.steps)[stop - 1 :])]
+        later = np.append(rows_of(series.steps)[stop - 1 :], undated)
+        rows = [past[start : stop - 1], drivers.values(table, later)]
         return filled_out(
             np.vstack([*rows, *([drivers.values(below)] if below else [])]), stop - start + steps
         )
@@ -51,6 +63,15 @@ def read_horizon(
     if seen.covariates is not None:
         ahead = replace(ahead, covariates=continued(naming.covariates, seen.covariates))
     return series, ahead
+
+
+def _undated_rows(records: Records) -> Ints:
+    """Those with covariates, but no id or time. Below all the others, they are steps ahead."""
+    table, placed = records.companions["covariates"], records.members >= 0
+    rows = np.flatnonzero(~placed & ~np.all(table.absent, axis=1))
+    if len(rows) and placed[rows[0] :].any():
+        raise table.error("this row has no id or time. Fill that in, or clear it.", int(rows[0]))
+    return rows
 
 
 def _split(data: Range, covariates: Range) -> tuple[Range, Block | None]:

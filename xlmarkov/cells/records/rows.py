@@ -109,12 +109,14 @@ def read_records(
 def _named(data: Block, given: dict[str, Block]) -> tuple[Block, dict[str, Block], int | None]:
     """The data without the columns that arguments name, each argument's cells, and any heading."""
     whole, companions, taken, heading_rows = data.sheet or data, {}, [], None
+    own = list[int]()
     for name, block in given.items():
         cells = _possible_headings(block, data)
         found = columns.find_headings(whole, cells) if cells else None
         if found is not None and heading_rows in (None, found[0]):
             heading_rows = found[0]
             taken += found[1]
+            own += found[1] * (name not in ("covariates", "regressors"))  # A time may be a trend.
             companions[name] = replace(whole.part(slice(None), np.array(found[1])), name=name)
         elif len(cells) == 1 and (level := indexes.level_named(data, cells[0], name)):
             companions[name] = level
@@ -125,8 +127,9 @@ def _named(data: Block, given: dict[str, Block]) -> tuple[Block, dict[str, Block
             companions[name] = block if several else columns.as_column(block)
         if name not in _MOST_COLUMNS:
             companions[name] = columns.as_column(companions[name])
-    if len(set(taken)) < len(taken):
+    if len(set(own)) < len(own):
         raise data.error("two arguments name the same column of it. Give each its own.")
+    taken = list(dict.fromkeys(taken))
     if data.sheet is not None and data.top and data.sheet.top:
         named = [data.sheet.top[k] for k in taken]
         taken = [k for k, heading in enumerate(data.top) if heading in named]

@@ -163,8 +163,10 @@ def several_columns(
     naming = f"Or name the others as {unnamed}. " * bool(unnamed)
     naming = f"Or set {' and '.join(guesses)}. " if guesses else naming
     layouts = 'Or set `layout` to "rows", "columns" or "pairs".'
+    ranges = "Give the other arguments as ranges too. " * bool(given and not unnamed)
     return data.error(
         f"it has {data.shape[1]} columns{names}, where one of {what} belongs. Select that one. "
+        f"{ranges}"
         f"{naming}{'' if 'ids' in given else layouts}".strip()
     )
 

@@ -25,7 +25,10 @@ def read_sheet(source: Range, states: States | None = None) -> Sheet:
     sheets = read_sheets(source, states)
     if len(sheets) > 1:
         refuse_groups(source, sheets)
-        raise sheets[0].error(f"it holds {len(sheets)} stacked tables. Pick one with MC_AT.")
+        raise sheets[0].error(
+            f"it holds {len(sheets)} stacked tables. Pick one with MC_AT. For a chain that varies "
+            "by step, use MC_FORECAST or MC_COHORT."
+        )
     return sheets[0]
 
 

@@ -47,7 +47,7 @@ def chain_of(sheet: Sheet, states: States | None = None, undefined_rows: bool = 
         if not undefined_rows or empty.all():
             raise sheet.error(
                 f"row {_row_name(sheet, first(empty))} is undefined: that state was never left. "
-                'In MC_MLE, set unvisited to "absorb" or "uniform"; or fill the row in.'
+                'In MC_MLE or MC_REGRESS, set unvisited to "absorb" or "uniform"; or fill it in.'
             )
     known = entries[~empty] if empty.any() else entries
     rows, repair, wrong = rescaled_rows(known)

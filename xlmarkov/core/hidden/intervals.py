@@ -200,7 +200,7 @@ class _Surface:
         part = self.problem.form.parts[entry.part]
         whole = isinstance(part, Initial) or entry.at[1] in part.shared
         count = self.masses.sum() if whole else self._mass(entry)
-        return critical_t(level, max(count, 3.0) / 2) * math.sqrt(1 + self.doubt)
+        return max(critical_t(level, max(count, 3.0) / 2), 1e-6) * math.sqrt(1 + self.doubt)
 
     def _limit(self, entry: _Entry, side: int, target: float) -> float:
         """Steps outwards until the profile has dropped enough, then closes in by secants."""

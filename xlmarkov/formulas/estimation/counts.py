@@ -171,6 +171,12 @@ def mc_at(
     sheet, *others = read_sheets(model)
     if not others and is_model(sheet) and has_effects(block := split_model(sheet)):
         return kind_of(block).at(sheet, values)
+    if (
+        not others
+        and not is_model(sheet)
+        and any(str(h).startswith("effect:") for h in sheet.top or ())
+    ):
+        raise sheet.error('it has effects, so its corner must name its kind, such as "chain".')
     tables, chosen = read_choices(model, values)
     return tables[chosen[0]] if len(chosen) == 1 else results.stacked([tables[k] for k in chosen])
 

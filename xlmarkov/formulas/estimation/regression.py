@@ -97,13 +97,13 @@ def mc_effect(
     model: Annotated[Range, "A chain, hidden or regression block with covariates."],
     covariate: Annotated[str, "The covariate to vary."],
     points: Annotated[
-        Range, "Its values. Default: its categories, or a range over which the chances change."
+        Range, "Its values, or its column of the data. A category needs none."
     ] = None,
     values: Annotated[Range, "The other covariates, headed. Default: their references."] = None,
 ) -> Table:
     """Each move's chance as one covariate varies. Moves that never change are left out."""
     chain, drivers, logs = read_driven(model)
-    shown, past = profile(drivers, logs, covariate, points, values)
+    shown, past = profile(drivers, covariate, points, values)
     limits.require_listed("points", len(past) * chain.matrix.size)
     chances = logit.tilted(chain.matrix, np.tensordot(past, logs, 1))
     labels = list(map(spelled, chain.states.labels))

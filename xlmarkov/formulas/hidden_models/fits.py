@@ -13,6 +13,7 @@ from xlmarkov.cells.models.hidden import (
     block_of,
     emission_headings,
     headed_parts,
+    read_hidden_model,
     shared_columns,
     with_held,
 )
@@ -94,6 +95,8 @@ def _fitted(
         series = read_series(data, ids, times, family, None, covariates)
         search, naming = _sharing(search, series, series.naming(family, search.size), shared)
     else:
+        if search.stay is not None and read_hidden_model(guess)[1].covariates.names:
+            raise InputError("guess: stays do not go with covariates. Wrap it in MC_AT.")
         with explained(data, guess, ids, times, covariates) as (model, naming, series):
             _check_guess(model, naming, family, search)
             passes.possible_loglik(model, series.observations)

@@ -132,3 +132,14 @@ def test_the_time_may_be_a_covariate_too():
     log = accounts(8)[["id", "step", "state"]]
     named = xm.mc_regress(log, "step", "id", "step")
     close(matrix(named, step=3), matrix(fit(log, ["step"]), step=3))
+
+
+def test_many_moves_with_a_category_that_a_sample_would_miss():
+    rng = np.random.default_rng(9)
+    states = rng.choice(STATES, 90_000, p=[0.6, 0.3, 0.1])
+    for rare in (0.3, 0.001):
+        log = pd.DataFrame({"id": 1, "state": states, "gold": rng.random(len(states)) < rare})
+        block, own = xm.mc_regress(log.state, log[["gold"]]), moves(log).query("gold")
+        close(
+            matrix(block, gold=True), pd.crosstab(own.state, own.to, normalize="index"), 1e-5, 1e-6
+        )

@@ -62,7 +62,7 @@ def read_covariates(block: Block | None, rows: Ints, moved: Flags | None = None)
         columns += [floats(codes == code) for code in others]
         baselines.append(labels[base])
     limits.require(block.name, len(names), limits.PARAMETERS, "covariates", "Use fewer.")
-    design = Design.of(np.column_stack(columns))
+    design = Design.of(np.array(columns).T)
     if (spare := design.redundant()) is not None:
         cause = "follows from the columns before it" if np.ptp(columns[spare]) else "never varies"
         raise block.error(

@@ -1,10 +1,11 @@
 """Covariates as a regression takes them: centred at reference values, and scaled."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from xlmarkov.core.arrays import Flags, Floats, floats
+from xlmarkov.core.arrays import Flags, Floats
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,20 @@ class Design:
         """The number of covariates."""
         return int(self.values.shape[1])
 
-    @property
+    @cached_property
     def terms(self) -> Floats:
         """A row of ones, and then each covariate: (1 + covariates, observations)."""
-        standard = (self.values - self.references) / self.scales
-        return floats(np.vstack([np.ones(len(standard)), standard.T]))
+        terms = np.ones((1 + self.width, len(self.values)))
+        np.subtract(self.values.T, self.references[:, None], out=terms[1:])
+        terms[1:] /= self.scales[:, None]
+        return terms
 
     def redundant(self) -> int | None:
         """The first covariate that is constant, or that follows from those before it."""
         terms = self.terms
+        sizes = np.linalg.eigvalsh(terms @ terms.T)
+        if sizes[0] > 1e-8 * sizes[-1]:  # Far from singular, so the slower exact look is needless.
+            return None
         left = np.zeros(len(terms))
         pivots = abs(np.diagonal(np.linalg.qr(terms.T, "r")))
         left[: len(pivots)] = pivots

@@ -79,7 +79,8 @@ def with_effects(start: Estimate, design: Design, gap: float, cap: float = 0.0) 
         sizes = np.where(found.blind, np.arange(loose.shape[1]), abs(found.coefficients))
         held, coefficients = start.held.copy(), start.coefficients.copy()
         held[chosen := (failing, np.where(loose, sizes, -1)[failing].argmax(axis=1))] = True
-        start = replace(start, held=held)
+        coefficients[chosen] = 0.0
+        start = replace(start, held=held, coefficients=coefficients.copy())
         if cap and found.loglik > start.climbed().loglik + _MATERIAL:
             own = found.coefficients[chosen]
             coefficients[chosen] = own * min(cap / abs(own).max(), 1.0)

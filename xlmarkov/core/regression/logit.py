@@ -1,7 +1,8 @@
 """The multinomial logit of one origin's moves."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,12 @@ from xlmarkov.core.maximiser import Derivatives
 from xlmarkov.core.regression.design import Design
 from xlmarkov.core.regression.estimates import Estimate, LogLinear
 from xlmarkov.core.regression.fits import MoveFit, collected, with_effects
+from xlmarkov.core.threads import both
 from xlmarkov.errors import About, CoreError
 
 STEEPEST = 15.0  # In log odds for one of a covariate's `units`: by then a move is all or nothing.
 _CHUNK = 256
+_MANY = 20_000  # Moves, for a second thread and a start from a sample of them.
 
 
 class Choices(NamedTuple):
@@ -98,12 +101,14 @@ def derivatives_at(data: Choices, point: Floats) -> tuple[Floats, Floats]:
 
 @dataclass
 class _Logit(LogLinear):
-    choices: Choices
+    halves: list[Choices]
     _latest: tuple[bytes, float, Floats, Floats] | None = field(default=None, init=False)
 
     def _at(self, point: Floats) -> tuple[float, Floats, Floats]:
         if self._latest is None or self._latest[0] != point.tobytes():
-            self._latest = point.tobytes(), *evaluate(self.choices, point, True)
+            one, other = (partial(evaluate, half, point, True) for half in self.halves)
+            a, b = both(one, other, self.terms.shape[1] > _MANY)
+            self._latest = point.tobytes(), a[0] + b[0], a[1] + b[1], a[2] + b[2]
         return self._latest[1:]
 
     def value(self, point: Floats) -> float:
@@ -114,6 +119,14 @@ class _Logit(LogLinear):
 
     def sensitivities(self, point: Floats) -> Floats:
         return floats(np.kron(np.eye(len(self.floors)), self.terms @ self.terms.T))
+
+
+def _logit(terms: Floats, ends: Ints, rows: Ints, targets: Ints) -> _Logit:
+    halves = [
+        Choices(terms.take(own, 1), floats(ends[own] == targets[:, None]), np.ones(len(own)))
+        for own in np.array_split(rows, 2)
+    ]
+    return _Logit(np.hstack([half.terms for half in halves]), np.zeros(len(targets)), halves)
 
 
 class ChainRegression(NamedTuple):
@@ -135,13 +148,13 @@ def regress(origins: Ints, ends: Ints, size: int, design: Design) -> ChainRegres
     for origin in np.flatnonzero(others.any(axis=1)):
         progress.report(origin / size)
         own, targets = np.flatnonzero(origins == origin), np.flatnonzero(others[origin])
-        choices = Choices(
-            terms.take(own, 1), floats(ends[own] == targets[:, None]), np.ones(len(own))
-        )
         start = np.zeros((len(targets), len(terms)))
         start[:, 0] = np.log(counts[origin, targets] / counts[origin, against[origin]])
-        logit = _Logit(choices.terms, np.zeros(len(targets)), choices)
-        first = Estimate(logit, start, np.zeros(start.shape, bool))
+        first = Estimate(_logit(terms, ends, own, targets), start, np.zeros(start.shape, bool))
+        if len(own) > _MANY:
+            rough = replace(first, likelihood=_logit(terms, ends, own[::31], targets)).climbed()
+            if rough.converged and rough.errors.max() < 1:
+                first = replace(first, coefficients=rough.coefficients)
         fits.append(with_effects(first, design, 0.0, STEEPEST))
     if not fits:
         raise CoreError(

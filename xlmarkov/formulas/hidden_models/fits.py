@@ -1,7 +1,6 @@
 """Fits of hidden and semi-Markov models, and how good they are."""
 
 from dataclasses import replace
-from itertools import cycle
 from typing import Annotated, Literal
 
 import numpy as np
@@ -11,10 +10,8 @@ from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.models.hidden import (
     block_of,
-    emission_headings,
     headed_parts,
     read_hidden_model,
-    shared_columns,
     with_held,
 )
 from xlmarkov.cells.models.naming import Naming, families_of, listed_words, read_family
@@ -26,7 +23,7 @@ from xlmarkov.cells.values.cell import spelled
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.cells.values.words import word
 from xlmarkov.charts.declared import MODEL, Chart
-from xlmarkov.core.hidden import fitting, intervals, passes, selection, sharing
+from xlmarkov.core.hidden import fitting, intervals, passes, selection
 from xlmarkov.core.hidden.families import FAMILIES
 from xlmarkov.core.hidden.fitting import Search
 from xlmarkov.core.hidden.model import HiddenModel
@@ -53,6 +50,7 @@ from xlmarkov.formulas.hidden_models.regressions import (
     read_layout,
     regression_intervals,
 )
+from xlmarkov.formulas.hidden_models.shared_parameters import with_shared
 from xlmarkov.formulas.hidden_models.stay_laws import (
     Depends,
     Stay,
@@ -93,7 +91,7 @@ def _fitted(
         if fixed is not None:
             raise InputError("fixed: it marks entries of `guess`, which is missing. Give one.")
         series = read_series(data, ids, times, family, None, covariates)
-        search, naming = _sharing(search, series, series.naming(family, search.size), shared)
+        search, naming = with_shared(search, series, series.naming(family, search.size), shared)
     else:
         if search.stay is not None and read_hidden_model(guess)[1].covariates.names:
             raise InputError("guess: stays do not go with covariates. Wrap it in MC_AT.")
@@ -105,7 +103,7 @@ def _fitted(
             families=families_of(naming.family),
             guess=with_held(fixed, guess, model, naming),
         )
-        search, naming = _sharing(search, series, naming, shared)
+        search, naming = with_shared(search, series, naming, shared)
         if not search.holds:
             naming = replace(naming, states=series.naming(family, search.size).states)
     _require_data(series, search.size, "n_states")
@@ -114,38 +112,6 @@ def _fitted(
     found = fitting.fit(series.observations, search)
     steep = series.separation_note(effects.logs) if (effects := found.transitions.effects) else ""
     return block_of(found, naming, steep, series.records.heading_note)
-
-
-def _sharing(
-    search: Search, series: Series, naming: Naming, shared: str | None
-) -> tuple[Search, Naming]:
-    """With the columns that `shared` names made common to all states, in any guess too."""
-    names, values, guess = listed_words(shared), series.observations.values, search.guess
-    if not names and not naming.shared:
-        return search, naming
-    pairs = zip(cycle(search.families), [values] if search.families[0].joint else values)
-    emissions = guess.emissions if guess else [family.placeholder(1, x) for family, x in pairs]
-    headings = [
-        [] if e.sums_to_one else own
-        for e, own in zip(emissions, emission_headings(emissions, naming))
-    ]
-    for name in names:
-        if not any(shared_columns(headings, [name])):
-            known = ", ".join(
-                dict.fromkeys(str(h).partition(":")[0] for own in headings for h in own)
-            )
-            raise InputError(
-                f'shared: "{name[:30]}" cannot be shared in this model. '
-                + (f"Use {known}." if known else "Leave it out.")
-            )
-    columns = shared_columns(headings, names)
-    if search.size > 1 and all(
-        len(own) == each.values.shape[1] for own, each in zip(columns, emissions)
-    ):
-        raise InputError("shared: it leaves the states nothing to differ in. Name fewer.")
-    if guess:
-        guess = replace(guess, emissions=tuple(map(sharing.tied, guess.emissions, columns)))
-    return replace(search, shared=columns, guess=guess), replace(naming, shared=tuple(names))
 
 
 def _check_guess(model: HiddenModel, naming: Naming, family: str, search: Search) -> None:
@@ -355,6 +321,6 @@ def hmm_select(
         search = Search(
             families_of(family), max_states, initial == "stationary", None, restarts, seed
         )
-        search = _sharing(search, series, series.naming(family, max_states), shared)[0]
+        search = with_shared(search, series, series.naming(family, max_states), shared)[0]
         scored, count = selection.compare(series.observations, search), series.observations.count
     return results.listing(states=list(range(1, max_states + 1)), **results.scores(*scored, count))

@@ -14,7 +14,7 @@ with contextlib.redirect_stdout(output := io.StringIO()):
     assert main(["calc", "books/tour.xlsx"]) == 0
     assert main(["excel", "build", "a.xlam"]) == main(["libreoffice", "build", "a.oxt"]) == 0
 assert "0.8230337079" in output.getvalue()
-assert len(list(Path("books").iterdir())) == 10
+assert len(list(Path("books").iterdir())) == 11
 assert (resources.files("xlmarkov.workbooks") / "tour.ipynb").is_file()
 for panel in (widgets.ChainPanel(), widgets.RainPanel()):
     assert panel.results and not panel.errors

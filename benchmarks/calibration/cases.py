@@ -50,6 +50,12 @@ class Score:
         return self.rate >= LEAST_COVERAGE - 2 * self.error
 
 
+def within(table, truth):
+    """Whether each row's limits hold the truth; NaN where it has none."""
+    lower, upper = (np.array(table[end], float) for end in ("lower", "upper"))
+    return np.where(np.isnan(lower), np.nan, (lower <= truth) & (truth <= upper))
+
+
 def score(case, trials=None, seed=0):
     """A refusal is no answer, so it counts neither way; the table shows how many there were."""
     rng = np.random.default_rng([seed, zlib.crc32(f"{case.formula} {case.setting}".encode())])

@@ -8,14 +8,9 @@ import pandas as pd
 from scipy import special
 
 import xlmarkov as xm
-from benchmarks.calibration.cases import Case
+from benchmarks.calibration.cases import Case, within
 
 _LEAVING = special.logit([0.1, 0.2])
-
-
-def _within(table, truth):
-    lower, upper = (np.array(table[end], float) for end in ("lower", "upper"))
-    return np.where(np.isnan(lower), np.nan, (lower <= truth) & (truth <= upper))
 
 
 def odds_ratios(members, rarity, rng):
@@ -40,7 +35,7 @@ def odds_ratios(members, rarity, rng):
         *(np.array(found[end], int) for end in ("from", "to")),
         np.arange(len(found["to"])) % 3,
     )
-    covered[places] = _within(found, truth[places])
+    covered[places] = within(found, truth[places])
     return covered[moving]
 
 
@@ -91,7 +86,7 @@ def regression_entries(truth, rng):
     data = truth.drawn(rng)
     block = truth.regression(data) if truth.effects else None
     parts = [*truth.truth(block), truth.levels, truth.lags, truth.slopes, truth.sds, truth.effects]
-    return _within(truth.regression(data, show="intervals"), np.ravel([*filter(len, parts)], "F"))
+    return within(truth.regression(data, show="intervals"), np.ravel([*filter(len, parts)], "F"))
 
 
 def hidden_entries(truth, rng):
@@ -101,14 +96,14 @@ def hidden_entries(truth, rng):
         data.y, 2, "normal", shared="sd" if truth.sds[0] == truth.sds[1] else None, **given
     )
     parts = [(np.nan, np.nan), *truth.truth(block), truth.effects, truth.levels, truth.sds]
-    covered = _within(xm.hmm_ci(data.y, block, **given), np.ravel([*filter(len, parts)], "F"))
+    covered = within(xm.hmm_ci(data.y, block, **given), np.ravel([*filter(len, parts)], "F"))
     return covered.reshape(2, -1)[:, 1:]
 
 
 def forecasts(truth, rng):
     data = truth.drawn(rng)
     table = xm.hmm_forecast(data.y[:-4], truth.regression(data[:-4]), 4)
-    return _within(table, data.y[-4:].to_numpy())[[0, 3]]
+    return within(table, data.y[-4:].to_numpy())[[0, 3]]
 
 
 _HAMILTON = Regimes(200, (-1, 1.5), lags=(0.3, 0.3), form="mean")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import xlmarkov as xm
-from benchmarks.calibration.cases import Case
+from benchmarks.calibration.cases import Case, within
 
 ILLNESS = np.array([[0, 0.25, 0.06], [0.2, 0, 0.3], [0, 0, 0]])
 RARE = np.array([[0, 0.4, 0.004], [0.5, 0, 0.015], [0, 0, 0]])
@@ -66,8 +66,7 @@ def covers(study, rng):
         reference = study.fit(log, "model")["at:age"][0]
         truth = truth * study.ratios[0] ** (reference - 50)
         truth = np.hstack([truth, np.tile(study.ratios, (len(truth), 1))])
-    lower, upper = (np.array(table[end], float) for end in ("lower", "upper"))
-    return np.where(np.isnan(lower), np.nan, (lower <= truth.ravel()) & (truth.ravel() <= upper))
+    return within(table, truth.ravel())
 
 
 CASES = [

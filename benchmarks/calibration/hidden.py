@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 import xlmarkov as xm
-from benchmarks.calibration.cases import Case
+from benchmarks.calibration.cases import Case, within
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,8 @@ class Truth:
 
 
 def _within(table, states, truth):
-    lower, upper = (np.array(table[end], float).reshape(states, -1) for end in ("lower", "upper"))
-    lower, upper = lower[:, 1:], upper[:, 1:]  # One sequence has no limits for its start.
-    return np.where(np.isnan(lower), np.nan, (lower <= truth) & (truth <= upper))
+    """One sequence has no limits for its start, which is each state's first row."""
+    return within(table, np.pad(truth, ((0, 0), (1, 0))).ravel()).reshape(states, -1)[:, 1:]
 
 
 def entries(truth, steps, rng):

@@ -1,6 +1,6 @@
 """How covariates change a hidden model's moves: a multinomial logit for each origin."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -45,7 +45,7 @@ class MoveEffects(Parameters):
         return np.broadcast_to(1 / self.units.repeat(len(self.values)), self.values.shape)
 
     def taking(self, states: Ints) -> Self:
-        return replace(self.of(self.logs[:, states][:, :, states], self.units))
+        return self.of(self.logs[:, states][:, :, states], self.units)
 
     def matrices(self, matrix: Floats, covariates: Floats) -> Floats:
         """At (cases, covariates) past the reference values: (cases, states, states)."""
@@ -69,8 +69,7 @@ class MoveEffects(Parameters):
         lower, upper = (np.where(fixed, start, end) for end in (-reach, reach))
         terms = np.vstack([np.ones(len(covariates)), covariates.T])
         found = _maxima(floats(terms), moves, start, lower, upper)
-        odds = np.exp(found[:, 0] - found[:, 0].max(axis=1, keepdims=True)) * (matrix > 0)
-        return odds / odds.sum(axis=1, keepdims=True), found[:, 1:].reshape(size, -1)
+        return logit.tilted(floats(matrix > 0), found[:, 0]), found[:, 1:].reshape(size, -1)
 
 
 @kernel

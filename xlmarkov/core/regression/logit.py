@@ -162,9 +162,9 @@ def regress(origins: Ints, ends: Ints, size: int, design: Design) -> ChainRegres
             "each state has only one way to go, so nothing can drive it. Give more data.",
         )
     fit = collected(ints(np.argwhere(others)), fits, design, 0.0)
-    logs = np.where(counts > 0, 0.0, -np.inf)
+    logs = np.zeros(counts.shape)
     logs[others] = fit.logs[:, 0]
-    return ChainRegression(fit, normalized(np.exp(logs - logs.max(axis=1, keepdims=True))))
+    return ChainRegression(fit, tilted(floats(counts > 0), logs))
 
 
 def tilted(matrix: Floats, logs: Floats) -> Floats:

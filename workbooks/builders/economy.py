@@ -9,7 +9,7 @@ def pages() -> list[Page]:
     recessions = Page(
         "Recessions",
         "When was the US economy in recession?",
-        "Growth switches between two levels. S1 is the lower, and its spells are the recessions.",
+        "Growth switches between two levels. S1 is the lower, and marks the deeper recessions.",
         datasets.OUTPUT_CREDIT,
     )
     calm = Page(

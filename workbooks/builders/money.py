@@ -77,7 +77,7 @@ def _rating_history() -> Page:
     page.result("By year ends, which misses quick falls: MC_SNAPSHOTS", cohorts, "0.00%", True)
     page.result("The rates' 95% intervals", fit(show="intervals"), "0.0000")
     page.next_lane()
-    shares = page.result("Observed and fitted shares", fit(show="prevalence"), "General")
+    shares = page.result("Observed and fitted shares", fit(show="prevalence"), "0.000")
     page.chart("Do constant rates fit?", shares, x_title="years since the first rating")
     return page
 

@@ -11,6 +11,9 @@ LISTED_CELLS = 30_000_000
 GRID_CELLS = 2048 * 2048
 WORKBOOK_BYTES = 500_000_000
 PARAMETERS = 100
+NAMES = 2_000
+STRATEGIES = 200
+EXPRESSION_CELLS = 100_000
 EXPRESSION_LENGTH = 1_000
 NESTING = 40
 WALK_STEPS = 5_000_000_000
@@ -35,6 +38,10 @@ def require_cells(argument: str | About, cells: float) -> None:
 def require_listed(argument: str | About, cells: float, remedy: str = "Ask for less.") -> None:
     """Cells that are Python objects take several times the room of an array's."""
     require(argument, cells, LISTED_CELLS, "cells in one result", remedy)
+
+
+def require_expressions(argument: str, cells: float) -> None:
+    require(argument, cells, EXPRESSION_CELLS, "cells", "Merge states.")
 
 
 def require_work(argument: str | About, operations: float) -> None:

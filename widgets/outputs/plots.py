@@ -31,6 +31,7 @@ def _plot(plot: Plot, zoom: Zoom) -> dict[str, Any]:
     x_limits = zoom.get("x") or _x_limits(traces, names)
     traces = [_within(trace, *x_limits) for trace in traces]
     values = np.concatenate([each for trace in traces for each in (trace.y, *trace.band)])
+    values = values if plot.base is None else np.append(values, plot.base)
     log = plot.log and bool(np.nanmax(values) > 100 * values[values > 0].min(initial=np.inf))
     values = np.log10(values[values > 0]) if log else values
     y_limits = zoom.get("y") or _y_limits(values, plot.from_zero and not log, plot.y_names)
@@ -48,6 +49,7 @@ def _plot(plot: Plot, zoom: Zoom) -> dict[str, Any]:
             ),
             "sideways": names is not None,
             "keyed": plot.keyed,
+            "base": plot.base or 0,
             "traces": [_trace(trace, colour, names) for trace, colour in zip(thin, plot.colours)],
         },
         "caption": " ".join(captions),

@@ -50,7 +50,7 @@ function interact(box, describe, onDrag) {
   });
 }
 
-function drawPlot(parent, width, { x, y, traces, sideways, keyed }, zoomTo) {
+function drawPlot(parent, width, { x, y, traces, sideways, keyed, base }, zoomTo) {
   const [across, down] = sideways ? [y, x] : [x, y];
   const names = down.ticks.map(([, text]) => wrapped(text, Math.max(Math.floor((0.45 * width) / LETTER), 8)));
   const lines = Math.max(1, ...names.map((name) => name.length));
@@ -92,7 +92,7 @@ function drawPlot(parent, width, { x, y, traces, sideways, keyed }, zoomTo) {
   for (const trace of traces.toSorted((a, b) => (b.style === "bars") - (a.style === "bars"))) {
     const places = trace.x.map((a, k) => (a === null || trace.y[k] === null ? null : point(a, trace.y[k])));
     places.forEach((place, k) => place && points.push([place, trace, k]));
-    drawTrace(area, trace, places, point, sideways);
+    drawTrace(area, trace, places, point, sideways, base);
   }
 
   const named = (axis, value) => (axis.dated ? dateText(value) : (axis.named && axis.ticks.find(([at]) => at === value)?.[1]) || readable(value));
@@ -117,7 +117,7 @@ function drawPlot(parent, width, { x, y, traces, sideways, keyed }, zoomTo) {
   }
 }
 
-function drawTrace(area, trace, places, point, sideways) {
+function drawTrace(area, trace, places, point, sideways, base) {
   const { style, colour, band, x } = trace;
   const path = (d, look) => element("path", area, { d, fill: "none", stroke: colour, "stroke-linejoin": "round", ...look });
   const limited = band.length ? x.flatMap((a, k) => (band[0][k] === null || band[1][k] === null ? [] : [band.map((end) => point(a, end[k]))])) : [];
@@ -129,7 +129,7 @@ function drawTrace(area, trace, places, point, sideways) {
     const gaps = x.slice(1).map((a, k) => a - x[k]).filter((gap) => gap > 0);
     const [a, b] = [0, gaps.length ? Math.min(...gaps) : 1].map((value) => point(value, 0)[Number(sideways)]);
     const thickness = Math.min(Math.max(0.8 * Math.abs(b - a), 1), sideways ? 20 : 60);
-    return path(places.map((place, k) => (place ? `M${point(x[k], 0)}L${place}` : "")).join(""), { "stroke-width": thickness, opacity: 0.65 });
+    return path(places.map((place, k) => (place ? `M${point(x[k], base)}L${place}` : "")).join(""), { "stroke-width": thickness, opacity: 0.65 });
   }
   const join = ([a, b]) => (style === "steps" ? `H${a}V${b}` : `L${a},${b}`);
   if (style !== "dots") {

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Charted:
 
     def place(self, rows: slice, columns: slice) -> Place:
         down, across = self.origin
-        rows = slice(rows.start + down, rows.stop + down)
+        rows = slice(rows.start + down, rows.stop + down, rows.step)
         columns = slice(columns.start + across, columns.stop + across)
         return (columns, rows) if self.turned else (rows, columns)
 
@@ -212,7 +212,11 @@ class Heat:
         )
 
 
-Charts: TypeAlias = Chart | Heat | tuple[Chart | Heat, ...]
+class Declared(Protocol):
+    def of(self, result: Charted) -> Plot | HeatMap | None: ...
+
+
+Charts: TypeAlias = Declared | tuple[Declared, ...]
 """Of several, the first that suits the result is drawn."""
 
 

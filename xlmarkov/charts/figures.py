@@ -112,7 +112,9 @@ def _mark(axes: Axes, plot: Plot, trace: Trace, colour: str) -> Any:
         return axes.plot(*points, color=colour, label=_plain(trace.name), **style)[0]
     gap = np.diff(np.unique(trace.x)).min(initial=np.inf)
     bars = axes.barh if sideways else axes.bar
-    return bars(x, trace.y, 0.8 * (gap if gap < np.inf else 1), color=colour, alpha=0.75)
+    base, width = plot.base or 0.0, 0.8 * (gap if gap < np.inf else 1)
+    axes.use_sticky_edges = plot.base is None
+    return bars(x, trace.y - base, width, base, color=colour, alpha=0.75)
 
 
 def _heat_map(plot: HeatMap, axes: Axes) -> None:

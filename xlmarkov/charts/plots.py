@@ -24,6 +24,17 @@ EPOCH = np.datetime64("1899-12-30", "s")
 
 
 @dataclass(frozen=True)
+class Derived:
+    """Values that no cell of a result holds, as a sheet's formula for each of them.
+
+    `{0}`, `{1}`, ... are one row's cells in the `places`, and `{above}` is the value before.
+    """
+
+    formula: str
+    places: tuple[Place, ...]
+
+
+@dataclass(frozen=True)
 class Trace:
     """One value for each row of a result."""
 
@@ -37,6 +48,7 @@ class Trace:
     """The rows in the order to join them, with -1 for a break."""
     places: dict[str, Place] = field(default_factory=dict)
     """Which cells hold the name, x, y, lower and upper, where the result has them."""
+    derived: dict[str, Derived] = field(default_factory=dict)
 
     def joined(self) -> "Trace":
         """In drawing order, with NaN at each break and for infinity."""
@@ -74,6 +86,8 @@ class Plot:
     from_zero: bool = False
     paired: bool = False
     """Whether the second half of the traces take the colours of the first."""
+    base: float | None = None
+    """Where bars start, if they show changes from a value."""
 
     def __add__(self, other: "Plot") -> "Plot":
         return replace(self, traces=self.traces + other.traces)

@@ -13,6 +13,9 @@ def thinned_trace(trace: Trace, most: int) -> Trace:
     count = len(trace.y)
     if count <= most:
         return trace
+    if trace.style == "dots" and (np.diff(trace.x) < 0).any():  # A cloud must keep its shape.
+        extremes = [f(np.nan_to_num(v)) for v in (trace.x, trace.y) for f in (np.argmin, np.argmax)]
+        return trace.part(np.union1d(np.arange(0, count, math.ceil(count / most)), extremes))
     stride = math.ceil(3 * count / most)
     starts = np.arange(0, count, stride)
     stretches = np.pad(trace.y, (0, -count % stride), constant_values=np.nan).reshape(-1, stride)

@@ -31,6 +31,9 @@ from xlmarkov.formulas.dated_events.logs import *
 from xlmarkov.formulas.dated_events.fits import *
 from xlmarkov.formulas.dated_events.rates import *
 from xlmarkov.formulas.decisions.cohorts import *
+from xlmarkov.formulas.decisions.strategies import *
+from xlmarkov.formulas.decisions.credit import *
+from xlmarkov.formulas.decisions.attribution import *
 from xlmarkov.formulas.decisions.preparation import *
 from xlmarkov.formulas.decisions.generators import *
 from xlmarkov.formulas.decisions.bootstrap import *

@@ -11,7 +11,7 @@ from xlmarkov.errors import About, CoreError, InputError, can_follow, sentences
 
 # The first of these that a formula has is the argument to blame.
 _ARGUMENTS = {
-    About.DATA: ("data", "sizes", "paths", "totals", "observed", "amounts"),
+    About.DATA: ("data", "sizes", "paths", "totals", "observed", "amounts", "thresholds"),
     About.MODEL: ("model", "guess", "template", "matrix", "network", "rates"),
     About.STATES: ("n_states", "max_states"),
     About.ORDER: ("order", "max_order", "high", "lags", "model"),
@@ -27,7 +27,7 @@ _ARGUMENTS = {
         "step",
         "time",
     ),
-    About.EFFORT: ("restarts", "sweeps", "walks", "replicates"),
+    About.EFFORT: ("restarts", "sweeps", "walks", "replicates", "draws"),
     About.DRIFT: ("drift",),
 }
 # Other formulas that help with a kind of refusal. A clause continues the last sentence.

@@ -7,6 +7,7 @@ from xlmarkov.cells.block import Range
 from xlmarkov.cells.source import Layout, Weighting
 from xlmarkov.cells.values.scalars import Bounds
 from xlmarkov.core.chains.estimation import Unvisited
+from xlmarkov.core.chains.rewards import Timing
 from xlmarkov.formulas.catalogue import MAY_BE_BLANK
 
 POSITIVE = Bounds(0, strict=True)
@@ -76,4 +77,22 @@ Absorbing: TypeAlias = Annotated[Range, "States that end a history. Later rows a
 Censored: TypeAlias = Annotated[Range, "Labels such as NR, for a state unknown until the next row."]
 CovariateColumns: TypeAlias = Annotated[
     Range, "Headed columns beside the data, or their headings in it. Text is a category."
+]
+Transitions: TypeAlias = Annotated[
+    Range,
+    "A transition matrix, a model block, or matrices stacked, one for each cycle. A cell may be an "
+    'expression in "cycle" and "stay", or "rest" for the rest of its row.',
+]
+Cohort: TypeAlias = Annotated[
+    Range, "The cohort at cycle 0: one state, or labels with head counts."
+]
+Cycles: TypeAlias = Annotated[int, "How many cycles.", COUNT]
+RewardRange: TypeAlias = Annotated[
+    Range,
+    "A row for each state or move (well > ill, * > dead), and a column for each reward. Cells may "
+    'be expressions. A row "start" is earned once; a row "until" gives each reward\'s last cycle.',
+]
+Discount: TypeAlias = Annotated[Range, "The rate a cycle, like 0.035: one, or one for each reward."]
+Counted: TypeAlias = Annotated[
+    Timing, 'Counts the cohort at each cycle\'s "start" or "end", or "half" of each.'
 ]

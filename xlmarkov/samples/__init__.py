@@ -76,6 +76,41 @@ HEALTH_REWARDS: Rows = [
     ["ill", 3000, 0.6],
     ["well > ill", 5000, 0],
 ]
+PREVENTION: dict[str, Cell] = {
+    "matrix": [
+        [CORNER, "well", "ill", "dead"],
+        ["well", "rest", "p_ill * risk", 0.03],
+        ["ill", 0.1, "rest", "if(stay = 1, 0.3, 0.15)"],
+    ],
+    "start": "well",
+    "rewards": [
+        ["state", "cost", "QALY"],
+        ["well", "200 + drug", 0.95],
+        ["ill", "c_ill", "u_ill"],
+        ["well > ill", 5000, 0],
+    ],
+    "parameters": [
+        ["name", "value", "low", "high", "distribution"],
+        ["p_ill", 0.12, 0.08, 0.17, "beta"],
+        ["rr", 0.5, 0.35, 0.72, "lognormal"],
+        ["c_ill", 3000, 2000, 4200, "gamma(3000, 550)"],
+        ["u_ill", 0.6, 0.5, 0.7, "beta(54, 36)"],
+    ],
+    "strategies": [
+        ["strategy", "risk", "drug"],
+        ["usual care", 1, 0],
+        ["advice", 0.9, 900],
+        ["drug", "rr", 3500],
+    ],
+}
+DRAWS: Rows = [
+    ["draw", "strategy", "cost", "effect"],
+    [1, "usual", 1000, 5.0],
+    [1, "new", 4000, 5.2],
+    [2, "usual", 1200, 5.1],
+    [2, "new", 3700, 5.2],
+]
+GRADES: Rows = [[CORNER, "A", "B", "D"], ["A", 0.925, 0.073, 0.002], ["B", 0.051, 0.891, 0.058]]
 RATING_LOG: Rows = [
     ["id", "date", "rating"],
     ["Acme", "2021-03-04", "A"],

@@ -108,7 +108,7 @@ def refuse_forbidden(possible: Array, counts: Counts, states: States, name: str)
 def _read_template(sheet: Sheet, counts: Counts, states: States) -> tuple[Template, list[str]]:
     parser, block = Parser(), sheet.block
     zero = parser.number(0.0)
-    limits.require(block.name, sheet.shape[0] * sheet.shape[1], 100_000, "cells", "Merge states.")
+    limits.require_expressions(block.name, sheet.shape[0] * sheet.shape[1])
     outputs = np.full(sheet.shape, zero)
     for (i, j), kind in np.ndenumerate(sheet.pick(block.kinds)):
         at = (sheet.rows[i], sheet.columns[j])

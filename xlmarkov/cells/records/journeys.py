@@ -13,6 +13,7 @@ from xlmarkov.core.arrays import Flags, Floats, Ints, first, ints
 from xlmarkov.core.chains.counting import Sequences
 from xlmarkov.errors import InputError
 
+_BESIDE = ("conversions", "nulls", "values")
 _OUTCOMES = (words.CONVERSIONS, words.NULLS)
 
 
@@ -22,6 +23,7 @@ class Journeys:
     paths: Sequences
     conversions: Floats
     nulls: Floats
+    values: Floats | None
 
 
 def read_journeys(source: Source) -> Journeys:
@@ -30,14 +32,18 @@ def read_journeys(source: Source) -> Journeys:
     labels, data, beside = observed.states, observed.records.data, observed.records.companions
     codes, bounds = observed.sequences.codes, observed.sequences.bounds
     rows = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-    counts = np.array([_counts(beside.get(name), len(bounds) - 1) for name in source.beside])
+    *tallies, values = (_counts(beside.get(name), len(bounds) - 1) for name in _BESIDE)
+    counts, priced = np.array(tallies), beside.get("values")
+    beside = {name: column for name, column in beside.items() if name != "values"}
     lengths = np.bincount(rows, codes >= 0).astype(int)
     # Only a row of cells may end in blanks.
     extent = lengths if data.shape[1] > 1 else np.diff(bounds)
     holes = np.bincount(rows, (codes < 0) & (observed.sequences.ages < extent[rows])) > 0
     broken = holes | (lengths == 0)
     counted = counts.any(axis=0) if beside else lengths > 0
-    data.column(0).refuse((broken & counted)[:, None], "is in a journey with a missing channel.")
+    data.column(0).refuse(
+        (broken & (counted | (values > 0)))[:, None], "is in a journey with a missing channel."
+    )
     used, seen = np.flatnonzero(~broken), (codes >= 0) & ~broken[rows]
     paths = Sequences(codes[seen], ints(np.append(0, np.cumsum(lengths[used]))), len(labels))
     counts, ends = counts[:, used], paths.codes[paths.bounds[1:] - 1]
@@ -62,15 +68,21 @@ def read_journeys(source: Source) -> Journeys:
     if markers.all():
         raise data.error("it holds no channels. Select the journeys.")
     channels = States(label for label, marks in zip(labels.labels, markers) if not marks)
-    return Journeys(channels, _without(paths, markers), counts[0], counts[1])
+    if priced is not None:
+        unearned = np.isin(np.arange(len(values)), used[counts[0] == 0]) & (values > 0)
+        priced.refuse(unearned[:, None], "is revenue with no conversion. Mend one of them.")
+        if not values.any():
+            raise priced.error("there is no revenue to credit. Leave it out.")
+    revenue = None if priced is None else values[used]
+    return Journeys(channels, _without(paths, markers), counts[0], counts[1], revenue)
 
 
 def _counts(block: Block | None, rows: int) -> Floats:
     if block is None:
         return np.zeros(rows)
     counts = block.numbers(blank=0.0)
-    block.refuse(counts < 0, "is negative. Counts are 0 or more.")
-    block.refuse(counts > 1e100, "is too large to be a count.")
+    block.refuse(counts < 0, "is negative. It must be 0 or more.")
+    block.refuse(counts > 1e100, "is too large.")
     return counts[:, 0]
 
 

@@ -18,7 +18,7 @@ _SAMPLE_ROWS = 200
 _TITLE_ROWS = 10
 
 
-def _three_columns(block: Block) -> Block | None:
+def list_of_moves(block: Block) -> Block | None:
     """The list under its headings, as origin, destination and value; None if it is no list."""
     if block.frame is not None and block.frame.index.nlevels == 2 and block.shape[1] == 1:
         frame = block.frame.to_frame() if block.frame.ndim == 1 else block.frame
@@ -59,12 +59,12 @@ def _heads_a_table(block: Block, row: list[Cell]) -> bool:
 
 
 def lists_moves(block: Block) -> bool:
-    return _three_columns(block) is not None
+    return list_of_moves(block) is not None
 
 
 def listed_moves(given: Block, states: States | None = None) -> Sheet | None:
     """The table that a list of moves spells out. A move that is not listed is 0."""
-    if (block := _three_columns(given)) is None:
+    if (block := list_of_moves(given)) is None:
         return None
     block = block.part(slice(filled_length(block) or 1))
     block = block.part(slice(records_end([block], states)))

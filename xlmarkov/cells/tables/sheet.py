@@ -31,6 +31,10 @@ class Sheet:
     def shape(self) -> tuple[int, int]:
         return len(self.rows), len(self.columns)
 
+    @property
+    def has_text(self) -> bool:
+        return not self.block.numeric and bool((self.pick(self.block.kinds) == Kind.TEXT).any())
+
     def pick(self, whole: Array) -> Array:
         """The body's part of an array that has the block's shape."""
         return whole if whole.shape == self.shape else whole[np.ix_(self.rows, self.columns)]

@@ -43,6 +43,12 @@ def ends_with_total(labels: list[Cell], values: Floats, states: States | None) -
 def without_totals(sheet: Sheet, states: States | None = None) -> Sheet:
     """Check and drop a row and a column of totals, and a pivot table's `(blank)` lines."""
     assert sheet.left is not None and sheet.top is not None
+    if sheet.has_text:  # With expressions among the numbers, sums show nothing.
+        edges = (sheet.left, sheet.top)
+        kept = [
+            np.array([not says_total(x) or x in edges[k - 1] for x in edges[k]]) for k in (0, 1)
+        ]
+        return sheet.keeping(*kept) if all(map(np.any, kept)) else sheet
     numbers = sheet.pick(sheet.block.loose_numbers)
     numbers = np.nan_to_num(numbers) if sheet.block.kinds.any() else numbers
     column = _total_line(sheet, sheet.top, sheet.left, numbers.T, states, False)

@@ -10,13 +10,32 @@ from xlmarkov.cells.values.cell import tidy
 from xlmarkov.core import expressions as op
 from xlmarkov.core.arrays import floats, ints
 
-_TOKEN = re.compile(r"\s*([0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?%?|[^\W\d]\w*|\S)")
-_SIGNS = str.maketrans("\u2212\u2013\u00d7\u00b7", "--**")
-_FUNCTIONS = ("exp", "log", "ln", "sqrt")
+_TOKEN = re.compile(r"\s*((?:[0-9]*\.)?[0-9]+(?:[eE][+-]?[0-9]+)?%?|[^\W\d][\w.]*|[<>=!]=|<>|\S)")
+_SIGNS = str.maketrans("\u2212\u2013\u00d7\u00b7\u00f7", "--**/") | str.maketrans(
+    {"\u2264": "<=", "\u2265": ">=", "\u2260": "<>"}
+)
+_DECIMAL_COMMA = re.compile(r"(?<![\w.])(\d+),(?=\d)")
+_NAME, _NUMBER = re.compile(r"[^\W\d][\w.]*"), re.compile(r"\.?[0-9]")
+FUNCTIONS = ("exp", "log", "ln", "sqrt")
+
+
+def is_name(text: str) -> bool:
+    return bool(_NAME.fullmatch(text))
+
+
+def tokens_of(text: str) -> list[str]:
+    text = tidy(text).translate(_SIGNS).removeprefix("=")
+    if len(text) > limits.EXPRESSION_LENGTH:
+        raise ValueError(f"it is longer than {limits.EXPRESSION_LENGTH} characters")
+    # Where semicolons separate arguments, commas are decimal.
+    return _TOKEN.findall(_DECIMAL_COMMA.sub(r"\1.", text) if ";" in text else text)
 
 
 class Parser:
-    """Builds one program from many expressions, sharing their common parts."""
+    """Builds one program from many expressions, sharing their common parts.
+
+    Its programs can be differentiated, and each name in them is a free parameter.
+    """
 
     def __init__(self) -> None:
         self.nodes: list[tuple[int, int, int, float]] = []
@@ -54,11 +73,11 @@ class Parser:
         return _program(self.nodes, outputs)
 
     def parse(self, text: str) -> int:
-        text = tidy(text).translate(_SIGNS).removeprefix("=")
-        if len(text) > limits.EXPRESSION_LENGTH:
-            raise ValueError(f"it is longer than {limits.EXPRESSION_LENGTH} characters")
-        self.tokens = ["", *reversed(_TOKEN.findall(text))]
-        node = self.sum(0)
+        return self.parsed(tokens_of(text))
+
+    def parsed(self, tokens: list[str]) -> int:
+        self.tokens = ["", *reversed(tokens)]
+        node = self.expression(0)
         self.expect("")
         return node
 
@@ -66,7 +85,7 @@ class Parser:
         if (found := self.tokens.pop()) != token:
             raise ValueError(f'"{found}" is out of place' if found else "a bracket is not closed")
 
-    def sum(self, depth: int) -> int:
+    def expression(self, depth: int) -> int:
         node = self.product(depth)
         while self.tokens[-1] in ("+", "-"):
             operation = op.ADD if self.tokens.pop() == "+" else op.SUBTRACT
@@ -76,9 +95,8 @@ class Parser:
     def product(self, depth: int) -> int:
         node = self.power(depth)
         while self.tokens[-1] in ("*", "/"):
-            exponent = 1.0 if self.tokens.pop() == "*" else -1.0
-            factor = self.apply(op.POWER, self.power(depth), constant=exponent)
-            node = self.apply(op.MULTIPLY, node, factor)
+            times, factor = self.tokens.pop() == "*", self.power(depth)
+            node = self.apply(op.MULTIPLY, node, factor) if times else self.divided(node, factor)
         return node
 
     def power(self, depth: int) -> int:
@@ -91,30 +109,41 @@ class Parser:
         if self.tokens[-1] != "^":
             return base
         self.tokens.pop()
-        exponent = self.power(depth + 1)
-        if (constant := self.constant_of(exponent)) is not None:
-            return self.apply(op.POWER, base, constant=constant)
-        return self.apply(op.EXP, self.apply(op.MULTIPLY, exponent, self.apply(op.LOG, base)))
+        return self.raised(base, self.power(depth + 1))
 
     def atom(self, depth: int) -> int:
         token = self.tokens.pop()
         if token == "(":
-            node = self.sum(depth)
+            node = self.expression(depth)
             self.expect(")")
             return node
-        if re.match(r"\.?[0-9]", token):
+        if _NUMBER.match(token):
             return self.number(float(token.rstrip("%")) / 100 ** token.endswith("%"))
-        if not token.isidentifier():
+        if not is_name(token):
             raise ValueError(f'"{token}" is out of place' if token else "it stops short")
-        name = token.casefold()
-        if self.tokens[-1] != "(":
-            self.names.setdefault(name, token)
-            return self.node(op.PARAMETER, list(self.names).index(name))
-        if name not in _FUNCTIONS:
+        return self.called(token, depth) if self.tokens[-1] == "(" else self.named(token)
+
+    def divided(self, a: int, b: int) -> int:
+        return self.apply(op.MULTIPLY, a, self.apply(op.POWER, b, constant=-1.0))
+
+    def raised(self, base: int, exponent: int) -> int:
+        if (constant := self.constant_of(exponent)) is not None:
+            return self.apply(op.POWER, base, constant=constant)
+        return self.apply(op.EXP, self.apply(op.MULTIPLY, exponent, self.apply(op.LOG, base)))
+
+    def named(self, token: str) -> int:
+        self.names.setdefault(token.casefold(), token)
+        return self.node(op.PARAMETER, list(self.names).index(token.casefold()))
+
+    def called(self, token: str, depth: int) -> int:
+        if (name := token.casefold()) not in FUNCTIONS:
             raise ValueError(f'"{token}" is not a function')
+        return self.function(name, self.atom(depth))
+
+    def function(self, name: str, argument: int) -> int:
         if name == "sqrt":
-            return self.apply(op.POWER, self.atom(depth), constant=0.5)
-        return self.apply(op.EXP if name == "exp" else op.LOG, self.atom(depth))
+            return self.raised(argument, self.number(0.5))
+        return self.apply(op.EXP if name == "exp" else op.LOG, argument)
 
 
 def _program(nodes: list[tuple[int, int, int, float]], outputs: object) -> op.Program:

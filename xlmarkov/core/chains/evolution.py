@@ -54,6 +54,22 @@ def arrivals(stack: Floats, start: Floats, targets: Flags, steps: int) -> Floats
     return np.asarray(forecast(stack * ~targets[:, None], start, steps) @ targets)
 
 
+def arrivals_by_start(stack: Floats, targets: Flags, steps: int) -> Floats:
+    """The chance of first arrival at 1, 2, ... from each other state: (steps, starts)."""
+    varying, size = min(steps, len(stack) - 1), int((~targets).sum())
+    limits.require_cells(About.HORIZON, steps * size)
+    limits.require_work(About.HORIZON, (0.1 * varying * size + steps) * size**2)
+    layers = stack[: varying + 1, ~targets]
+    onward, entering = layers[:, :, ~targets], layers[:, :, targets].sum(axis=2)
+    found, survivors = np.empty((steps, size)), np.eye(size)
+    for step in range(varying):
+        found[step], survivors = survivors @ entering[step], survivors @ onward[step]
+    if steps > varying:  # One matrix repeats, so one backward recursion serves every start.
+        later = forecast(onward[-1].T[None], entering[-1], steps - varying - 1)
+        found[varying:] = later @ survivors.T if varying else later
+    return found
+
+
 @summing_kernel
 def _advance(stack: Floats, amounts: Floats) -> None:
     for t in range(1, len(amounts)):

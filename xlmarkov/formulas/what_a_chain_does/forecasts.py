@@ -8,13 +8,24 @@ import numpy as np
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
+from xlmarkov.cells.decisions.model import head_counts
+from xlmarkov.cells.decisions.transitions import read_transitions
 from xlmarkov.cells.models.kinds import read_varying
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.tables.vectors import read_amounts, read_law
 from xlmarkov.cells.values.labels import read_state_set
 from xlmarkov.charts.declared import Chart
 from xlmarkov.core.streams import stream
-from xlmarkov.formulas.arguments import COUNT, Paths, Seed, Start, Steps, Targets, Varying
+from xlmarkov.formulas.arguments import (
+    COUNT,
+    Paths,
+    Seed,
+    Start,
+    Steps,
+    Targets,
+    Transitions,
+    Varying,
+)
 from xlmarkov.formulas.catalogue import formula
 
 
@@ -25,7 +36,7 @@ from xlmarkov.formulas.catalogue import formula
     steps=4,
 )
 def mc_forecast(
-    matrix: Varying,
+    matrix: Transitions,
     start: Annotated[Range, "Step 0: one state, or labels with shares or head counts."],
     steps: Steps,
 ) -> Table:
@@ -34,11 +45,9 @@ def mc_forecast(
     In a semi-Markov model, a stay starts afresh at step 0. Above order 1, `start` names
     histories, such as `dry > wet`.
     """
-    process = read_varying(matrix)
-    amounts = process.forecast(read_amounts(start, process.origins), steps).present
-    return results.listing(
-        ("step", np.arange(steps + 1)), *results.by_state(amounts, process.states)
-    )
+    given = read_transitions(matrix)
+    amounts = head_counts(given, read_amounts(start, given.origins), steps)
+    return results.listing(("step", np.arange(steps + 1)), *results.by_state(amounts, given.states))
 
 
 @formula(

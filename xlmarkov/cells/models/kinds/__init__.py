@@ -62,9 +62,14 @@ def read_process(source: Range, undefined_rows: bool = False) -> Process:
 
 def read_varying(source: Range, undefined_rows: bool = False, groups: bool = False) -> Process:
     """As `read_process`, or first-order chains stacked, all over the same states."""
-    first, *others = sheets = read_sheets(source)
+    sheets = read_sheets(source)
     if not groups:
         refuse_groups(source, sheets)
+    return varying_in(sheets, undefined_rows)
+
+
+def varying_in(sheets: list[Sheet], undefined_rows: bool = False) -> Process:
+    first, *others = sheets
     process = process_in(first, undefined_rows)
     if not others:
         return process

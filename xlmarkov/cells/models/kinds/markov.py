@@ -148,6 +148,9 @@ class MarkovChain(HistoryChain):
     def lifted(self, steps: int | None = None) -> Lifted:
         return Process.lifted(self)
 
+    def matrices(self, lifted: Lifted) -> Floats:
+        return self.stack
+
     def for_groups(self, places: list[int]) -> Self:
         """With its matrices in this order."""
         chain, *later = [(self.chain, *self.later)[place] for place in places]
@@ -164,6 +167,9 @@ class MarkovChain(HistoryChain):
 
     def arrivals(self, start: Floats, targets: Flags, steps: int) -> Floats:
         return evolution.arrivals(self.stack, start, targets, steps)
+
+    def arrivals_by_start(self, targets: Flags, steps: int) -> Floats:
+        return evolution.arrivals_by_start(self.stack, targets, steps)
 
     def simulate(self, start: Range, steps: int, paths: int, randomness: Randomness) -> Ints:
         if start is None and self.later:

@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from xlmarkov import limits
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.data import ChainData
@@ -128,6 +129,10 @@ class Process:
         """The model as a first-order chain: for good, or for that many steps from a start."""
         return Lifted.plain(self.markov())
 
+    def matrices(self, lifted: Lifted) -> Floats:
+        """The `lifted` chain's matrix at each step. The last repeats."""
+        return lifted.chain.matrix[None]
+
     def mean_chain(self) -> Lifted:
         """A chain that makes the same jumps, after stays of the same mean length."""
         return self.lifted()
@@ -181,6 +186,13 @@ class Process:
         lifted = self.lifted()
         stack = lifted.chain.matrix[None]
         return evolution.arrivals(stack, lifted.spread(start), targets[lifted.shows], steps)
+
+    def arrivals_by_start(self, targets: Flags, steps: int) -> Floats:
+        """The same at steps 1 to `steps`, from each origin that is no target: (steps, origins)."""
+        size, starts = len(self.origins), np.flatnonzero(~targets[self.histories[:, -1]])
+        limits.require_work("steps", len(starts) * steps * size**2)
+        each = (self.arrivals(np.eye(1, size, start)[0], targets, steps) for start in starts)
+        return np.column_stack(list(each))[1:]
 
     def simulate(self, start: Range, steps: int, paths: int, randomness: Randomness) -> Ints:
         """States from step 0, (steps, paths)."""

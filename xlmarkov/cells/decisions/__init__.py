@@ -1,0 +1,1 @@
+"""Cohort models whose cells are expressions, with their parameters and strategies."""

@@ -1,0 +1,1 @@
+"""Cohort models written as expressions, their uncertainty, and the choice between them."""

@@ -39,6 +39,7 @@ _SPOILED = re.compile(
 )
 HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}  # East Asian forms.
 _NUMERALS = HALF_WIDTH | str.maketrans("\u2212\u00a0\u202f\u2019", "-  '")
+_TRUTHS = {"true": 1.0, "false": 0.0}
 _INVISIBLE = "\ufeff\u200b"
 
 
@@ -117,6 +118,8 @@ def parse_number(text: str, decimal_comma: bool | None = None) -> float | None:
         return None
     if not text.isascii():
         text = text.translate(_NUMERALS)
+    if text[:1].isalpha():
+        return _TRUTHS.get(text.lower())
     if money := _MONEY.fullmatch(text):
         text = money[4] or money[1] + money[3]
         if money[2] in ("$", "£", "¥") and decimal_comma is None:
@@ -136,7 +139,7 @@ def parse_number(text: str, decimal_comma: bool | None = None) -> float | None:
         elif text.count(".") > 1 and _DOT_GROUPED.fullmatch(text):
             text = text.replace(".", "")
         else:
-            return {"true": 1.0, "false": 0.0}.get(text.lower())
+            return None
     # Shifting the exponent keeps 7.1% identical to 0.071; dividing by 100 does not.
     return (
         float(f"{text}e-2") if percent and "e" not in text.lower() else float(text) / 100**percent

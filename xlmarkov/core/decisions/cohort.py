@@ -11,17 +11,19 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.core import progress, threads
-from xlmarkov.core.arrays import Floats, Ints, floats, ints
-from xlmarkov.core.backend.compiling import kernel
+from xlmarkov.core.arrays import Flags, Floats, Ints, floats, ints
+from xlmarkov.core.backend.compiling import inlined, kernel
 from xlmarkov.core.chains.rewards import Weights
-from xlmarkov.core.decisions.evaluation import BY_STAY, Schedule, evaluate, row_of
+from xlmarkov.core.decisions.evaluation import BY_CYCLE, BY_STAY, Schedule, evaluate, row_of
 from xlmarkov.errors import About, CoreError
 
 IN_STATE, ON_MOVE, AT_START = range(3)
 ROW_SUM = -1
 """In place of a move's end: its node is the sum of the row, which must be 1."""
-_SLACK, _SUM_SLACK = 1e-12, 1e-9  # For rounding, as in 1 - 0.9 - 0.1.
-_BLOCK, _BLOCK_CELLS, _BATCH_WORK = 256, 2_000_000, 1e8
+_CHANCE, _SUM, _AMOUNT = range(3)
+_LOWEST = (-1e-12, 1 - 1e-9, -1e300)  # With room for rounding, as in 1 - 0.9 - 0.1.
+_HIGHEST = (1 + 1e-12, 1 + 1e-9, 1e300)
+_BLOCK, _BLOCK_CELLS, _BATCH_WORK = 1024, 2_000_000, 1e8
 
 
 class Cohort(NamedTuple):
@@ -43,6 +45,12 @@ class Course(NamedTuple):
 
     present: Floats
     earned: Floats
+
+
+class _Counts(NamedTuple):
+    heads: Floats
+    """(states and ages, draws). A row that is not `used` has no one, whatever it holds."""
+    used: Flags
 
 
 class InvalidEntry(CoreError):
@@ -80,7 +88,9 @@ def totals(schedule: Schedule, cohort: Cohort, inputs: Floats) -> Floats:
     """The discounted totals, `(rewards, draws)`, for `inputs`, `(inputs, draws)`."""
     draws, height = inputs.shape[1], schedule.height + 2 * int(cohort.rows[-1])
     each = _require_work(schedule, cohort, draws)
-    block = min(_BLOCK, max(_BLOCK_CELLS // height, 1))
+    pairs = -(-draws // (2 * min(_BLOCK, max(_BLOCK_CELLS // height, 1))))
+    both = draws * each > 1e6
+    block, cohort = -(-draws // (pairs * (1 + both))), _without_sinks(cohort)
     found = np.empty((cohort.weights.early.shape[1], draws))
 
     def run(starts: range) -> InvalidEntry | None:
@@ -96,9 +106,16 @@ def totals(schedule: Schedule, cohort: Cohort, inputs: Floats) -> Floats:
     for starts in _batches(range(0, draws, block), each * block):
         half = (len(starts) + 1) // 2
         halves = partial(run, starts[:half]), partial(run, starts[half:])
-        for invalid in filter(None, threads.both(*halves, len(starts) > 3 or each > 1e4)):
+        for invalid in filter(None, threads.both(*halves, both and len(starts) > 1)):
             raise invalid
     return found
+
+
+def _without_sinks(cohort: Cohort) -> Cohort:
+    """With no head count for a state that is never left and earns nothing, such as death."""
+    (origins, ends), counted = cohort.moves.T[:2], np.zeros(len(cohort.start), bool)
+    counted[origins[origins != ends]] = counted[cohort.payments[:, 0]] = True
+    return cohort._replace(rows=ints(np.append(0, np.cumsum(np.diff(cohort.rows) * counted))))
 
 
 def _batches(starts: range, work: float) -> Iterator[range]:
@@ -123,10 +140,13 @@ def _require_work(schedule: Schedule, cohort: Cohort, draws: int) -> float:
 def _total(
     schedule: Schedule, cohort: Cohort, inputs: Floats, earned: Floats, fault: Floats
 ) -> bool:
-    values, before, after = _begin(schedule, cohort, inputs)
+    values, checked, before, after = _begin(schedule, cohort, inputs)
     for cycle in range(1, len(cohort.weights.early) + 1):
         evaluate(schedule, inputs, cycle, values)
-        if not _advance(schedule, cohort, cycle, values, before, after, earned, fault):
+        if not (
+            _move(schedule, cohort, cycle, values, checked, before, after, fault)
+            and _pay(schedule, cohort, cycle, values, checked, before, after, earned, fault)
+        ):
             return False
         before, after = after, before
     return True
@@ -136,117 +156,165 @@ def _total(
 def _trace(
     schedule: Schedule, cohort: Cohort, inputs: Floats, found: Course, fault: Floats
 ) -> bool:
-    values, before, after = _begin(schedule, cohort, inputs)
+    values, checked, before, after = _begin(schedule, cohort, inputs)
     for cycle in range(len(found.present)):
         if cycle:
             evaluate(schedule, inputs, cycle, values)
             earned = found.earned[cycle - 1].reshape(-1, 1)
-            if not _advance(schedule, cohort, cycle, values, before, after, earned, fault):
+            if not (
+                _move(schedule, cohort, cycle, values, checked, before, after, fault)
+                and _pay(schedule, cohort, cycle, values, checked, before, after, earned, fault)
+            ):
                 return False
             before, after = after, before
         for state in range(len(cohort.start)):
             for row in range(cohort.rows[state], cohort.rows[state + 1]):
-                found.present[cycle, state] += before[row, 0]
+                found.present[cycle, state] += before.heads[row, 0] if before.used[row] else 0.0
     return True
 
 
 @kernel
-def _begin(schedule: Schedule, cohort: Cohort, inputs: Floats) -> tuple[Floats, Floats, Floats]:
-    draws = inputs.shape[1]
-    values, counts = np.zeros((schedule.slots[-1], draws)), np.zeros((cohort.rows[-1], draws))
+def _begin(
+    schedule: Schedule, cohort: Cohort, inputs: Floats
+) -> tuple[Floats, Ints, _Counts, _Counts]:
+    draws, height = inputs.shape[1], cohort.rows[-1]
+    values = np.zeros((schedule.slots[-1], draws))
     evaluate(schedule, inputs, np.int64(0), values)  # type: ignore[arg-type]
-    for state in range(len(cohort.start)):
-        for d in range(draws):
-            counts[cohort.rows[state], d] = cohort.start[state]
-    return values, counts, np.zeros(counts.shape)
+    before = _Counts(np.zeros((height, draws)), np.zeros(height, np.bool_))
+    after = _Counts(np.zeros((height, draws)), np.zeros(height, np.bool_))
+    _enter(cohort.rows, cohort.start, before)
+    return values, np.zeros((3, len(values)), np.int64), before, after
+
+
+@inlined
+def _enter(rows: Ints, amounts: Floats, counts: _Counts) -> None:
+    heads, used = counts
+    used[:] = False
+    for state in range(len(amounts)):
+        if amounts[state] and rows[state + 1] > rows[state]:
+            used[rows[state]] = True
+            for d in range(heads.shape[1]):
+                heads[rows[state], d] = amounts[state]
 
 
 @kernel
-def _advance(
+def _move(
     schedule: Schedule,
     cohort: Cohort,
     cycle: int,
     values: Floats,
-    before: Floats,
-    after: Floats,
-    earned: Floats,
+    checked: Ints,
+    before: _Counts,
+    after: _Counts,
     fault: Floats,
 ) -> bool:
-    """One cycle's moves, from `before` to `after`, and its rewards. False at a `fault`."""
-    moves, payments, rows, start, inflow, (early, late, whole) = cohort
-    varies, slots, draws = schedule.varies, schedule.slots, values.shape[1]
-    for state in range(len(start)):
-        for age in range(min(rows[state + 1] - rows[state], cycle + 1)):
-            row, joining = rows[state] + age, 0.0 if age else inflow[state]
-            for d in range(draws):
-                after[row, d] = joining
+    """One cycle's moves, from `before` to `after`. False at a `fault`."""
+    moves, rows, varies, slots = cohort.moves, cohort.rows, schedule.varies, schedule.slots
+    (heads, used), (new_heads, new_used) = before, after
+    _enter(rows, cohort.inflow, after)
     for k in range(len(moves)):
         origin, end, node, goes_on = moves[k, 0], moves[k, 1], moves[k, 2], moves[k, 3]
-        ages = rows[origin + 1] - rows[origin]
-        low, high = (1 - _SUM_SLACK, 1 + _SUM_SLACK) if end == ROW_SUM else (-_SLACK, 1 + _SLACK)
-        always = not varies[node] & BY_STAY  # No one may have a stay that is impossible.
+        ages, check = rows[origin + 1] - rows[origin], _SUM if end == ROW_SUM else _CHANCE
+        always = not varies[node] & BY_STAY  # A stay that no one has may be impossible.
         for age in range(min(ages, cycle)):
-            row, chance = rows[origin] + age, row_of(varies, slots, node, age)
-            draw = _outside(values, chance, low, high, before, row, always)
-            if draw >= 0:
-                return _blame(fault, k, cycle, age, draw, values[chance, draw])
-            if end != ROW_SUM:
+            row, at = rows[origin] + age, row_of(varies, slots, node, age)
+            if (always or used[row]) and _is_due(checked, check, at, varies[node], cycle):
+                draw = _outside(values, checked, check, at, cycle, heads, row, always)
+                if draw >= 0:
+                    return _blame(fault, k, cycle, age, draw, values[at, draw])
+            if used[row] and end != ROW_SUM and rows[end + 1] > rows[end]:
                 to = rows[end] + (min(age + 1, ages - 1) if goes_on else 0)
-                _add_product(after, to, 1.0, before, row, values, chance)
-    for k in range(len(payments)):
-        state, reward, node, when = payments[k, 0], payments[k, 1], payments[k, 2], payments[k, 3]
-        if when == AT_START:
-            heads = whole[cycle - 1, reward] * (start[state] if cycle == 1 else inflow[state])
-            for d in range(draws if heads else 0):
-                if not np.isfinite(values[slots[node], d]):
-                    return _blame(fault, len(moves) + k, cycle, 0, d, values[slots[node], d])
-                earned[reward, d] += heads * values[slots[node], d]
-            continue
-        at_end = late[cycle - 1, reward] * (when == IN_STATE)
-        at_start = early[cycle - 1, reward] + late[cycle - 1, reward] * (when == ON_MOVE)
-        for age in range(min(rows[state + 1] - rows[state], cycle + 1)):
-            row, amount = rows[state] + age, row_of(varies, slots, node, age)
-            draw = max(
-                _paid(earned, reward, at_start, before, row, values, amount),
-                _paid(earned, reward, at_end, after, row, values, amount),
-            )
-            if draw >= 0:
-                return _blame(fault, len(moves) + k, cycle, age, draw, values[amount, draw])
+                _add_product(new_heads, to, new_used[to], 1.0, heads, row, values, at)
+                new_used[to] = True
     return True
 
 
 @kernel
-def _paid(
-    earned: Floats, reward: int, weight: float, counts: Floats, row: int, values: Floats, at: int
-) -> int:
-    """Adds a reward for a head count. Gives a draw in which it is not finite, or -1."""
-    if weight == 0:
-        return -1
-    _add_product(earned, reward, weight, counts, row, values, at)
-    return _outside(values, at, -1e300, 1e300, counts, row, False)
+def _pay(
+    schedule: Schedule,
+    cohort: Cohort,
+    cycle: int,
+    values: Floats,
+    checked: Ints,
+    before: _Counts,
+    after: _Counts,
+    earned: Floats,
+    fault: Floats,
+) -> bool:
+    """Adds one cycle's rewards to `earned`, (rewards, draws). False at a `fault`."""
+    moves, payments, rows, start, inflow, (early, late, whole) = cohort
+    varies, slots = schedule.varies, schedule.slots
+    for k in range(2 * len(payments)):
+        at_end, entry = k % 2, len(moves) + k // 2
+        state, reward, node = payments[k // 2, 0], payments[k // 2, 1], payments[k // 2, 2]
+        when, (heads, used) = payments[k // 2, 3], after if at_end else before
+        if when == AT_START:
+            joining = 0.0 if at_end else start[state] if cycle == 1 else inflow[state]
+            weight = whole[cycle - 1, reward] * joining
+            for d in range(values.shape[1] if weight else 0):
+                if not np.isfinite(values[slots[node], d]):
+                    return _blame(fault, entry, cycle, 0, d, np.nan)
+                earned[reward, d] += weight * values[slots[node], d]
+            continue
+        # A move is counted among those who were there to make it.
+        weight = late[cycle - 1, reward] * (at_end == (when == IN_STATE))
+        weight += early[cycle - 1, reward] * (1 - at_end)
+        for age in range(min(rows[state + 1] - rows[state], cycle + 1) if weight else 0):
+            row, at = rows[state] + age, row_of(varies, slots, node, age)
+            if used[row]:
+                if _is_due(checked, _AMOUNT, at, varies[node], cycle):
+                    draw = _outside(values, checked, _AMOUNT, at, cycle, heads, row, False)
+                    if draw >= 0:
+                        return _blame(fault, entry, cycle, age, draw, np.nan)
+                _add_product(earned, reward, True, weight, heads, row, values, at)
+    return True
+
+
+@inlined
+def _is_due(checked: Ints, check: int, at: int, varies: int, cycle: int) -> bool:
+    """`checked` holds the last cycle in which each row of values passed each check."""
+    due: bool = checked[check, at] < (cycle if varies & BY_CYCLE else 1)
+    return due
 
 
 @kernel
 def _outside(
-    values: Floats, at: int, low: float, high: float, counts: Floats, row: int, always: bool
+    values: Floats,
+    checked: Ints,
+    check: int,
+    at: int,
+    cycle: int,
+    heads: Floats,
+    row: int,
+    always: bool,
 ) -> int:
     """The first draw whose value is out of bounds, `always` or where anyone is; or -1."""
-    inside = 0
+    low, high, inside = _LOWEST[check], _HIGHEST[check], 0
     for d in range(values.shape[1]):
         inside += (values[at, d] >= low) & (values[at, d] <= high)
-    for d in range(values.shape[1] if inside < values.shape[1] else 0):
-        if not low <= values[at, d] <= high and (always or counts[row, d] != 0):
+    if inside == values.shape[1]:
+        checked[check, at] = cycle
+        return -1
+    for d in range(values.shape[1]):
+        if not low <= values[at, d] <= high and (always or heads[row, d] != 0):
             return d
     return -1
 
 
-@kernel
+@inlined
 def _add_product(
-    target: Floats, to: int, weight: float, counts: Floats, row: int, values: Floats, at: int
+    target: Floats,
+    to: int,
+    adding: bool,
+    weight: float,
+    heads: Floats,
+    row: int,
+    values: Floats,
+    at: int,
 ) -> None:
     for d in range(values.shape[1]):
-        product = weight * counts[row, d] * values[at, d]
-        target[to, d] += product if counts[row, d] != 0 else 0.0
+        product, old = weight * heads[row, d] * values[at, d], target[to, d]
+        target[to, d] = (old if adding else 0.0) + (product if heads[row, d] != 0 else 0.0)
 
 
 @kernel

@@ -140,7 +140,8 @@ def draws(uncertain: Sequence[Uncertain], count: int, seed: int) -> Floats:
     """`(members, count)`. Each has its own stream, so a change to one leaves the others alone."""
     found = np.empty((sum(len(each.members) for each in uncertain), count))
     jobs = [
-        (each, stream(seed, each.name, each.family, floats(each.arguments))) for each in uncertain
+        (each, stream(seed, each.name, each.family, [f"{x:.6g}" for x in each.arguments]))
+        for each in uncertain
     ]
 
     def fill(first: int) -> None:

@@ -12,6 +12,7 @@ from xlmarkov.widgets.panels.lattice import GridPanel
 from xlmarkov.widgets.panels.network import NetworkPanel
 from xlmarkov.widgets.panels.order import OrderPanel
 from xlmarkov.widgets.panels.rain import RainPanel
+from xlmarkov.widgets.panels.strategy import StrategyPanel
 
 __all__ = [
     "BranchingPanel",
@@ -26,4 +27,5 @@ __all__ = [
     "OrderPanel",
     "Panel",
     "RainPanel",
+    "StrategyPanel",
 ]

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from xlsxwriter.utility import xl_range_abs
+from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 
 from xlmarkov.cells.values.cell import NOT_AVAILABLE
-from xlmarkov.charts.plots import Plot, Trace
+from xlmarkov.charts.plots import Derived, Plot, Trace
 from xlmarkov.core.arrays import Floats
 from xlmarkov.hosts.calls import Call, Slice
 from xlmarkov.workbooks.page import CHART_ROWS, Drawing
@@ -16,6 +16,7 @@ CHART_WIDTH = 68  # In characters, as column widths are.
 _MOST_SERIES = 255  # Excel's limit.
 _GRID = {"visible": True, "line": {"color": "#E5E5E5"}}
 _FONT = {"bold": False, "size": 9}
+_TORNADO = {"overlap": 100, "invert_if_negative": False}
 _SPARE_SHEET = "Chart values"
 
 
@@ -23,6 +24,7 @@ class ChartWriter:
     def __init__(self, book: Any, reference: Callable[[Slice], str | None]) -> None:
         self._book, self._reference = book, reference
         self._spare: dict[bytes, str] = {}
+        self._columns = 0
 
     def draw(self, drawing: Drawing) -> Any:
         plots = [(call, call.table.chart) for call in drawing.calls]
@@ -52,13 +54,15 @@ class ChartWriter:
 
     def _series(self, call: Call, trace: Trace, colour: str, plot: Plot) -> Iterator[Any]:
         def cells(role: str, values: Floats) -> str:
+            if role in trace.derived:
+                return self._calculated(call, trace.derived[role], values - (plot.base or 0))
             if role not in trace.places:
                 return self._written(values, role == "x" and plot.dated)
             return f"={self._reference(Slice(call, *trace.places[role]))}"
 
         common = {"categories": cells("x", trace.x)}
         name = cells("name", trace.y) if "name" in trace.places else _text(trace.name)
-        yield common | {"name": name, "values": cells("y", trace.y)} | _look(trace, colour)
+        yield common | {"name": name, "values": cells("y", trace.y)} | _look(trace, colour, plot)
         for role, values in zip(("lower", "upper"), trace.band):
             look = {"line": {"color": colour, "width": 0.75}, "marker": {"type": "none"}}
             if plot.x_names is not None:
@@ -68,18 +72,31 @@ class ChartWriter:
     def _written(self, values: Floats, dated: bool) -> str:
         """Cells for what no result holds: the times as they were read, or states as numbers."""
         if (key := values.tobytes()) not in self._spare:
-            book, column = self._book, len(self._spare)
-            sheet = book.get_worksheet_by_name(_SPARE_SHEET) or book.add_worksheet(_SPARE_SHEET)
-            sheet.write_string(0, 0, "Fixed values that the charts use. They follow no edits.")
-            sheet.set_column(column, column, 12)
-            style = book.add_format({"num_format": "yyyy-mm-dd"}) if dated else None
+            sheet, column, self._spare[key] = self._spare_column(len(values))
+            style = self._book.add_format({"num_format": "yyyy-mm-dd"}) if dated else None
             for row, value in enumerate(values.tolist(), 1):
                 if np.isfinite(value):
                     sheet.write_number(row, column, value, style)
                 else:
                     sheet.write_formula(row, column, "=NA()", None, NOT_AVAILABLE)
-            self._spare[key] = f"='{_SPARE_SHEET}'!{xl_range_abs(1, column, len(values), column)}"
         return self._spare[key]
+
+    def _calculated(self, call: Call, derived: Derived, values: Floats) -> str:
+        sheet, column, area = self._spare_column(len(values))
+        lines = [(range(len(call.cells))[rows], columns) for rows, columns in derived.places]
+        for k, value in enumerate(values.tolist()):
+            cells = (Slice(call, slice(rows[k], rows[k] + 1), columns) for rows, columns in lines)
+            above = xl_rowcol_to_cell(k, column) if k else "NA()"
+            formula = derived.formula.format(*map(self._reference, cells), above=above)
+            sheet.write_formula(k + 1, column, f"={formula}", None, value)
+        return area
+
+    def _spare_column(self, height: int) -> tuple[Any, int, str]:
+        book, column, self._columns = self._book, self._columns, self._columns + 1
+        sheet = book.get_worksheet_by_name(_SPARE_SHEET) or book.add_worksheet(_SPARE_SHEET)
+        sheet.write_string(0, 0, "Values that the charts use. Only the formulas follow edits.")
+        sheet.set_column(column, column, 12)
+        return sheet, column, f"='{_SPARE_SHEET}'!{xl_range_abs(1, column, height, column)}"
 
 
 def _kind(plot: Plot, trace: Trace) -> str:
@@ -89,13 +106,14 @@ def _kind(plot: Plot, trace: Trace) -> str:
     return "line" if in_slots else "scatter"
 
 
-def _look(trace: Trace, colour: str) -> dict[str, Any]:
+def _look(trace: Trace, colour: str, plot: Plot) -> dict[str, Any]:
     if trace.style == "bars":
-        return {"fill": {"color": colour}, "gap": 40}
+        return {"fill": {"color": colour}, "gap": 40} | (_TORNADO if plot.base is not None else {})
     # A sheet joins points in the order of its rows.
     turns = np.diff(trace.order[trace.order >= 0]) if trace.order is not None else np.zeros(0)
     if trace.style == "dots" or ((turns > 0).any() and (turns < 0).any()):
-        return {"line": {"none": True}, "marker": _marker("circle", colour)}
+        size = {"size": 8 if len(trace.y) == 1 else 2 if len(trace.y) > 300 else 4}
+        return {"line": {"none": True}, "marker": _marker("circle", colour) | size}
     line = {"color": colour, "width": 0.75 if trace.style == "faint" else 1.75}
     marked = trace.joined().marked.any()
     return {
@@ -119,10 +137,13 @@ def _set_axes(chart: Any, plot: Plot, drawing: Drawing, sideways: bool) -> None:
     common = {"name_font": _FONT, "label_position": "low", "num_format": "General"}
     along: dict[str, Any] = common | {"name": _text(drawing.x_title or plot.x_title)}
     up: dict[str, Any] = common | {"name": _text(codes or drawing.y_title or plot.y_title)}
+    up |= {} if plot.base is None else {"name": f"change in {up['name']}"}
     up |= {"major_gridlines": _GRID} | ({"log_base": 10} if plot.log else {})
     up |= {"major_unit": 1} if codes else {}
     values = np.concatenate([each for trace in plot.traces for each in (trace.y, *trace.band)])
-    up |= {"min": 0} if plot.from_zero and not plot.log and not (values < 0).any() else {}
+    # A fixed axis would hide differences that an edit makes negative.
+    signed = (values < 0).any() or any(trace.derived for trace in plot.traces)
+    up |= {"min": 0} if plot.from_zero and not plot.log and not signed else {}
     along |= {"reverse": sideways, "major_gridlines": {"visible": False}}
     if plot.dated:
         times = np.concatenate([trace.x for trace in plot.traces])

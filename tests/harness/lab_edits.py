@@ -11,5 +11,6 @@ EDITS = {
     "hidden": ("data", (2, 1), "0", "Summary"),
     "events": ("data", (1, 2), "D", "Matrix over the horizon"),
     "cohort": ("rewards", (1, 1), "900", "Discounted totals"),
+    "strategy": ("strategies", (3, 2), "2000", "Strategies"),
     "formula": ("data", (1, 1), "3000", "Result"),
 }

@@ -7,7 +7,7 @@ from xlmarkov import samples
 from xlmarkov.cells.results import CORNER
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.formulas import evaluate
-from xlmarkov.hosts.calls import Call, Slice, column_of
+from xlmarkov.hosts.calls import Call, Input, Slice, column_of
 from xlmarkov.samples import datasets
 from xlmarkov.workbooks.page import Page, Plain
 
@@ -18,16 +18,24 @@ _RATINGS: Rows = [
     ["BB", 0.2, 5.1, 77.0, 7.4, 0.8, 9.5],
     ["B", 0.1, 0.3, 5.2, 77.6, 4.6, 12.2],
 ]
+_SCENARIOS: Rows = [
+    ["year", "Upturn", "Base", "Downturn"],
+    [1, 1.0, 0.0, -1.5],
+    [2, 0.8, -0.2, -2.0],
+    [3, 0.5, -0.2, -1.0],
+    [4, 0.2, -0.2, -0.5],
+    [5, -0.2, -0.2, -0.2],
+]
 _JOURNEYS: Rows = [
-    ["path", "conversions", "nulls"],
-    ["search", 42, 910],
-    ["social", 9, 780],
-    ["search > mail", 37, 160],
-    ["social > search", 21, 240],
-    ["social > search > mail", 18, 55],
-    ["display > search", 11, 300],
-    ["display", 3, 620],
-    ["mail > search > mail", 14, 41],
+    ["path", "conversions", "nulls", "revenue"],
+    ["search", 42, 910, 3360],
+    ["social", 9, 780, 450],
+    ["search > mail", 37, 160, 4440],
+    ["social > search", 21, 240, 1260],
+    ["social > search > mail", 18, 55, 2340],
+    ["display > search", 11, 300, 770],
+    ["display", 3, 620, 120],
+    ["mail > search > mail", 14, 41, 2100],
 ]
 
 
@@ -51,7 +59,47 @@ def credit() -> list[Page]:
     names = page.input("Portfolio", [["A", 120], ["BBB", 260], ["BB", 90], ["B", 30]])
     trace = page.result("By year: MC_FORECAST", Call("MC_FORECAST", matrix, names, 10), "0.0")
     page.chart("Names in each rating", trace, x_title="year", y_title="names")
-    return [page, _rating_history()]
+    return [page, _expected_loss(matrix), _rating_history()]
+
+
+def _expected_loss(matrix: Call) -> Page:
+    page = Page(
+        "Expected loss",
+        "What is the lifetime expected loss, over three scenarios?",
+        "z is the economy in each year, below 0 if bad. The matrix is the Migration sheet's.",
+        "The loans run for five years, and are repaid evenly. All the figures are made up.",
+    )
+    names = _SCENARIOS[0][1:]
+    years = page.input("z in each year", _SCENARIOS, "0.0")
+    weights = page.input("Weights", [*map(list, zip(names, (0.2, 0.5, 0.3)))], "0%")
+    exposure = page.input(
+        "Exposure", [["A", 24e3], ["BBB", 52e3], ["BB", 18e3], ["B", 6e3]], "#,##0"
+    )
+    loss = page.input(
+        "Loss on default", [["move", "loss"], ["* > D", "45% * (1 - (cycle - 1) / 5)"]]
+    )
+    correlation = page.input("Asset correlation", [[0.12]], "0%")
+    rate = page.input("Discount", [[0.04]], "0.0%")
+    stacks = [Call("MC_STRESS", matrix, column_of(years, k), correlation) for k in (1, 2, 3)]
+    page.next_lane()
+    losses = [
+        page.result(
+            f"{name}: MC_COHORT", Call("MC_COHORT", stack, exposure, 5, loss, rate, "end"), "#,##0"
+        )
+        for name, stack in zip(names, stacks)
+    ]
+    totals = tuple(Slice(each, slice(-1, None), slice(1, 2)) for each in losses)
+    shares = tuple(Slice(weights, slice(k, k + 1), slice(1, 2)) for k in range(3))
+    answer = Plain([["Expected loss", "=({0}*{3}+{1}*{4}+{2}*{5})/({3}+{4}+{5})"]], totals + shares)
+    page.add("Weighted over the scenarios", answer, "#,##0")
+    page.next_lane()
+    curves = [
+        page.result(f"{name}, defaults: MC_CURVES", Call("MC_CURVES", stack, "D", 5), "0.00%")
+        for name, stack in zip(names, stacks)
+    ]
+    page.next_lane()
+    page.chart("Default by each year, in the downturn", curves[-1], x_title="year")
+    return page
 
 
 def _rating_history() -> Page:
@@ -119,7 +167,47 @@ def health() -> list[Page]:
     trace = Call("MC_FORECAST", arms[1][0], start, 20)
     page.chart("The treated cohort", trace, x_title="year", y_title="people")
     page.result("Its trace: MC_FORECAST", trace, "#,##0")
-    return [page]
+    return [*_strategies(), page]
+
+
+def _strategies() -> list[Page]:
+    page = Page(
+        "Strategies",
+        "Which strategy is worth its cost, and how sure is that?",
+        "A cell may be an expression. Type it as text, with no equals sign.",
+        "All the figures are made up.",
+    )
+    tables = samples.PREVENTION
+    model: dict[str, object] = {
+        name: page.input(name.capitalize(), tables[name])
+        for name in ("strategies", "parameters", "matrix", "rewards")
+    }
+    model["start"] = page.input("Start", [["well", 1]])
+    model["cycles"] = page.input("Cycles", [[20]])
+    model["discount"] = page.input("Discount", [[0.035]], "0.0%")
+    model["threshold"] = page.input("Threshold a QALY", [[20_000]], "#,##0")
+    page.next_lane()
+    totals = page.result("The choice: MC_COMPARE", Call("MC_COMPARE", **model), "#,##0.00")
+    lead = page.result("The best one's lead: MC_TORNADO", Call("MC_TORNADO", **model), "#,##0.00")
+    page.chart("The frontier", totals, x_title="QALYs")
+    page.chart("The tornado", lead)
+    doubt = Page(
+        "Uncertainty",
+        "How sure is the choice?",
+        "Each draw takes every parameter of the Strategies sheet from its distribution.",
+    )
+    draws = Call("MC_PSA", **model, draws=500)
+    prices = Input("Thresholds", samples.column(*range(0, 60_001, 2500)))
+    chances = Call("MC_ACCEPTABILITY", draws, prices)
+    doubt.chart("The cost-effectiveness plane", draws)
+    doubt.chart("Acceptability curves", chances)
+    doubt.next_lane()
+    doubt.add(prices.name, prices, "#,##0")
+    doubt.next_lane()
+    doubt.result("Chance of being best: MC_ACCEPTABILITY", chances, "#,##0.00")
+    doubt.next_lane()
+    doubt.result("The draws: MC_PSA", draws, "#,##0.000")
+    return [page, doubt]
 
 
 def marketing() -> list[Page]:
@@ -162,7 +250,9 @@ def marketing() -> list[Page]:
     journeys = channels.input("Journeys", _JOURNEYS)
     credited = channels.result(
         "Credit: MC_REMOVAL",
-        Call("MC_REMOVAL", *(column_of(journeys, k) for k in range(3))),
+        Call(
+            "MC_REMOVAL", *(column_of(journeys, k) for k in range(3)), values=column_of(journeys, 3)
+        ),
         "0.00",
     )
     channels.next_lane()

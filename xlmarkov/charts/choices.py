@@ -84,7 +84,14 @@ class PlaneChart:
                 derived[role] = Derived("{0}-{1}", (own[1], other[1]))
             places = {"name": _place(result, "strategy", slice(k, k + 1))}
             traces.append(
-                Trace(str(result.body[k, 1]), "dots", *values[:2], places=places, derived=derived)
+                Trace(
+                    str(result.body[k, 1]),
+                    "dots",
+                    values[0],
+                    values[1],
+                    places=places,
+                    derived=derived,
+                )
             )
         if not traces:
             return Chart("dots", "cost", "effect", "cost", from_zero=False).of(result)

@@ -152,7 +152,8 @@ class Model:
 
     def _moves(self, scope: Scope) -> Iterator[tuple[int, int, int, list[Written | None]]]:
         if not isinstance(given := self.transitions, Expressions):
-            yield from ((*move, node, [None]) for move, node in self._fixed.items())
+            for (origin, end), node in self._fixed.items():
+                yield origin, end, node, [None]
             return
         parser, layers = self.parser, given.layers[: self.cycles]
         for origin in range(len(given.states)):

@@ -1,5 +1,6 @@
 """A matrix whose cells may be expressions, or a stack of them, or any model of states."""
 
+import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -57,7 +58,7 @@ def read_transitions(source: Range, names: Collection[str] = ()) -> Process | Ex
     refuse_groups(given, sheets)
     if any(map(is_model, sheets)) or not any(sheet.has_text for sheet in sheets):
         return varying_in(sheets)
-    limits.require_expressions(given.name, sum(np.prod(sheet.shape) for sheet in sheets))
+    limits.require_expressions(given.name, sum(math.prod(sheet.shape) for sheet in sheets))
     states = match_edges(sheets[0]).states
     return Expressions(states, [_layer(sheet, states) for sheet in sheets], rest)
 
@@ -74,7 +75,7 @@ def _bare(block: Block, names: set[str]) -> Sheet | None:
         # A corner such as 0 may stand above labels.
         down, across = (list(map(word, edge[1:])) for edge in (block.values.T[0], block.values[0]))
         if corner.names or not (all(down) and set(down) == set(across) and set(down) - names):
-            return Sheet(block, *map(np.arange, block.shape))
+            return Sheet(block, np.arange(block.shape[0]), np.arange(block.shape[1]))
     return None
 
 
@@ -100,8 +101,8 @@ def _layer(sheet: Sheet, states: States) -> dict[int, Row]:
 
 def _without_rounding(row: Row) -> Row:
     """A row of plain numbers is rescaled where rounding explains its sum, as in any matrix."""
-    numbers = [cell.number for cell in row.values()]
-    if None in numbers or abs(np.sum(numbers) - 1) < 1e-15 or abs(np.sum(numbers) - 1) > 0.5:
+    numbers = [cell.number for cell in row.values() if cell.number is not None]
+    if len(numbers) < len(row) or not 1e-15 < abs(sum(numbers) - 1) < 0.5:
         return row
     mended = rescaled_rows(np.array([numbers]))[0][0].tolist()
     return {end: Written(c.block, c.index, x) for (end, c), x in zip(row.items(), mended)}

@@ -1,6 +1,6 @@
 """Compares strategies, and shows how sure the choice is."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -39,7 +39,7 @@ Parameters: TypeAlias = Annotated[
 Strategies: TypeAlias = Annotated[
     Range, "A row for each strategy, and a headed column for each name that it sets."
 ]
-Threshold: TypeAlias = Annotated[
+Willingness: TypeAlias = Annotated[
     float | None, "The most that you would pay for one unit of effect.", NOT_NEGATIVE
 ]
 Tables: TypeAlias = Annotated[
@@ -48,7 +48,11 @@ Tables: TypeAlias = Annotated[
     "that key.",
 ]
 _STATUS = objects(["frontier", "dominated", "extended"])
-_EXAMPLE = samples.PREVENTION | {"cycles": 20, "discount": 0.035, "threshold": 20_000}
+_EXAMPLE: dict[str, Any] = samples.PREVENTION | {
+    "cycles": 20,
+    "discount": 0.035,
+    "threshold": 20_000,
+}
 
 
 @formula(chart=(FrontierChart(), TraceChart()), **_EXAMPLE)
@@ -61,7 +65,7 @@ def mc_compare(
     strategies: Strategies,
     discount: Discount = None,
     timing: Counted = "half",
-    threshold: Threshold = None,
+    threshold: Willingness = None,
     tables: Tables = None,
     show: Annotated[
         Literal["totals", "trace"], 'The "totals", or the "trace": head counts in each cycle.'
@@ -112,7 +116,7 @@ def mc_tornado(
     strategies: Strategies,
     discount: Discount = None,
     timing: Counted = "half",
-    threshold: Threshold = None,
+    threshold: Willingness = None,
     tables: Tables = None,
 ) -> Table:
     """How the best strategy's lead in net benefit moves with each parameter, widest first.

@@ -191,7 +191,9 @@ class Process:
         """The same at steps 1 to `steps`, from each origin that is no target: (steps, origins)."""
         size, starts = len(self.origins), np.flatnonzero(~targets[self.histories[:, -1]])
         limits.require_work("steps", len(starts) * steps * size**2)
-        each = (self.arrivals(np.eye(1, size, start)[0], targets, steps) for start in starts)
+        each = (
+            self.arrivals(np.eye(1, size, start)[0], targets, steps) for start in starts.tolist()
+        )
         return np.column_stack(list(each))[1:]
 
     def simulate(self, start: Range, steps: int, paths: int, randomness: Randomness) -> Ints:

@@ -58,9 +58,10 @@ def table_in(block: Block) -> Sheet | None:
         match_edges(sheet)
     except InputError:
         return None
-    if sheet.listed or (sheet.pick(block.kinds) == Kind.TEXT).mean() > 0.5:
-        return None
-    return sheet
+    if sheet.listed or (sheet.pick(block.kinds) == Kind.TEXT).mean() <= 0.5:
+        return None if sheet.listed else sheet
+    has_rest = "rest" in map(words.word, sheet.pick(block.values).ravel())
+    return sheet if has_rest and "rest" not in map(words.word, sheet.top or ["rest"]) else None
 
 
 def has_columns(block: Block) -> bool:

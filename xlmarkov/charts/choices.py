@@ -95,5 +95,7 @@ class PlaneChart:
             )
         if not traces:
             return Chart("dots", "cost", "effect", "cost", from_zero=False).of(result)
-        against = f"over {result.body[0, 1]}"
-        return Plot(f"extra effect {against}", "extra cost", tuple(traces), from_zero=True)
+        first, zero = str(result.body[0, 1]), np.zeros(1)
+        places = {"name": _place(result, "strategy", slice(0, 1))}
+        origin = Trace(first, "dots", zero, zero, places=places)
+        return Plot("extra effect", "extra cost", (origin, *traces))

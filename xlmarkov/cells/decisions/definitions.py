@@ -154,7 +154,7 @@ def check_strategies(
         if name not in used:
             close = get_close_matches(name, used, 1)
             advice = f"Did you mean {close[0]}?" if close else "Use it, or leave the column out."
-            if not used.isdisjoint(map(word, strategies.labels)):
+            if used.issuperset(map(word, strategies.labels)):
                 advice = "Transpose the table, so that each strategy has a row."
             problem = f"{quoted(block.values[0, k])} has no part in the matrix or the rewards."
             raise block.error(f"{problem} {advice}", k)

@@ -36,7 +36,7 @@ def require_best_to_worst(chain: Chain, name: str) -> None:
             raise InputError(
                 f"{name}: {states.name(code)} comes before {states.name(next_code)}. {reorder}"
             )
-    absorbing = matrix.diagonal() == 1
+    absorbing = (matrix.diagonal() > 0) & (np.count_nonzero(matrix, axis=1) == 1)
     misplaced = absorbing & (np.arange(len(matrix)) > 0 if absorbing[-1] else True)
     if misplaced[:-1].any():
         raise InputError(

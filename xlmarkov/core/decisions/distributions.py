@@ -32,7 +32,7 @@ class Family(NamedTuple):
 
 def _root(gap: Callable[[float], float]) -> float:
     """Where a monotonic function of a positive number is 0, by Brent's method on its log."""
-    return math.exp(scipy.optimize.brentq(lambda log: gap(math.exp(log)), -20, 40, xtol=1e-13))
+    return math.exp(scipy.optimize.brentq(lambda log: gap(math.exp(log)), -4.5, 28, xtol=1e-13))
 
 
 def _fitted_gamma(low: float, high: float) -> Pair:

@@ -1,16 +1,20 @@
 """Draws a result's chart as a native one, which follows the result's cells."""
 
+import datetime
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 
-from xlmarkov.cells.values.cell import NOT_AVAILABLE
-from xlmarkov.charts.plots import Derived, Plot, Trace
+from xlmarkov.cells.values.cell import NOT_AVAILABLE, Cell
+from xlmarkov.charts.plots import EPOCH, Derived, Plot, Trace
 from xlmarkov.core.arrays import Floats
 from xlmarkov.hosts.calls import Call, Slice
-from xlmarkov.workbooks.page import CHART_ROWS, Drawing
+from xlmarkov.workbooks.growing import grown
+from xlmarkov.workbooks.page import CHART_ROWS, Drawing, Padded
+from xlmarkov.workbooks.stored import write_array
 
 CHART_WIDTH = 68  # In characters, as column widths are.
 _MOST_SERIES = 255  # Excel's limit.
@@ -21,15 +25,23 @@ _SPARE_SHEET = "Chart values"
 
 
 class ChartWriter:
-    def __init__(self, book: Any, reference: Callable[[Slice], str | None]) -> None:
-        self._book, self._reference = book, reference
-        self._spare: dict[bytes, str] = {}
+    def __init__(
+        self, book: Any, reference: Callable[[Slice], str | None], rooms: dict[Call, Padded]
+    ) -> None:
+        self._book, self._reference, self._rooms = book, reference, rooms
+        self._spare: dict[object, str] = {}
         self._columns = 0
 
     def draw(self, drawing: Drawing) -> Any:
-        plots = [(call, call.table.chart) for call in drawing.calls]
+        rooms = [self._rooms.get(call) for call in drawing.calls]
+        plots = [
+            (room, grown(room)) if room else (call, call.table.chart)
+            for call, room in zip(drawing.calls, rooms)
+        ]
         parts = [(call, plot) for call, plot in plots if isinstance(plot, Plot)]
         plot = sum((plot for _, plot in parts[1:]), parts[0][1])
+        # Spare traces would leave many nameless keys in a legend.
+        labelled = sum(not trace.name for trace in plot.traces) > 4 and any(rooms)
         owners = [call for call, each in parts for _ in each.traces]
         drawn = list(zip(owners, plot.traces, plot.colours))
         kinds: dict[str, Any] = {}
@@ -37,14 +49,15 @@ class ChartWriter:
         for call, trace, colour in drawn[:_MOST_SERIES]:
             kind = _kind(plot, trace)
             kinds[kind] = kinds.get(kind) or self._book.add_chart({"type": kind})
-            for series in self._series(call, trace, colour, plot):
+            for series in self._series(call, trace, colour, plot, drawing.times):
+                series |= _label(trace) if labelled else {}
                 kinds[kind].add_series(series)
                 count += 1
         chart, *others = (kinds[kind] for kind in sorted(kinds))
         for other in others:
             chart.combine(other)
-        _set_axes(chart, plot, drawing, "bar" in kinds)
-        keyed = plot.keyed or (count > 1 and len(drawn) == 1)
+        _set_axes(chart, plot, drawing, "bar" in kinds, any(rooms))
+        keyed = not labelled and count > 1 and (plot.keyed or len(drawn) == 1 or any(rooms))
         chart.set_legend({"position": "bottom"} if keyed else {"none": True})
         cut = {"name": f"The first {_MOST_SERIES} of {len(drawn):,}", "name_font": _FONT}
         chart.set_title(cut if len(drawn) > _MOST_SERIES else {"none": True})
@@ -52,16 +65,23 @@ class ChartWriter:
         chart.show_na_as_empty_cell()
         return chart
 
-    def _series(self, call: Call, trace: Trace, colour: str, plot: Plot) -> Iterator[Any]:
+    def _series(
+        self, call: Call, trace: Trace, colour: str, plot: Plot, times: Slice | None
+    ) -> Iterator[Any]:
         def cells(role: str, values: Floats) -> str:
             if role in trace.derived:
-                return self._calculated(call, trace.derived[role], values - (plot.base or 0))
+                shown = [trace.name] if role == "name" else (values - (plot.base or 0)).tolist()
+                return self._calculated(call, trace.derived[role], shown)
+            if role == "x" and times:
+                return self._times(times, len(values))
             if role not in trace.places:
                 return self._written(values, role == "x" and plot.dated)
             return f"={self._reference(Slice(call, *trace.places[role]))}"
 
         common = {"categories": cells("x", trace.x)}
-        name = cells("name", trace.y) if "name" in trace.places else _text(trace.name)
+        name = (
+            cells("name", trace.y) if "name" in trace.places | trace.derived else _text(trace.name)
+        )
         yield common | {"name": name, "values": cells("y", trace.y)} | _look(trace, colour, plot)
         for role, values in zip(("lower", "upper"), trace.band):
             look = {"line": {"color": colour, "width": 0.75}, "marker": {"type": "none"}}
@@ -81,15 +101,31 @@ class ChartWriter:
                     sheet.write_formula(row, column, "=NA()", None, NOT_AVAILABLE)
         return self._spare[key]
 
-    def _calculated(self, call: Call, derived: Derived, values: Floats) -> str:
-        sheet, column, area = self._spare_column(len(values))
+    def _calculated(self, call: Call, derived: Derived, values: list[Any]) -> str:
+        if (key := (call, repr(derived))) in self._spare:
+            return self._spare[key]
+        sheet, column, self._spare[key] = self._spare_column(len(values))
+        if "{above}" not in derived.formula and not derived.places[0][0].step:
+            ranges = (self._reference(Slice(call, *place)) for place in derived.places)
+            write_array(sheet, 1, column, derived.formula.format(*ranges), values)
+            return self._spare[key]
         lines = [(range(len(call.cells))[rows], columns) for rows, columns in derived.places]
-        for k, value in enumerate(values.tolist()):
+        for k, value in enumerate(values):
             cells = (Slice(call, slice(rows[k], rows[k] + 1), columns) for rows, columns in lines)
             above = xl_rowcol_to_cell(k, column) if k else "NA()"
             formula = derived.formula.format(*map(self._reference, cells), above=above)
             sheet.write_formula(k + 1, column, f"={formula}", None, value)
-        return area
+        return self._spare[key]
+
+    def _times(self, times: Slice, height: int) -> str:
+        """The data's dates or numbers, below their heading; for text, the rows' numbers."""
+        if (key := (times.whole, times.columns.start)) not in self._spare:
+            sheet, column, self._spare[key] = self._spare_column(height)
+            cells = self._reference(replace(times, rows=slice(1, height + 1)))
+            formula = f'IF({cells}="",NA(),IF(ISNUMBER({cells}),{cells},ROW({cells})-1))'
+            given = [_position(row[0], k) for k, row in enumerate(times.cells[1:], 1)]
+            write_array(sheet, 1, column, formula, given + [np.nan] * (height - len(given)))
+        return self._spare[key]
 
     def _spare_column(self, height: int) -> tuple[Any, int, str]:
         book, column, self._columns = self._book, self._columns, self._columns + 1
@@ -97,6 +133,12 @@ class ChartWriter:
         sheet.write_string(0, 0, "Values that the charts use. Only the formulas follow edits.")
         sheet.set_column(column, column, 12)
         return sheet, column, f"='{_SPARE_SHEET}'!{xl_range_abs(1, column, height, column)}"
+
+
+def _position(time: Cell, row: int) -> float:
+    if isinstance(time, datetime.date):
+        return float((np.datetime64(time) - EPOCH) / np.timedelta64(1, "D"))
+    return float(row if isinstance(time, str) else time)
 
 
 def _kind(plot: Plot, trace: Trace) -> str:
@@ -122,6 +164,16 @@ def _look(trace: Trace, colour: str, plot: Plot) -> dict[str, Any]:
     }
 
 
+def _label(trace: Trace) -> dict[str, Any]:
+    """The name, beside the last point."""
+    if trace.style == "faint":
+        return {}
+    custom = [*[{"delete": True}] * (len(trace.y) - 1), None]
+    return {
+        "data_labels": {"series_name": True, "position": "right", "font": _FONT, "custom": custom}
+    }
+
+
 def _marker(shape: str, colour: str) -> dict[str, Any]:
     size = 4 if shape == "circle" else 7
     return {"type": shape, "size": size, "fill": {"color": colour}, "border": {"color": colour}}
@@ -132,7 +184,7 @@ def _text(label: str) -> str:
     return label.replace("!", "\uff01")
 
 
-def _set_axes(chart: Any, plot: Plot, drawing: Drawing, sideways: bool) -> None:
+def _set_axes(chart: Any, plot: Plot, drawing: Drawing, sideways: bool, grows: bool) -> None:
     codes = ", ".join(f"{k} = {name}" for k, name in enumerate(plot.y_names or ()))
     common = {"name_font": _FONT, "label_position": "low", "num_format": "General"}
     along: dict[str, Any] = common | {"name": _text(drawing.x_title or plot.x_title)}
@@ -141,11 +193,11 @@ def _set_axes(chart: Any, plot: Plot, drawing: Drawing, sideways: bool) -> None:
     up |= {"major_gridlines": _GRID} | ({"log_base": 10} if plot.log else {})
     up |= {"major_unit": 1} if codes else {}
     values = np.concatenate([each for trace in plot.traces for each in (trace.y, *trace.band)])
-    # A fixed axis would hide differences that an edit makes negative.
-    signed = (values < 0).any() or any(trace.derived for trace in plot.traces)
-    up |= {"min": 0} if plot.from_zero and not plot.log and not signed else {}
+    up |= {"min": 0} if plot.from_zero and not plot.log and not (values < 0).any() else {}
     along |= {"reverse": sideways, "major_gridlines": {"visible": False}}
-    if plot.dated:
+    if drawing.times:
+        along |= {"num_format": "[>20000]yyyy-mm;General"}
+    elif plot.dated and not grows:
         times = np.concatenate([trace.x for trace in plot.traces])
         along |= {"num_format": "yyyy-mm-dd", "min": np.nanmin(times), "max": np.nanmax(times)}
     chart.set_x_axis(up if sideways else along)

@@ -4,10 +4,26 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from xlmarkov.cells.values.cell import Rows
-from xlmarkov.hosts.calls import Call, Input, Slice
+from xlmarkov.hosts.calls import Call, Input, Slice, column_of
 
 Source: TypeAlias = Input | Call | Slice
 CHART_ROWS = 16
+
+
+class Pasted(Input):
+    """Cells that the user may replace by a table of any height, and up to `columns` wide."""
+
+    def __init__(self, name: str, cells: Rows, columns: int) -> None:
+        super().__init__(name, cells)
+        self.columns = max(columns, len(cells[0]))
+
+
+class Padded(Call):
+    """A result with room to grow. Calc does not spill, so it fills a fixed range."""
+
+    def __init__(self, result: Call, rows: int, columns: int) -> None:
+        super().__init__("MC_PAD", result, rows, columns)
+        self.result = result
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +45,8 @@ class Drawing:
     calls: tuple[Call, ...]
     x_title: str = ""
     y_title: str = ""
+    times: Slice | None = None
+    """For a result that has room and goes row for row with some data: their column of times."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +82,7 @@ class Page:
             height, width = CHART_ROWS, 1
         else:
             height, width = len(content.cells), len(content.cells[0])
+            width = content.columns if isinstance(content, Pasted) else width
         self._row += height + 2
         self._width = max(self._width, width)
 
@@ -71,14 +90,49 @@ class Page:
         self.add(caption, given := Input(caption, cells), number_format)
         return given
 
+    def pasted(
+        self, caption: str, cells: Rows, columns: int, number_format: str = "General"
+    ) -> Pasted:
+        """It ends its lane, since it may grow downwards."""
+        self.add(caption, given := Pasted(caption, cells, columns), number_format)
+        self.next_lane()
+        return given
+
     def result(
-        self, caption: str, call: Call, number_format: str = "0.000", heat: bool = False
+        self,
+        caption: str,
+        call: Call,
+        number_format: str = "0.000",
+        heat: bool = False,
+        room: tuple[int, int] | None = None,
     ) -> Call:
-        self.add(caption, call, number_format, heat)
+        """`room` is the rows and columns to keep for a result whose size depends on the data."""
+        self.add(caption, Padded(call, *room) if room else call, number_format, heat)
         return call
 
-    def chart(self, caption: str, *calls: Call, x_title: str = "", y_title: str = "") -> None:
-        self.add(caption, Drawing(calls, x_title, y_title))
+    def chart(
+        self,
+        caption: str,
+        *calls: Call,
+        x_title: str = "",
+        y_title: str = "",
+        times: Slice | None = None,
+    ) -> None:
+        self.add(caption, Drawing(calls, x_title, y_title, times))
 
     def next_lane(self) -> None:
         self._row, self._column, self._width = self._top, self._column + self._width + 1, 0
+
+
+class DataSheet(Page):
+    """One table at A1, which formulas take as whole columns. Its notes stand to the right."""
+
+    def __init__(
+        self, name: str, cells: Rows, columns: int, *lines: str, number_format: str = "General"
+    ) -> None:
+        super().__init__(name, "Your data go here", *lines)
+        self.table = Pasted(name, cells, columns)
+        self.items.append(Item("", self.table, 0, 0, number_format))
+
+    def column(self, place: int) -> Slice:
+        return column_of(self.table, place)

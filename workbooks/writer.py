@@ -4,24 +4,24 @@ import datetime
 import io
 import math
 import re
-import zipfile
 from collections import defaultdict
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import xlsxwriter
-from xlsxwriter.utility import quote_sheetname, xl_range_abs, xl_rowcol_to_cell
+from xlsxwriter.utility import quote_sheetname, xl_col_to_name, xl_range_abs, xl_rowcol_to_cell
 
 from xlmarkov.cells.results.result import Table, shown
-from xlmarkov.cells.values.cell import NOT_AVAILABLE, Cell
+from xlmarkov.cells.values.cell import Cell, Rows
 from xlmarkov.charts.plots import HEAT, HeatMap
 from xlmarkov.core import progress
 from xlmarkov.errors import InputError
 from xlmarkov.hosts.calls import Call, Copy, Input, Slice
 from xlmarkov.hosts.engine.recalculation import recalculate
-from xlmarkov.hosts.sheets import INFINITE, SHEET_COLUMNS, SHEET_ROWS
+from xlmarkov.hosts.sheets import SHEET_COLUMNS, SHEET_ROWS
 from xlmarkov.workbooks.charts import CHART_WIDTH, ChartWriter
-from xlmarkov.workbooks.page import Drawing, Item, Page, Plain, Source
+from xlmarkov.workbooks.page import DataSheet, Drawing, Item, Padded, Page, Pasted, Plain, Source
+from xlmarkov.workbooks.stored import stored, without_stand_ins, write_result, write_value
 
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 16, "font_color": "#1F3864"},
@@ -34,16 +34,28 @@ _STYLES: dict[str, dict[str, Any]] = {
         "border": 1,
         "border_color": "#E6DCB8",
     },
+    "problem": {"bold": True, "font_color": "#C00000"},
+    "room": {},
+    "room heading": {"bold": True},
+    "open input": {"bg_color": "#FFF8E1", "font_color": "#0000C0"},
     "result": {"border": 1, "border_color": "#D9D9D9"},
     "heading": {"bold": True, "bg_color": "#E7ECF4", "border": 1, "border_color": "#D9D9D9"},
 }
+_CONDITIONS: dict[str, dict[str, Any]] = {
+    "heading": {"bg_color": "#E7ECF4"},
+    "filled": {"border": 1, "border_color": "#D9D9D9"},
+}
 _HEAT = {"type": "2_color_scale", "min_color": HEAT[0], "max_color": HEAT[1]}
+_SENTENCES = ("title", "line", "note", "caption", "problem")
 _CALC_ID = 191029  # Current Excel's. It recalculates a file from an older one.
 _LIVE = (
     "The results are stored values until xlmarkov's add-in is installed (xlmarkov excel install, "
     "or xlmarkov libreoffice install). Without it, an edit turns them into #NAME?."
 )
-_NO_FORMULA = "xlmarkov_no_formula"
+_CLEAR = (
+    "Clear the yellow cells with the Delete key, then paste at A1. Do not remove whole columns."
+)
+_PASTED_ROWS = 1000
 _MEASURED_ROWS = 2000
 _NEIGHBOURS = {"north": (-1, 0), "east": (0, 1), "south": (1, 0), "west": (0, -1)}
 
@@ -70,7 +82,10 @@ class _Writer:
         self.book.calc_on_load = False
         self.places = {id(item.content): (page, item) for page in pages for item in page.items}
         self.formats: dict[tuple[str, str, bool], Any] = {}
-        self.charts = ChartWriter(self.book, lambda part: self._reference(part, None))
+        rooms = {c.result: c for _, i in self.places.values() if isinstance(c := i.content, Padded)}
+        self.places |= {id(call): self.places[id(room)] for call, room in rooms.items()}
+        self.charts = ChartWriter(self.book, lambda part: self._reference(part, None), rooms)
+        self.conditions = {name: self.book.add_format(look) for name, look in _CONDITIONS.items()}
 
     def write(self) -> bytes:
         for page, sheet in [(page, self.book.add_worksheet(page.name)) for page in self.pages]:
@@ -78,7 +93,7 @@ class _Writer:
             for name, given in page.names.items():
                 self.book.define_name(name, f"={self._reference(given, None)}")
         self.book.close()
-        return _without_stand_ins(self.output)
+        return without_stand_ins(self.output)
 
     def _format(self, style: str, number_format: str = "General", right: bool = False) -> Any:
         key = (style, number_format, right)
@@ -87,7 +102,7 @@ class _Writer:
                 "num_format": number_format,
                 "align": "right" if right else "left",
             }
-            options["indent"] = int(not right and style in ("input", "result", "heading"))
+            options["indent"] = int(not right and style not in _SENTENCES)
             self.formats[key] = self.book.add_format(_STYLES[style] | options)
         return self.formats[key]
 
@@ -96,11 +111,20 @@ class _Writer:
         if id(whole) not in self.places:
             return None
         page, item = self.places[id(whole)]
-        rows = range(item.row, item.row + len(whole.cells))
-        columns = range(item.column, item.column + len(whole.cells[0]))
+        content = item.content
+        assert not isinstance(content, Drawing)
+        height, width = len(content.cells), len(content.cells[0])
+        if isinstance(content, Pasted):
+            height, width = (
+                SHEET_ROWS if isinstance(page, DataSheet) else _PASTED_ROWS,
+                content.columns,
+            )
+        rows, columns = range(item.row, item.row + height), range(item.column, item.column + width)
         if isinstance(source, Slice):
             rows, columns = rows[source.rows], columns[source.columns]
         prefix = "" if page is here else f"{quote_sheetname(page.name)}!"
+        if len(rows) == SHEET_ROWS:
+            return prefix + ":".join(xl_col_to_name(k, True) for k in (columns[0], columns[-1]))
         return prefix + str(xl_range_abs(rows[0], columns[0], rows[-1], columns[-1]))
 
     def _write_page(self, page: Page, sheet: Any) -> None:
@@ -112,20 +136,56 @@ class _Writer:
                 all(isinstance(i.content, Drawing) or len(i.content.cells) < 40 for i in page.items)
             ),
         )
-        sheet.write_string(0, 0, page.title, self._format("title"))
-        for row, line in enumerate(page.lines, 1):
-            sheet.write_string(row, 0, line, self._format("line"))
-        sheet.write_string(len(page.lines) + 1, 0, _LIVE, self._format("note"))
+        side = page.table.columns + 1 if isinstance(page, DataSheet) else 0
+        self._write_heading(page, sheet, side)
         widths: dict[int, float] = defaultdict(float)
         for item in page.items:
-            sheet.write_string(item.row - 1, item.column, item.caption, self._format("caption"))
+            if item.row:
+                sheet.write_string(item.row - 1, item.column, item.caption, self._format("caption"))
             if isinstance(item.content, Drawing):
                 chart = self.charts.draw(item.content)
                 sheet.insert_chart(item.row, item.column, chart, {"description": item.caption})
             else:
                 self._write_cells(page, sheet, item, widths)
         for column, width in (widths | _gaps(page, widths)).items():
-            sheet.set_column(column, column, min(width, 120))
+            style = self._format("open input", right=True) if column < side - 1 else None
+            sheet.set_column(column, column, min(width, 120), style)
+
+    def _write_heading(self, page: Page, sheet: Any, column: int) -> None:
+        sheet.write_string(0, column, page.title, self._format("title"))
+        for row, line in enumerate(page.lines, 1):
+            sheet.write_string(row, column, line, self._format("line"))
+        sheet.write_string(
+            len(page.lines) + 1, column, _CLEAR if column else _LIVE, self._format("note")
+        )
+        if any(isinstance(item.content, Padded) for item in page.items):
+            # Among padding, a message has no room to be read. So the first is repeated here.
+            formula = '""'
+            for item in reversed(page.items):
+                if isinstance(item.content, Call) and len(item.content.cells[0]) > 1:
+                    corner, beside = (xl_rowcol_to_cell(item.row, item.column + k) for k in (0, 1))
+                    formula = f"IF(AND(ISERROR({corner}),ISTEXT({beside})),{beside},{formula})"
+            sheet.write_formula(len(page.lines) + 2, 0, f"={formula}", self._format("problem"), "")
+
+    def _mark_room(self, sheet: Any, item: Item, widths: dict[int, float], headed: int) -> None:
+        """Spare cells are ready for more: yellow if they take input, and ruled once filled."""
+        content, top, left = item.content, item.row, item.column
+        assert isinstance(content, Pasted | Padded)
+        height, width = len(content.cells), len(content.cells[0])
+        if isinstance(content, Pasted):
+            style = self._format("open input", item.number_format, True)
+            for i, j in product(range((height + 4) * bool(top)), range(content.columns)):
+                if i >= height or j >= width:
+                    sheet.write_blank(top + i, left + j, None, style)
+            width = content.columns
+        else:
+            filled = {"type": "formula", "criteria": f'={xl_rowcol_to_cell(top, left)}<>""'}
+            for look, rows in (("heading", headed), ("filled", height)):
+                if rows:
+                    rule = filled | {"format": self.conditions[look]}
+                    sheet.conditional_format(top, left, top + rows - 1, left + width - 1, rule)
+        for column in range(left, left + width):
+            widths[column] = max(widths[column], 13 if column == left else 9.5)
 
     def _write_cells(self, page: Page, sheet: Any, item: Item, widths: dict[int, float]) -> None:
         content = item.content
@@ -134,7 +194,8 @@ class _Writer:
         bottom, right = item.row + len(cells) - 1, item.column + len(cells[0]) - 1
         if bottom >= SHEET_ROWS or right >= SHEET_COLUMNS:
             raise InputError(f"{item.caption}: it is larger than a sheet. Use less data.")
-        result = content.table if isinstance(content, Call) and not content.failure else None
+        inner = content.result if isinstance(content, Padded) else content
+        result = inner.table if isinstance(inner, Call) and not inner.failure else None
         if result is None:
             headed = int(len(cells) > 1 and _has_heading(cells))
         else:
@@ -144,12 +205,17 @@ class _Writer:
         numeric = [
             not is_report and not all(map(_is_word, column[headed:])) for column in zip(*cells)
         ]
+        if inner is not content:  # Spare columns will hold numbers, and whole ones may not stay so.
+            numeric = [each or j >= len(inner.cells[0]) for j, each in enumerate(numeric)]
+            whole = [each and j == 0 for j, each in enumerate(whole)]
         for i, row in enumerate(cells):
             progress.report(i / len(cells))
             for j, cell in enumerate(row):
                 at = (item.row + i, item.column + j)
                 heading = i < headed
-                style = "heading" if heading else "input" if type(content) is Input else "result"
+                style = "input" if type(content) in (Input, Pasted) else "result"
+                style = "heading" if heading else style
+                style = style if inner is content else "room heading" if heading else "room"
                 count = (whole[j] and not item.heat) or (is_report and _is_whole(cell))
                 number_format = "General" if heading else item.number_format
                 if count and not heading and "%" not in number_format:
@@ -160,7 +226,7 @@ class _Writer:
                 if isinstance(content, Plain) and str(cell).startswith("="):
                     value = self.plain_values.get((page.name, xl_rowcol_to_cell(*at)), 0)
                     formula = self._plain_formula(cell, content, page, at)
-                    sheet.write_formula(*at, formula, style_of_cell, _stored(value))
+                    sheet.write_formula(*at, formula, style_of_cell, stored(value))
                     cell = value
                 elif (
                     isinstance(content, Copy)
@@ -175,16 +241,18 @@ class _Writer:
                 elif isinstance(content, Call) and i == j == 0:
                     formula = content.text(lambda source: self._reference(source, page))
                     sheet.write_dynamic_array_formula(
-                        *at, bottom, right, f"={formula}", style_of_cell, _stored(cell)
+                        *at, bottom, right, f"={formula}", style_of_cell, stored(cell)
                     )
-                elif isinstance(content, Call) and _stored(cell) is not cell:
-                    sheet.write_formula(*at, _NO_FORMULA, style_of_cell, _stored(cell))
+                elif isinstance(content, Call):
+                    write_result(sheet, at, cell, style_of_cell)
                 else:
-                    _write_value(sheet, at, _stored(cell), style_of_cell)
+                    write_value(sheet, at, stored(cell), style_of_cell)
                 if i < _MEASURED_ROWS and (result is not None or not isinstance(content, Call)):
                     widths[at[1]] = max(widths[at[1]], _width(cell, number_format))
+        if isinstance(content, Pasted | Padded):
+            self._mark_room(sheet, item, widths, headed)
         if item.heat and result is not None:
-            _shade(sheet, item, result)
+            _shade(sheet, item, result, cells)
 
     def _plain_formula(self, text: str, content: Plain, page: Page, at: tuple[int, int]) -> str:
         ranges = (self._reference(source, page) for source in content.sources)
@@ -195,18 +263,9 @@ class _Writer:
         return text.format(*ranges, **around)
 
 
-def _without_stand_ins(book: io.BytesIO) -> bytes:
-    """xlsxwriter stores a true error only for a formula. As text, a chart would plot it at 0."""
-    output = io.BytesIO()
-    with zipfile.ZipFile(book) as written, zipfile.ZipFile(output, "w") as mended:
-        for part in written.infolist():
-            mended.writestr(part, written.read(part).replace(f"<f>{_NO_FORMULA}</f>".encode(), b""))
-    return output.getvalue()
-
-
-def _shade(sheet: Any, item: Item, result: Table) -> None:
+def _shade(sheet: Any, item: Item, result: Table, cells: Rows) -> None:
     """A heat map is a colour scale on the result's own cells."""
-    chart, cells = result.chart, result.cells
+    chart = None if isinstance(item.content, Padded) else result.chart
     body = (
         slice(int(result.top is not None), len(cells)),
         slice(int(result.left is not None), len(cells[0])),
@@ -250,18 +309,6 @@ def _is_whole(cell: Cell) -> bool:
     if isinstance(cell, str):
         return not cell.startswith("=")
     return not isinstance(cell, float) or cell % 1 == 0 or not math.isfinite(cell)
-
-
-def _stored(cell: Cell) -> Cell:
-    if isinstance(cell, float) and not math.isfinite(cell):
-        return NOT_AVAILABLE if math.isnan(cell) else INFINITE
-    return cell
-
-
-def _write_value(sheet: Any, at: tuple[int, int], cell: Cell, style: Any) -> None:
-    # The general `write` would turn a label such as =1+1 into a formula.
-    write = sheet.write_string if isinstance(cell, str) and cell else sheet.write
-    write(*at, cell, style)
 
 
 def _width(cell: Cell, number_format: str) -> float:

@@ -59,8 +59,9 @@ def test_every_result_but_a_report_has_its_chart_everywhere(name):
                 [np.nan if type(c.value) is str else c.value for row in cells for c in row]
             )
         for trace in result.chart.traces:
+            drawn_y = trace.y - (result.chart.base or 0)
             assert any(
-                len(y) == len(trace.y) and np.allclose(y, trace.y, equal_nan=True) for y in found
+                len(y) == len(trace.y) and np.allclose(y, drawn_y, equal_nan=True) for y in found
             )
 
 

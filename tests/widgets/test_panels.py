@@ -41,7 +41,7 @@ def test_an_export_holds_every_formula_and_loads_back(name, tmp_path):
     outcomes = list(recalculate(path.read_bytes(), name))
     assert not any(outcome.failure for outcome in outcomes)
     calls = {call for view in panel.views() for call in view.calls}
-    assert len(calls) == len(outcomes)
+    assert len(calls) == len([each for each in outcomes if each.sheet != "Chart values"])
     for call in calls:
         ours = pytest.approx(numbers(call.cells), 1e-9)
         assert any(numbers(outcome.rows) == ours for outcome in outcomes), call.formula.name

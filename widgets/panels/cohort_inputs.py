@@ -56,21 +56,32 @@ class CohortInputs(Panel):
         self._states: list[Cell] = []
         self._names: list[Cell] = []
         self._known_rates: dict[Cell, Cell] = {}
-        common = discount is None or is_single(as_block(discount))
         self._rates = _Rates("own_rates", note="A reward with no rate here has the discount above.")
-        if not common:
-            names = read_rewards(self._rewards.input.block, self._read().states).names
-            rates = read_rates(as_block(discount, "discount"), names)
-            self._rates.set([*map(list, zip(names, rates.tolist()))])
         return [
             self._matrix,
             self._start,
             self._rewards,
             Field("cycles", cycles),
             Choice("timing", ("half", "start", "end"), timing),
-            Share("discount", discount if common else 0, "a cycle", "such as 3.5%"),
+            Share("discount", self._common_rate(discount), "a cycle", "such as 3.5%"),
             self._rates,
         ]
+
+    def _common_rate(self, discount: Range) -> Range:
+        """Several rates go to their own grid, and leave none in common."""
+        if discount is None or is_single(as_block(discount)):
+            self._known_rates = {}
+            self._rates.become(
+                self._rates.version.having([[name, None] for name in self._names] or [[None]])
+            )
+            return discount
+        names = read_rewards(self._rewards.input.block, self._read().states).names
+        rates = read_rates(as_block(discount, "discount"), names)
+        self._rates.set([*map(list, zip(names, rates.tolist()))])
+        return 0
+
+    def __setitem__(self, name: str, value: Range) -> None:
+        super().__setitem__(name, self._common_rate(value) if name == "discount" else value)
 
     def _read(self) -> Process | Expressions:
         return read_transitions(self._matrix.input.block, self.defined())

@@ -10,7 +10,7 @@ from xlmarkov.errors import InputError
 from xlmarkov.hosts.calls import Call
 from xlmarkov.widgets.inputs.fields import Field
 from xlmarkov.widgets.inputs.grid import Grid
-from xlmarkov.widgets.outputs.figures import figure, percent
+from xlmarkov.widgets.outputs.figures import counted, figure, percent
 from xlmarkov.widgets.outputs.views import Answer, View
 from xlmarkov.widgets.panel import Views
 from xlmarkov.widgets.panels.cohort_inputs import CohortInputs
@@ -33,7 +33,7 @@ class StrategyPanel(CohortInputs):
         strategies: Range = None,
         *,
         cycles: int = 20,
-        discount: Range = 0.035,
+        discount: Range = None,
         timing: str = "half",
         threshold: float = 20_000,
         tables: Range = None,
@@ -45,6 +45,7 @@ class StrategyPanel(CohortInputs):
         self._parameters = Grid("parameters", parameters, None if own else example["parameters"])
         self._strategies = Grid("strategies", strategies, example["strategies"])
         given = {"matrix": matrix, "start": start, "rewards": rewards}
+        discount = 0.035 if discount is None and matrix is None else discount
         cohort = self.cohort_controls(given, example, cycles, discount, timing)
         super().__init__(
             Field("threshold", threshold, "a unit of effect"),
@@ -72,12 +73,24 @@ class StrategyPanel(CohortInputs):
         yield View("Frontier", (totals,))
         yield View("Tornado", (self.call("MC_TORNADO", **model),))
         draws = self.call("MC_PSA", **model, draws=self.inputs["draws"], seed=self.inputs["seed"])
-        yield View("Cost-effectiveness plane", (draws,))
+        yield View("Cost-effectiveness plane", (self.call("MC_PLANE", draws),))
         prices = self.derived("thresholds", _prices(totals, threshold.value))
         yield View("Acceptability", (self.call("MC_ACCEPTABILITY", draws, prices),))
         if not totals.failure and not draws.failure and not threshold.blank:
             yield Answer((totals, self.call("MC_ACCEPTABILITY", draws, threshold)), _how_sure)
+        yield Answer((totals,), lambda _: self._terms())
         yield View("Trace", (self.call("MC_COMPARE", **model, show="trace"),), wide=True)
+
+    def _terms(self) -> str:
+        """They are easy to leave at the example's."""
+        rate, cycles = self["discount"], f"Over {counted(float(self['cycles']), 'cycle')}"
+        if self.discount() is not self.inputs["discount"]:
+            return f"{cycles}, with each reward's own discount."
+        return (
+            f"{cycles}, discounted at {percent(rate)} a cycle."
+            if rate
+            else f"{cycles}, undiscounted."
+        )
 
 
 def _prices(totals: Call, threshold: object) -> list[list[float]]:

@@ -1,6 +1,15 @@
 """What goes in each workbook. `python -m xlmarkov.workbooks FOLDER` writes them all."""
 
-from xlmarkov.workbooks.builders import chains, economy, money, nature, space, tour
+from xlmarkov.workbooks.builders import (
+    chains,
+    credit,
+    health,
+    marketing,
+    nature,
+    regimes,
+    space,
+    tour,
+)
 
 BUILDERS = {
     "tour.xlsx": tour.pages,
@@ -9,9 +18,9 @@ BUILDERS = {
     "rainfall.xlsx": nature.rainfall,
     "grids-and-networks.xlsx": space.pages,
     "epidemics-and-pedestrians.xlsx": nature.populations,
-    "hidden-regimes.xlsx": nature.hidden_regimes,
-    "us-output-regimes.xlsx": economy.pages,
-    "credit-migration.xlsx": money.credit,
-    "health-cohort.xlsx": money.health,
-    "churn-and-attribution.xlsx": money.marketing,
+    "hidden-regimes.xlsx": regimes.counts,
+    "us-output-regimes.xlsx": regimes.output,
+    "credit-migration.xlsx": credit.pages,
+    "health-cohort.xlsx": health.pages,
+    "churn-and-attribution.xlsx": marketing.pages,
 }

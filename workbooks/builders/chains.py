@@ -1,21 +1,14 @@
-"""Observed chains: text, stock returns, wind and rock layers."""
+"""Observed chains: text, stock returns, weather and rock layers."""
 
 from xlmarkov import samples
 from xlmarkov.cells.results import CORNER
 from xlmarkov.cells.values.cell import Rows
-from xlmarkov.formulas import evaluate
 from xlmarkov.hosts.calls import Call
-from xlmarkov.samples.datasets import BOOK_CREDIT
-from xlmarkov.workbooks.page import Page
+from xlmarkov.samples import datasets
+from xlmarkov.samples.datasets import BOOK_CREDIT, SEATTLE_CREDIT
+from xlmarkov.workbooks.page import DataSheet, Page
 
 _P_VALUES = "[<0.00005]0.0E+00;0.0000"
-_WIND: Rows = [
-    ["mtd", "calm", "light", "fresh", "strong", "lag:1", "lag:2", "lag:3"],
-    ["calm", 0.837, 0.163, 0, 0, 0.629, 0.206, 0.165],
-    ["light", 0.058, 0.854, 0.088, 0, None, None, None],
-    ["fresh", 0, 0.113, 0.847, 0.04, None, None, None],
-    ["strong", 0, 0, 0.116, 0.884, None, None, None],
-]
 _FACIES: Rows = [
     [CORNER, "shale", "siltstone", "unsorted", "interbedded", "amalgamated", "coarse"],
     ["shale", 0, 2, 0, 2, 2, 0],
@@ -28,7 +21,7 @@ _FACIES: Rows = [
 
 
 def text_and_order() -> list[Page]:
-    return [_onegin(), _stocks(), _wind()]
+    return [*memory(), _onegin(), _stocks()]
 
 
 def _onegin() -> Page:
@@ -71,22 +64,29 @@ def _stocks() -> Page:
     return page
 
 
-def _wind() -> Page:
-    page = Page(
-        "Wind",
-        "How many hours does the wind remember?",
-        "Each lag adds one parameter to a mixture (MTD) model, but quadruples a full chain's.",
-        "The hours are simulated from the wind model in Guttorp (1995); the class names are ours.",
+def memory() -> list[Page]:
+    data = DataSheet(
+        "Sequence",
+        datasets.seattle_classes(),
+        1,
+        "One column of states, in order. A blank is a missing value.",
+        "Here, days are dry, light (up to 5 mm) or heavy.",
+        SEATTLE_CREDIT,
     )
-    hours = page.input("Hours", [["wind"], *evaluate("MC_SIMULATE", _WIND, 672, seed=3)])
+    page = Page(
+        "Memory",
+        "What follows what, and how far back does it matter?",
+        "The states are on the Sequence sheet. The best model has the lowest BIC.",
+    )
+    matrix = Call("MC_MLE", data.table)
+    page.chart("Long-run shares", shares := Call("MC_STATIONARY", matrix), y_title="share")
+    page.result("Is there any memory? Quote p", Call("MC_TEST_INDEPENDENCE", data.table), _P_VALUES)
     page.next_lane()
-    page.result("Models: MC_ORDER", Call("MC_ORDER", hours, 3), "0.0")
-    model = page.result("Three lags: MTD_FIT", Call("MTD_FIT", hours, 3))
-    latest = page.input("The last three hours", [["fresh > fresh > light"]])
+    page.result("Models: MC_ORDER", Call("MC_ORDER", data.table, 3), "#,##0.0", room=(7, 7))
+    page.result("Transition matrix: MC_MLE", matrix, heat=True, room=(31, 31))
     page.next_lane()
-    law = page.result("The next hour: MC_PREDICT", Call("MC_PREDICT", model, latest))
-    page.chart("Chance of each class", law)
-    return page
+    page.result("Long run: MC_STATIONARY", shares, room=(30, 2))
+    return [page, data]
 
 
 def rock_facies() -> list[Page]:
@@ -95,20 +95,15 @@ def rock_facies() -> list[Page]:
         "Do rock layers follow one another in a pattern?",
         "A layer cannot follow its own kind, so the right null is quasi-independence.",
         "Residuals beyond 2 or -2 mark the moves that are unusually common or rare.",
-        f"Beds of the Tournelle formation, with shortened names. {BOOK_CREDIT}",
+        f"The Beds sheet has the Tournelle formation, with shortened names. {BOOK_CREDIT}",
     )
-    counts = page.input("Each bed (row) and the next one up (column)", _FACIES)
-    page.result(
-        "Expected with no memory",
-        Call("MC_TEST_INDEPENDENCE", counts, show="expected"),
-        "0.0",
-        True,
-    )
-    page.result("Residuals", Call("MC_TEST_INDEPENDENCE", counts, show="residuals"), "0.0", True)
-    page.next_lane()
+    notes = "A table of each bed (row) and the next one up (column), or one column of beds."
+    counts = (data := DataSheet("Beds", _FACIES, 22, notes)).table
+    shares = Call("MC_STATIONARY", Call("MC_MLE", counts))
     page.result("Test: MC_TEST_INDEPENDENCE", Call("MC_TEST_INDEPENDENCE", counts), _P_VALUES)
-    shares = page.result(
-        "Share of beds: MC_STATIONARY", Call("MC_STATIONARY", Call("MC_MLE", counts))
-    )
     page.chart("Share of beds", shares, y_title="share")
-    return [page]
+    page.result("Share of beds: MC_STATIONARY", shares, room=(20, 2))
+    page.next_lane()
+    for caption, show in (("Residuals", "residuals"), ("Expected with no memory", "expected")):
+        page.result(caption, Call("MC_TEST_INDEPENDENCE", counts, show=show), "0.0", True, (21, 21))
+    return [page, data]

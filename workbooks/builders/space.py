@@ -3,12 +3,27 @@
 from xlmarkov import samples
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.hosts.calls import Call, Input, Slice
+from xlmarkov.samples import datasets
 from xlmarkov.samples.datasets import BOOK_CREDIT
-from xlmarkov.workbooks.page import Page, Plain
+from xlmarkov.workbooks.page import DataSheet, Page, Plain
 
 
 def pages() -> list[Page]:
-    return [_lattice(), _bridge(), _cabin()]
+    return [*grid(), *_network(), _lattice(), _cabin()]
+
+
+def grid() -> list[Page]:
+    cells = [["?" if cell is None else cell for cell in row] for row in datasets.ROOM]
+    data = DataSheet("Plan", cells, 50, "A number is fixed, ? is to be found, and # is a wall.")
+    page = Page(
+        "Grid",
+        "Will a random walk end on a 1 or a 0?",
+        "Each ? on the Plan sheet is the mean of its neighbours. The room is made up.",
+    )
+    page.result(
+        "Chances: DIRICHLET_SOLVE", Call("DIRICHLET_SOLVE", data.table), "0.00", True, (50, 50)
+    )
+    return [page, data]
 
 
 def _sweep(given: Input, before: Plain | None) -> Plain:
@@ -46,23 +61,26 @@ def _lattice() -> Page:
     return page
 
 
-def _bridge() -> Page:
+def _network() -> list[Page]:
+    data = DataSheet("Edges", samples.BRIDGE, 3, "Two nodes and their conductance.")
     page = Page(
-        "Bridge",
-        "What flows through a Wheatstone bridge?",
+        "Network",
+        "What flows through a network?",
         "Each voltage is also the chance that a random walk reaches a before b.",
-        BOOK_CREDIT,
+        f"The Edges sheet has a Wheatstone bridge. {BOOK_CREDIT}",
     )
-    edges, fixed = (
-        page.input("Edges", samples.BRIDGE),
-        page.input("Fixed voltages", [["a", 1], ["b", 0]]),
+    ends = page.input("Two nodes", [["a"], ["b"]])
+    nodes = (Slice(ends, slice(k, k + 1), slice(1)) for k in (0, 1))
+    page.result("Between them: NET_RESISTANCE", Call("NET_RESISTANCE", data.table, *nodes))
+    fixed = page.pasted("Fixed voltages", [["a", 1], ["b", 0]], 2)
+    page.result(
+        "Voltages: NET_VOLTAGE", Call("NET_VOLTAGE", data.table, fixed), "0.0000", room=(500, 2)
     )
-    page.result("The walk: NET_CHAIN", Call("NET_CHAIN", edges), heat=True)
     page.next_lane()
-    page.result("Currents: NET_CURRENT", Call("NET_CURRENT", edges, fixed), "0.0000")
-    page.result("Voltages: NET_VOLTAGE", Call("NET_VOLTAGE", edges, fixed), "0.0000")
-    page.result("From a to b: NET_RESISTANCE", Call("NET_RESISTANCE", edges, "a", "b"))
-    return page
+    page.result(
+        "Currents: NET_CURRENT", Call("NET_CURRENT", data.table, fixed), "0.0000", room=(1001, 3)
+    )
+    return [page, data]
 
 
 def _seats(extra_exit: bool) -> Rows:

@@ -296,7 +296,7 @@ def _as_block(source: Any, name: str) -> Block:
         top, left = frames.edges_of(source, values)
         block = Block(name, values, top, left, frames.corner_of(source), True, frame=source)
     elif isinstance(source, Mapping):
-        block = Block(name, objects(source.values())[:, None], left=list(source), typed=True)
+        block = _from_mapping(source, name)
     elif hasattr(source, "__array__") and not np.isscalar(source):
         block = Block(name, _from_array(source, name), typed=True)
     elif isinstance(source, Iterable) and not isinstance(source, str | bytes):
@@ -307,6 +307,18 @@ def _as_block(source: Any, name: str) -> Block:
         raise block.error("it is empty. Select the cells that hold the values.")
     _pass_on_failure(block)
     return block
+
+
+def _from_mapping(source: Mapping[Cell, Any], name: str) -> Block:
+    """Keys label single values; or columns, which are lists; or rows, which are dicts."""
+    inner = list(source.values())
+    if inner and all(isinstance(each, Mapping) for each in inner):
+        top = list(dict.fromkeys(chain.from_iterable(inner)))
+        rows = [[each.get(key) for key in top] for each in inner]
+        return Block(name, _from_rows(rows, name), top, list(source), typed=True)
+    if inner and all(isinstance(each, _ROW_TYPES) for each in inner):
+        return Block(name, _from_rows(inner, name).T, list(source), typed=True)
+    return Block(name, objects(inner)[:, None], left=list(source), typed=True)
 
 
 def _boxed(values: Array) -> Array:

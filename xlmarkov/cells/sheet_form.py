@@ -13,7 +13,18 @@ from xlmarkov.cells.source import Source
 from xlmarkov.cells.tables.finding import with_default_labels
 from xlmarkov.cells.tables.stacks import read_tables
 from xlmarkov.cells.values import words
-from xlmarkov.cells.values.cell import Cell, Doubtful, Kind, Rows, as_label, interpret, spelled
+from xlmarkov.cells.values.cell import (
+    NOT_AVAILABLE,
+    Cell,
+    Doubtful,
+    Kind,
+    Rows,
+    as_label,
+    error_text,
+    interpret,
+    spelled,
+)
+from xlmarkov.core.arrays import Array, objects
 
 _RECORDS = ("data", "amounts", "sizes", "paths", "ids", "times", "weights", "groups")
 _UNLABELLED = ("grid", "drift")
@@ -27,6 +38,23 @@ def entered(cell: Cell) -> Cell:
     if type(cell) is Doubtful:
         return cell
     return str(cell) if kind in (Kind.ERROR, Kind.UNDEFINED) else as_label(cell)
+
+
+def result_cells(block: Block) -> Array:
+    """Another formula's cells, untouched, with its errors as the numbers that they stand for."""
+    block = block.with_edges()
+    cells, kinds = block.values.astype(object), block.kinds
+    errors = np.isin(kinds, (Kind.ERROR, Kind.UNDEFINED))
+    for index in np.flatnonzero(errors).tolist():
+        cell = cells.flat[index]
+        if (text := error_text(cell)) not in ("#NUM!", NOT_AVAILABLE):
+            raise block.not_a_number(index)
+        cells.flat[index] = cell if type(cell) is float else np.inf if text == "#NUM!" else np.nan
+    return objects(map(_plain, cells.flat)).reshape(cells.shape)
+
+
+def _plain(cell: Cell) -> Cell:
+    return cell if isinstance(cell, str | int | float) else "" if cell is None else as_label(cell)
 
 
 def sheet_form(source: Range, argument: str) -> Rows:

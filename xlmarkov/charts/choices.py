@@ -70,32 +70,34 @@ class TornadoChart:
         return replace(plot, traces=tuple(traces), base=float(base[0]))
 
 
-class PlaneChart:
-    """The cost-effectiveness plane: each draw of each strategy, less that of the first."""
+class DrawsChart:
+    """A cloud of costs and effects for each strategy."""
 
     def of(self, result: Charted) -> Plot | None:
-        height, count = len(result.body), int((result.body[:, 0] == 1).sum())
-        usual, traces = slice(0, height, count), []
-        for k in range(1, count):
-            values, derived = [], {}
-            for role, name in (("x", "effect"), ("y", "cost")):
-                own, other = (_cells(result, name, r) for r in (slice(k, height, count), usual))
-                values.append(own[0] - other[0])
-                derived[role] = Derived("{0}-{1}", (own[1], other[1]))
+        height, count, traces = len(result.body), int((result.body[:, 0] == 1).sum()), []
+        for k in range(count):
+            rows = slice(k, height, count)
+            (x, x_cells), (y, y_cells) = (_cells(result, name, rows) for name in ("effect", "cost"))
+            derived = {"x": Derived("{0}", (x_cells,)), "y": Derived("{0}", (y_cells,))}
             places = {"name": _place(result, "strategy", slice(k, k + 1))}
-            traces.append(
-                Trace(
-                    str(result.body[k, 1]),
-                    "dots",
-                    values[0],
-                    values[1],
-                    places=places,
-                    derived=derived,
-                )
+            traces.append(Trace(str(result.body[k, 1]), "dots", x, y, (), None, places, derived))
+        return Plot("effect", "cost", tuple(traces))
+
+
+class PlaneChart:
+    """A cloud for each pair of columns. The comparator's is the origin."""
+
+    def of(self, result: Charted) -> Plot | None:
+        rows, traces = slice(0, len(result.body)), []
+        for k in range(1, result.body.shape[1], 2):
+            places = {
+                role: result.place(rows, slice(j, j + 1)) for role, j in (("x", k), ("y", k + 1))
+            }
+            heading = result.place(slice(-1, 0), slice(k, k + 1))
+            derived = {"name": Derived('MID({0},FIND(":",{0}&":")+1,255)', (heading,))}
+            name, (x, y) = (
+                (result.top or [])[k].partition(":")[2],
+                floats(result.body[:, k : k + 2].T),
             )
-        if not traces:
-            return Chart("dots", "cost", "effect", "cost", from_zero=False).of(result)
-        first, zero = str(result.body[0, 1]), np.zeros(1)
-        places = {"name": _place(result, "strategy", slice(0, 1))}
-        origin = Trace(first, "dots", zero, zero, places=places)
-        return Plot("extra effect", "extra cost", (origin, *traces))
+            traces.append(Trace(name, "dots", x, y, (), None, places, derived))
+        return Plot("extra effect", "extra cost", tuple(traces))

@@ -38,3 +38,4 @@ from xlmarkov.formulas.decisions.preparation import *
 from xlmarkov.formulas.decisions.generators import *
 from xlmarkov.formulas.decisions.bootstrap import *
 from xlmarkov.formulas.help.listings import *
+from xlmarkov.formulas.help.padding import *

@@ -38,6 +38,11 @@ def test_curves_of_rates_and_of_stays():
     )
 
 
+def test_rest_serves_in_any_matrix():
+    typed = labelled("ABD", [["rest", 0.073, 0.002], [0.051, "C", 0.058]], left="AB")
+    close(xm.mc_curves(typed, "D", 4), xm.mc_curves(samples.GRADES, "D", 4))
+
+
 def test_the_stressed_default_chance_of_bbb():
     matrix = sp_one_year()
     close(matrix["BBB", "D"], 0.00192, 0, 5e-6)
@@ -72,6 +77,9 @@ def test_a_matrix_out_of_order_is_refused():
     frame = sp_one_year().to_pandas()
     alphabetical = sorted(frame.index)
     refused('"A" comes before "AA"', "MC_STRESS", frame.loc[alphabetical, alphabetical], -1, 0.1)
+    refused("different orders", "MC_STRESS", frame[alphabetical].iloc[:-1], -1, 0.1)
+    as_text = labelled(["R1", "R10", "R2"], [[0.5, 0.25, 0.25]] * 3)
+    refused("neither rise nor fall", "MC_STRESS", as_text, -1, 0.1)
     rows = [[1, 0, 0], [0.2, 0.7, 0.1], [0.01, 0.09, 0.9]]
     refused("not last", "MC_STRESS", labelled(["bad", "late", "good"], rows), -1, 0.1)
     rows = [[0.7, 0.1, 0.2], [0.09, 0.9, 0.01]]
@@ -100,4 +108,5 @@ def test_revenue_by_hand():
         [found[k] for k in ("first_touch", "last_touch", "linear")],
         [[2, 1], [2, 1], [4 / 3, 5 / 3]],
     )
+    refused("not one plain step", "MC_REMOVAL", ["a \u00d7 2 > b", "b"], [1, 1])
     refused("revenue with no conversion", "MC_REMOVAL", ["a", "b"], [1, 0], [1, 1], values=[1, 2])

@@ -197,6 +197,8 @@ def test_one_off_rewards_and_wildcards_in_lifetime_value():
         ("prob(1e-20) * 1e20", 1),
         ("(0 - 2)^3 + 0^0 + sqrt(9) - 2^2", -8),
         ("p.ill * 10%", 0.3),
+        ("p.ill * 0,9", 2.7),
+        ("mod(7, 3) + 10 * floor(49 * (1 / 49)) + 100 * log10(100) + 1000 * int(-0.5)", -789),
         ("risk(64.99) + 10 * risk(65) + 100 * risk(500) + 1000 * late(1)", 4321),
     ],
 )
@@ -321,6 +323,8 @@ def test_acceptability_and_evpi_equal_their_definitions():
         )
         close(found.loc[price, wide.columns], shares)
         close(found.EVPI[price], wide.max(axis=1).mean() - wide.mean().max(), 1e-9, 1e-9)
+    plane = xm.mc_plane(draws.cells, "Advice")
+    close(plane["extra_cost:drug"], draws["cost"][2::3] - draws["cost"][1::3])
     refused('draw "400" has 0 rows for "drug"', "MC_ACCEPTABILITY", draws.cells[:-1], 1)
 
 
@@ -348,6 +352,9 @@ def test_tables_as_people_lay_them_out():
         {"parameters": {row[0]: row[1] for row in MODEL["parameters"][1:]}},
         {"parameters": [row[:2] for row in MODEL["parameters"][:0:-1]]},
         frames,
+        {k: frame.set_axis(range(5, 5 + len(frame))) for k, frame in frames.items()},
+        {k: frame.to_dict("list") for k, frame in frames.items()},
+        {"strategies": frames["strategies"].set_index("strategy").to_dict("index")},
         {k: frame.set_index(frame.columns[0]) for k, frame in frames.items()},
     ):
         np.testing.assert_equal(xm.mc_compare(**MODEL | other).cells, expected)
@@ -376,7 +383,7 @@ def test_a_strategy_may_scale_its_parameter_or_keep_it():
         ("matrix", 1, 3, "1 - rest", "stands alone"),
         ("matrix", 1, 3, "p_il", 'row 2, column 4: the name "p_il" is unknown. Did you mean p_ill'),
         ("matrix", 1, 3, "model_time / 99", "Did you mean cycle"),
-        ("matrix", 1, 3, "0,03 * risk", "comma"),
+        ("matrix", 1, 3, "1,030 * risk", "comma"),
         ("matrix", 1, 3, "1 < stay < 3", "chained"),
         ("matrix", 1, 3, "__import__('os')", "cannot be read|unknown"),
         ("rewards", 2, 1, "min(c_ill, 1,500)", "comma could be part of a number"),
@@ -384,6 +391,10 @@ def test_a_strategy_may_scale_its_parameter_or_keep_it():
         ("rewards", 0, 1, "QALYs", "Put the cost first"),
         ("rewards", 0, 2, "care cost", "where the effect belongs"),
         ("rewards", 0, 2, "DALYs", "minus sign"),
+        ("rewards", 0, 2, "QALY loss", "minus sign"),
+        ("rewards", 3, 1, "(500)", "could be negative"),
+        ("rewards", 3, 0, None, "no label"),
+        ("rewards", 3, 1, "if(stay = 1; 1.200; 0)", "thousands separator"),
         ("parameters", 1, 1, "p_ill / 2", "circular: p_ill needs p_ill"),
         ("parameters", 2, 1, "risk", "circular: .*needs"),
         ("parameters", 2, 0, "P_ILL", "repeated"),
@@ -408,7 +419,11 @@ def test_refusals(name, row, column, cell, message):
             r'row 2, column 3: .* is -.* in cycle 1 of "usual care", draw \d+',
         ),
         (3, "gamma(30, 0.01)", r"far from the value 3000.* gamma\(mean, se\)"),
-        (2, "lognormal(0.5, 0.18)", "far from the value"),
+        (2, "lognormal(0.7, 0.18)", "far from the value"),
+        (2, "log-normal(0.5, 0.5)", "looks like a mean and an se"),
+        (4, "beta(0.6, 0.05)", "looks like a mean and an se"),
+        (3, "gamma(3000, 20%)", r"Write 20% \* 3000"),
+        (3, "lognormal(2000, 500)", "far from the value"),
         (3, "beta", "no beta distribution"),
         (1, "dirichlet(well, 12)", "add up to 0.12"),
         (1, "normal(rr / 4, 0.01)", "which is drawn too"),
@@ -420,7 +435,47 @@ def test_refused_distributions(row, cell, message):
     refused(message, "MC_PSA", **changed("parameters", row, 4, cell))
 
 
+def test_a_filtered_life_table_keeps_its_keys():
+    frame = pd.DataFrame({"age": ["<1", "40", "50", ">=60"], "q": [0, 1, 2, 3]})
+    close(xm.mc_compare(**one_cycle("q(55)", None), tables=frame[1:])["cost"], [2])
+    close(xm.mc_compare(**one_cycle("q(0) + q(60)", None), tables=frame)["cost"], [3])
+    unclear = pd.DataFrame({"male": [1, 2], "q": [3, 4]}, [50, 60])
+    refused("reset_index", "MC_COMPARE", **one_cycle("q(55)", None), tables=unclear)
+
+
+def test_the_start_may_depend_on_a_parameter():
+    model = MODEL | {"rewards": [*MODEL["rewards"], ["start > ill", 70, 0]]}
+    typed = xm.mc_compare(**model | {"start": [["well", 0.88], ["ill", 0.12]]})
+    model["start"] = [["state", "share"], ["well", "rest"], ["ill", "p_ill"]]
+    close(xm.mc_compare(**model)["cost"], typed["cost"], 1e-13)
+    refused(
+        "start, row 2, column 2: .* is -0.2 .*head count",
+        "MC_COMPARE",
+        **changed("start", 2, 1, "10 * p_ill", model),
+    )
+    refused("changes with the cycle", "MC_COMPARE", **changed("start", 2, 1, "1 / cycle", model))
+
+
 def test_other_refusals():
+    doses = [["risk", "drug"], [1, 0], [0.5, 3500]]
+    refused("only names the strategies", "MC_COMPARE", **MODEL | {"strategies": doses})
+    noted = one_cycle("x", [["x", 1]]) | {
+        "strategies": [[None, "x"], ["a", 2], ["Source: a trial"]]
+    }
+    refused("a note", "MC_COMPARE", **noted)
+    german = [["state", "cost"], ["well", "1.200 + cycle"], ["ill", "0,95"]]
+    refused("thousands separator", "MC_COHORT", samples.HEALTH, "well", 2, german)
+    moves = [["from", "to", "p"], ["well", "well", "rest"], ["well", "wel", 0.1]]
+    refused("mistyped", "MC_FORECAST", moves, "well", 2)
+    refused("one number or two", "MC_ACCEPTABILITY", samples.DRAWS, "20000,30000")
+    refused(
+        '"wel" is not one of',
+        "MC_COHORT",
+        samples.HEALTH,
+        "well",
+        2,
+        [["wel", "cycle"], ["ill", 1]],
+    )
     refused("with p_ill at its high", "MC_TORNADO", **changed("parameters", 1, 3, 0.99))
     refused("threshold", "MC_TORNADO", **MODEL | {"threshold": None})
     refused("Transpose", "MC_COMPARE", **MODEL | {"strategies": [["x", "A", "B"], ["risk", 1, 1]]})

@@ -1,5 +1,6 @@
 """The names of a model: its parameters, and what each strategy sets them to."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -17,6 +18,7 @@ from xlmarkov.cells.values.cell import Kind, Label, as_label, quoted, tidy
 from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.words import mentions, word
 from xlmarkov.cells.values.written import Written, written
+from xlmarkov.core.arrays import first
 from xlmarkov.errors import InputError
 
 Settings: TypeAlias = dict[str, Written]
@@ -27,6 +29,7 @@ _ROLES = {
     "value": frozenset(["value", "base", "baseline", "basecase", "mean", "estimate", "default"]),
     "name": frozenset(["name", "parameter", "parameters", "param", "variable"]),
 }
+_FIXED = ("fixed", "constant", "none", "-")
 _COLUMNS = ("name", "value", "low", "high", "distribution")
 
 
@@ -66,6 +69,8 @@ def read_parameters(source: Range) -> dict[str, Parameter]:
             raise block.not_a_number(row * block.shape[1] + roles["value"])
         if (cells.get("low") is None) != (cells.get("high") is None):
             raise value.error(f'"{name}" has only one of low and high. Give both, or neither.')
+        if "distribution" in cells and word(block.values[row, roles["distribution"]]) in _FIXED:
+            del cells["distribution"]
         found[name.casefold()] = Parameter(name, value, **cells)
     return found
 
@@ -125,6 +130,8 @@ def read_strategies(source: Range) -> Strategies:
         )
     limits.require(block.name, block.shape[0] - 1, limits.STRATEGIES, "strategies", "Use fewer.")
     labels = block.part(slice(1, None), slice(1))
+    if (blank := labels.kinds == Kind.BLANK).any():
+        raise labels.error("a strategy's name is missing. Fill it in.", first(blank))
     labels.refuse(~np.isin(labels.kinds, (Kind.TEXT, Kind.NUMBER)), "is no name for a strategy.")
     columns: dict[str, int] = {}
     for k in range(1, block.shape[1]):
@@ -134,6 +141,9 @@ def read_strategies(source: Range) -> Strategies:
         {name: cell for name, k in columns.items() if (cell := written(block, row, k))}
         for row in range(1, block.shape[0])
     ]
+    last = word(block.values[-1, 0])
+    if columns and not settings[-1] and re.match(r"(\*|(sources?|notes?)\b)", last):
+        raise labels.error("it could be a strategy, or a note. Leave notes out.", len(settings) - 1)
     names = States.declared(labels.values[:, 0].tolist(), block.name).labels
     return Strategies(list(map(as_label, names)), settings, block, tuple(columns.items()))
 
@@ -150,6 +160,9 @@ def check_strategies(
         used.add(name := waiting.pop())
         sources = (each[name] for each in (values, *strategies.settings) if name in each)
         waiting |= {other for cell in sources for other in cell.names} - used
+    if word(block.values[0, 0]) in used and (block.kinds[1:, 0] == Kind.NUMBER).any():
+        problem = "is a name in the model, but this column only names the strategies."
+        raise block.error(f"{quoted(block.values[0, 0])} {problem} Put their names before it.", 0)
     for name, k in strategies.columns:
         if name not in used:
             close = get_close_matches(name, used, 1)

@@ -15,6 +15,7 @@ HEADINGS = ("draw", "strategy", "cost", "effect")
 
 
 class Draws(NamedTuple):
+    labels: list[Label]
     strategies: list[Label]
     costs: Floats
     """(draws, strategies), as are the effects."""
@@ -40,7 +41,7 @@ def read_draws(source: Range) -> Draws:
         )
     numbers = np.empty((2, len(cells)))
     numbers[:, cells] = block.part(slice(None), slice(2, 4)).numbers().T
-    return Draws(names, *numbers.reshape(2, -1, len(names)))
+    return Draws(draws, names, *numbers.reshape(2, -1, len(names)))
 
 
 def _four_columns(block: Block) -> Block:

@@ -1,10 +1,12 @@
 """A small table with headings, under any title and without its empty lines."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from xlmarkov.cells.block import Block, Range, as_block
 from xlmarkov.cells.values.cell import Cell, Kind
-from xlmarkov.cells.values.words import mentions
+from xlmarkov.cells.values.words import DURATIONS, TIMES, mentions
 from xlmarkov.core.arrays import Flags, first
 
 NOTES = frozenset(
@@ -24,13 +26,14 @@ NOTES = frozenset(
         "reference",
     ]
 )
+_KEYS = TIMES | DURATIONS | {"age", "stay", "key"}
 
 
 def small_table(source: Range) -> Block | None:
     """None if it is left out, or has no filled cell."""
     if source is None:
         return None
-    block = as_block(source).with_edges()
+    block = _without_row_numbers(as_block(source)).with_edges()
     filled = block.kinds != Kind.BLANK
     if not filled.any():
         return None
@@ -40,6 +43,21 @@ def small_table(source: Range) -> Block | None:
         rows = rows[_titles(filled[rows[: np.argmax(wide) + 1]]) :]
     columns = np.flatnonzero(filled[rows].any(axis=0))
     return block if (len(rows), len(columns)) == block.shape else block.part(rows, columns)
+
+
+def _without_row_numbers(block: Block) -> Block:
+    """A frame that was filtered or sorted keeps its old row numbers, which are no first column."""
+    unnamed = block.frame is not None and block.frame.index.names == [None]
+    if not unnamed or block.left is None or block.frame.index.dtype.kind not in "iu":
+        return block
+    if block.shape[1] == 1:
+        return block
+    if (block.kinds[:, 0] == Kind.TEXT).all() or mentions((block.top or [None])[0], _KEYS):
+        return replace(block, left=None)
+    raise block.error(
+        "its index could be its first column, or old row numbers. Name the index, or drop it with "
+        "reset_index(drop=True)."
+    )
 
 
 def _titles(filled: Flags) -> int:

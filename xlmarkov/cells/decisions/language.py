@@ -1,5 +1,6 @@
 """The expressions of a cohort model: arithmetic, comparisons, conditions and table look-ups."""
 
+import math
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -14,9 +15,10 @@ from xlmarkov.errors import InputError
 
 CLOCKS = ("cycle", "stay")
 _COMPARISONS = ("<", "<=", ">", ">=", "=", "==", "<>", "!=")
-_OF_ONE = {"prob": op.PROB, "rate": op.RATE}
+_OF_ONE = {"prob": op.PROB, "rate": op.RATE, "floor": op.FLOOR, "int": op.FLOOR}
+_ARITY = {"if": 3, "mod": 2, "log10": 1}
 _OF_MANY = {"min": op.MIN, "max": op.MAX, "and": op.MIN, "or": op.MAX}
-_FUNCTIONS = ("if", *_OF_MANY, *_OF_ONE, *FUNCTIONS)
+_FUNCTIONS = (*_ARITY, *_OF_MANY, *_OF_ONE, *FUNCTIONS)
 _TIGHT_COMMA = re.compile(r"(?<![\w.])\d+,\d")
 _USUAL = {
     "model_time": "cycle", "markov_cycle": "cycle", "state_time": "stay", "state_cycle": "stay",
@@ -112,10 +114,17 @@ class ModelParser(Parser):
             raise ValueError(f'"{token}" is no function, and no column of tables{hint}')
         if name in _OF_MANY:
             return self._of_many(name, given)
-        if len(given) != (wanted := 3 if name == "if" else 1):
+        if len(given) != (wanted := _ARITY.get(name, 1)):
             raise ValueError(f"{name} takes {wanted} value{'s' * (wanted > 1)}, not {len(given)}")
         if name == "if":
             return self.either(*given)
+        if name == "mod":
+            whole = self.apply(op.FLOOR, self.divided(*given))
+            return self.apply(
+                expressions.SUBTRACT, given[0], self.apply(expressions.MULTIPLY, whole, given[1])
+            )
+        if name == "log10":
+            return self.divided(self.function("log", given[0]), self.number(math.log(10)))
         if name in _OF_ONE:
             return self.apply(_OF_ONE[name], given[0])
         if name in FUNCTIONS:

@@ -6,11 +6,15 @@ import numpy as np
 
 from xlmarkov.cells.block import Block, Range
 from xlmarkov.cells.decisions.headed import small_table
-from xlmarkov.cells.values.cell import Kind, quoted, tidy
+from xlmarkov.cells.values.cell import Kind, quoted
 from xlmarkov.cells.values.words import word
 from xlmarkov.core.arrays import Floats, first, floats
 
-_BAND = re.compile(r"(\d+(?:\.\d+)?) ?(?:\+|and over|(?:[-\u2013]|to) ?\d+(?:\.\d+)?)")
+_NUMBER = r"\d+(?:\.\d+)?"
+_BAND = re.compile(
+    rf"({_NUMBER}) ?(?:\+|and over|or more|(?:[-\u2013]|to) ?{_NUMBER})|(?:>=|\u2265) ?({_NUMBER})"
+    rf"|(?:<=?|\u2264|under) ?{_NUMBER}"
+)
 
 
 class Lookups:
@@ -64,7 +68,13 @@ def _keys(column: Block) -> Floats:
     keys = column.loose_numbers[:, 0].copy()
     for row in np.flatnonzero(column.kinds[:, 0] != Kind.NUMBER).tolist():
         cell = column.values[row, 0]
-        if not isinstance(cell, str) or not (band := _BAND.fullmatch(tidy(cell))):
-            raise column.not_a_number(row)
-        keys[row] = float(band[1])
+        if not isinstance(cell, str) or not (band := _BAND.fullmatch(word(cell))):
+            problem = "is no key. Write a number, or a band like <1, 35-44 or 85+."
+            blank = column.kinds[row, 0] == Kind.BLANK
+            raise (
+                column.not_a_number(row)
+                if blank
+                else column.error(f"{quoted(cell)} {problem}", row)
+            )
+        keys[row] = float(band[1] or band[2] or -np.inf)
     return keys

@@ -25,8 +25,16 @@ from xlmarkov.cells.values.written import Written
 from xlmarkov.core.arrays import Floats, floats, ints
 from xlmarkov.core.chains.rewards import Weights
 from xlmarkov.core.decisions import cohort, evaluation
-from xlmarkov.core.decisions.cohort import AT_START, IN_STATE, ON_MOVE, ROW_SUM, Cohort, Course
-from xlmarkov.core.decisions.evaluation import LESS, LOOKUP, WHEN, Schedule
+from xlmarkov.core.decisions.cohort import (
+    AT_START,
+    IN_STATE,
+    ON_MOVE,
+    OPENING,
+    ROW_SUM,
+    Cohort,
+    Course,
+)
+from xlmarkov.core.decisions.evaluation import BY_DRAW, LESS, LOOKUP, WHEN, Schedule
 from xlmarkov.core.expressions import MULTIPLY
 from xlmarkov.errors import InputError
 
@@ -36,6 +44,10 @@ Scope: TypeAlias = Mapping[str, int]
 Chances: TypeAlias = dict[tuple[int, int], int]
 Case: TypeAlias = Callable[[int], str]
 _ONE_CASE = np.zeros((1, 1))
+
+
+def _is_rest(cell: Written) -> bool:
+    return [*map(str.casefold, cell.tokens)] == ["rest"]
 
 
 def _unnamed(case: int) -> str:
@@ -65,6 +77,8 @@ class Model:
     parameters: dict[str, Parameter] = field(default_factory=dict)
     strategies: Strategies = ONE_STRATEGY
     lookups: Lookups = field(default_factory=Lookups)
+    shares: dict[int, Written] = field(default_factory=dict)
+    """What `start` is multiplied by, in each state."""
 
     def __post_init__(self) -> None:
         self.parser, self.cycles = ModelParser(self.lookups), len(self.worth.early)
@@ -121,11 +135,18 @@ class Model:
             for state, reward, node, when, cell in self._payments(rewards, scope, chances):
                 row = (first + state, k * len(self.rewards.names) + reward, node, when)
                 payments.append(_Entry(row, [cell]))
+            for state, node in self._row(self.shares, scope, _is_rest).items():
+                if state != ROW_SUM:
+                    payments.append(_Entry((first + state, 0, node, OPENING), [self.shares[state]]))
             limits.require("matrix", len(moves) * count / (k + 1), 10**6, "moves", "Merge states.")
         table = ints([entry.row for entry in moves + payments])
         schedule, table[:, 2] = evaluation.scheduled(
             self.parser.nodes, self.lookups.tables, table[:, 2], self.cycles + 1
         )
+        for entry, node in zip(moves + payments, table[:, 2].tolist()) if self.shares else ():
+            cell = entry.cells[0]
+            if cell and cell in self.shares.values() and schedule.varies[node] > BY_DRAW:
+                raise cell.error(f"{cell.shown} changes with the cycle or stay. Mend it.")
         parts = table[: len(moves)], table[len(moves) :]
         shows = (self._shows + size * np.arange(count)[:, None]).ravel()
         joining = np.zeros(len(self.start)) if self.inflow is None else self.inflow
@@ -158,7 +179,10 @@ class Model:
         parser, layers = self.parser, given.layers[: self.cycles]
         for origin in range(len(given.states)):
             rows = [layer.get(origin, {}) for layer in layers]
-            nodes = [self._row(given, row, scope) if row else {origin: parser.one} for row in rows]
+            nodes = [
+                self._row(row, scope, given.is_rest) if row else {origin: parser.one}
+                for row in rows
+            ]
             # The rest and the sum are checked last, so that the cell at fault is the one named.
             ends = sorted(dict.fromkeys(end for row in nodes for end in row), key=ROW_SUM.__eq__)
             for end in ends:
@@ -173,8 +197,8 @@ class Model:
                 ]
                 yield origin, end, node, cells
 
-    def _row(self, given: Expressions, row: Row, scope: Scope) -> dict[int, int]:
-        rests = [end for end, cell in row.items() if given.is_rest(cell)]
+    def _row(self, row: Row, scope: Scope, is_rest: Callable[[Written], bool]) -> dict[int, int]:
+        rests = [end for end, cell in row.items() if is_rest(cell)]
         if len(rests) > 1:
             raise row[rests[1]].error("its row already has a cell for the rest. Keep one.")
         nodes = {
@@ -222,6 +246,8 @@ class Model:
                 f"{cell.shown} has no finite value {when}. Look for {keys}a division by 0, or a "
                 "log, rate or power out of its range."
             )
+        if cell in self.shares.values():
+            return cell.error(f"{cell.shown} is {value:.6g} {when}. A head count is 0 or more.")
         if end == ROW_SUM:
             row = self.transitions.states.name(state)
             return cell.block.error(

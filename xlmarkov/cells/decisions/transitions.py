@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import TypeAlias
 
 import numpy as np
@@ -126,4 +127,11 @@ def _listed(given: Block) -> tuple[States, list[dict[int, Row]]] | None:
             raise cell.error("its origin or its destination is blank. Write both in every row.")
         if layer.setdefault(origin, {}).setdefault(end, cell) is not cell:
             raise cell.error("this move is listed twice. Keep one.")
+    origins = [word(states.labels[origin]) for origin in layer]
+    for code, label in enumerate(states.labels):
+        if code not in layer and (near := get_close_matches(word(label), origins, 1, 0.75)):
+            raise given.error(
+                f'{states.name(code)} is never left, and could be "{near[0]}" mistyped. Mend it; '
+                "or add a row in which it stays, with chance 1."
+            )
     return states, [{origin: _without_rounding(row) for origin, row in layer.items()}]

@@ -92,6 +92,7 @@ def read_distributions(model: Model) -> tuple[list[str], list[Uncertain]]:
     for k, (name, (each, stated)) in enumerate(drawn.items()):
         values.append(next(numbers))
         arguments = _arguments(each, stated, [next(numbers) for _ in range(2 - bool(stated.group))])
+        _refuse_mean_and_se(each, stated, arguments, values[-1])
         key = (stated.group or name, stated.family)
         *_, earlier, members = found.get(key, Uncertain(*key, (), ()))
         found[key] = Uncertain(*key, (*earlier, *arguments), (*members, k))
@@ -103,6 +104,8 @@ def read_distributions(model: Model) -> tuple[list[str], list[Uncertain]]:
 
 def _stated(cell: Written) -> _Stated:
     family, *rest = cell.tokens or [""]
+    if family.casefold() == "log" and "normal" in map(str.casefold, rest[:2]):
+        family, rest = "lognormal", rest[1 + (rest[0] == "-") :]
     if (family := family.casefold()) not in (*FAMILIES, DIRICHLET):
         raise cell.error(
             f"{cell.shown} is no distribution. Use {', '.join(FAMILIES)} or {DIRICHLET}; or leave "
@@ -157,6 +160,33 @@ def _arguments(parameter: Parameter, stated: _Stated, given: list[float]) -> tup
     )
 
 
+def _refuse_mean_and_se(
+    parameter: Parameter, stated: _Stated, arguments: tuple[float, ...], value: float
+) -> None:
+    """The arguments of gamma and normal, given to another family, or an se as a share."""
+    if len(stated.arguments) < 2:
+        return
+    (mean, se), cell = arguments, stated.arguments[0]
+    # With both arguments so small, a beta has nearly all its draws at 0 and 1.
+    odd = stated.family == "lognormal" or (stated.family == "beta" and se < 0.5)
+    if odd and abs(mean - value) <= 0.01 * value:
+        form = FAMILIES[stated.family].arguments
+        raise cell.error(
+            f"{cell.shown} looks like a mean and an se, but is read as {stated.family}({form}). "
+            f"Give 95% limits as low and high, and write only {stated.family}."
+        )
+    share = stated.arguments[1].tokens
+    if (
+        stated.family in ("gamma", "normal")
+        and abs(mean) > 1
+        and share[1:] == []
+        and "%" in share[0]
+    ):
+        raise cell.error(
+            f"{cell.shown} could mean a share of the mean. Write {share[0]} * {mean:g}."
+        )
+
+
 def _check_values(uncertain: Uncertain, parameters: list[Parameter], values: list[float]) -> None:
     """A value far out in its own distribution shows arguments in another convention."""
     first = parameters[uncertain.members[0]]
@@ -169,7 +199,7 @@ def _check_values(uncertain: Uncertain, parameters: list[Parameter], values: lis
         )
     for k, (low, high) in zip(uncertain.members, uncertain.quantiles(_FAR_TAIL)):
         slack = 1e-3 * (high - low) + 1e-9 * abs(values[k])
-        if not low - slack <= values[k] <= high + slack:
+        if not (low - slack <= values[k] <= high + slack and slack < np.inf):
             cell, usual = parameters[k].distribution or cell, uncertain.quantiles(0.025)
             low, high = usual[uncertain.members.index(k)]
             form = "group, count" if group else FAMILIES[uncertain.family].arguments

@@ -1,5 +1,6 @@
 """Customers' journeys through channels, with how many of each converted."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +9,13 @@ from xlmarkov.cells.block import Block
 from xlmarkov.cells.records.sequences import read_observed
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.values import words
+from xlmarkov.cells.values.cell import quoted
 from xlmarkov.cells.values.labels import States, read_states
 from xlmarkov.core.arrays import Flags, Floats, Ints, first, ints
 from xlmarkov.core.chains.counting import Sequences
 from xlmarkov.errors import InputError
 
+_PACKED = re.compile(r"""\u00d7 ?\d+$|^\[["']|["']\]$""")  # A count of repeats, or a list in JSON.
 _BESIDE = ("conversions", "nulls", "values")
 _OUTCOMES = (words.CONVERSIONS, words.NULLS)
 
@@ -30,6 +33,11 @@ def read_journeys(source: Source) -> Journeys:
     """Labels that only mark a journey's start or outcome are no channels."""
     observed = read_observed(replace(source, states=None, layout="paths"))
     labels, data, beside = observed.states, observed.records.data, observed.records.companions
+    for label in labels.labels:
+        if isinstance(label, str) and _PACKED.search(label):
+            raise data.error(
+                f"{quoted(label)} is not one plain step. Write each path out, like a > a > b."
+            )
     codes, bounds = observed.sequences.codes, observed.sequences.bounds
     rows = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
     *tallies, values = (_counts(beside.get(name), len(bounds) - 1) for name in _BESIDE)

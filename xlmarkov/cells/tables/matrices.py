@@ -7,9 +7,10 @@ import numpy as np
 from xlmarkov.cells.models.blocks import ModelBlock, is_model, split_model
 from xlmarkov.cells.tables.edges import match_edges
 from xlmarkov.cells.tables.sheet import Sheet
-from xlmarkov.cells.values.cell import quoted
+from xlmarkov.cells.values.cell import Kind, quoted
 from xlmarkov.cells.values.labels import States
 from xlmarkov.cells.values.probabilities import explained_by_rounding, rescaled_rows
+from xlmarkov.cells.values.words import word
 from xlmarkov.core.arrays import Floats, Ints, first, floats
 
 
@@ -35,7 +36,7 @@ def chain_of(sheet: Sheet, states: States | None = None, undefined_rows: bool = 
     model = split_model(sheet) if is_model(sheet) else None
     sheet = model.transitions if model else sheet
     edges = match_edges(sheet, states)
-    entries = sheet.numbers(undefined=True)
+    entries = _with_rest(sheet) if sheet.has_text else sheet.numbers(undefined=True)
     balanced = (entries < 0).any() and (abs(entries.sum(axis=1)) <= 0.1 * abs(entries).max()).all()
     hint = ' If these are rates, type "rates" in the corner of a labelled table.' * bool(balanced)
     sheet.refuse(entries < 0, f"is negative. Probabilities lie between 0 and 1.{hint}")
@@ -68,6 +69,18 @@ def chain_of(sheet: Sheet, states: States | None = None, undefined_rows: bool = 
             rowless = np.setdiff1d(histories, edges.histories)
             matrix[rowless, rowless] = 1.0
     return Chain(edges.states, matrix, histories, sheet.bare, repair, model)
+
+
+def _with_rest(sheet: Sheet) -> Floats:
+    """One cell of a row may be "rest", or heemod's C."""
+    rest = np.vectorize(lambda cell: word(cell) in ("rest", "c"))(sheet.pick(sheet.block.values))
+    if (other := (sheet.pick(sheet.block.kinds) > Kind.BLANK) & ~rest).any():
+        raise sheet.block.not_a_number(sheet.index(other))
+    sheet.refuse(rest & (rest.cumsum(axis=1) > 1), "is the second in its row. Keep one.")
+    entries = np.nan_to_num(sheet.pick(sheet.block.loose_numbers))
+    left = 1 - entries.sum(axis=1, keepdims=True)
+    sheet.refuse(rest & (left < -1e-12), "is negative: the others in its row add up to over 1.")
+    return floats(np.where(rest, np.maximum(left, 0.0), entries))
 
 
 def _row_name(sheet: Sheet, row: int) -> str:

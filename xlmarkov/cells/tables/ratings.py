@@ -5,9 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from xlmarkov.cells.block import Range
+from xlmarkov.cells.models.kinds import process_in
+from xlmarkov.cells.tables.finding import read_sheet
 from xlmarkov.cells.tables.matrices import Chain
-from xlmarkov.cells.values.cell import Label
-from xlmarkov.cells.values.words import word
+from xlmarkov.cells.values.cell import Label, spelled
+from xlmarkov.cells.values.words import skeleton, word
 from xlmarkov.core.arrays import first
 from xlmarkov.errors import InputError
 
@@ -23,10 +26,22 @@ _NOTCHES = {"+": -1, "1": -1, "": 0, "2": 0, "-": 1, "3": 1}
 _WITHDRAWN = ("nr", "wr", "n.r.", "withdrawn", "not rated", "unrated")
 
 
-def require_best_to_worst(chain: Chain, name: str) -> None:
+def read_ratings(source: Range) -> Chain:
+    chain = process_in(sheet := read_sheet(source)).markov()
+    for edge in (sheet.left, sheet.top):
+        codes = [code for code in map(chain.states.find, edge or ()) if code is not None]
+        if codes != sorted(codes):
+            raise sheet.error(
+                "its rows and columns are in different orders. Put both from best to worst."
+            )
+    _require_best_to_worst(chain, sheet.block.name)
+    return chain
+
+
+def _require_best_to_worst(chain: Chain, name: str) -> None:
     """A fitted matrix is in alphabetical order, which would give a plausible wrong answer."""
     states, matrix = chain.states, chain.matrix
-    reorder = "Put its rows in order from best to worst; in a fit, list them so in its states."
+    reorder = "Put its states in order from best to worst; in a fit, list them so in its states."
     for code, label in enumerate(states.labels):
         if word(label) in _WITHDRAWN:
             raise InputError(f"{name}: {states.name(code)} is no grade. Drop it with MC_NORMALIZE.")
@@ -36,6 +51,11 @@ def require_best_to_worst(chain: Chain, name: str) -> None:
             raise InputError(
                 f"{name}: {states.name(code)} comes before {states.name(next_code)}. {reorder}"
             )
+    numbered = [(skeleton(spelled(x)), re.findall(r"\d+", spelled(x))) for x in states.labels]
+    for kind in {kind for kind, numbers in numbered if len(numbers) == 1}:
+        order = [int(numbers[0]) for each, numbers in numbered if each == kind]
+        if order not in (sorted(order), sorted(order, reverse=True)):
+            raise InputError(f"{name}: its numbered grades neither rise nor fall. {reorder}")
     absorbing = (matrix.diagonal() > 0) & (np.count_nonzero(matrix, axis=1) == 1)
     misplaced = absorbing & (np.arange(len(matrix)) > 0 if absorbing[-1] else True)
     if misplaced[:-1].any():

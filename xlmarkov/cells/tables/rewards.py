@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import product
 from typing import NamedTuple
 
@@ -92,8 +93,25 @@ def read_rewards(source: Range, states: States) -> RewardTable:
         block.part(slice(1), slice(1, None)).refuse(
             block.kinds[:1, 1:] == Kind.BLANK, "is no name for a reward."
         )
+        _refuse_misspelt_first_row(block, states)
     names = States.declared(block.values[0, 1:], block.name).labels if headed else ["reward"]
     return _table(block.part(slice(int(headed), None)), list(map(as_label, names)), states)
+
+
+def _refuse_misspelt_first_row(block: Block, states: States) -> None:
+    """Expressions look like headings, so a mistyped state could pass for the corner."""
+    listed, corner = set(map(word, block.values[1:, 0])), block.values[0, 0]
+    unlisted = States(label for label in states.labels if word(label) not in listed)
+    if block.shape[0] == 1 or is_near(corner, unlisted) or ">" in str(corner):
+        raise block.error(states.unknown(corner), 0)
+
+
+def is_near(cell: Cell, states: States) -> bool:
+    """Whether it could be one of these, mistyped. A corner such as `state` beside `state 1` is not."""
+    labels = [word(label) for label in states.labels if isinstance(label, str)]
+    return word(cell) not in ("state", "states") and bool(
+        get_close_matches(word(cell), labels, 1, 0.8)
+    )
 
 
 def _is_title(block: Block, states: States) -> bool:
@@ -109,6 +127,8 @@ def _table(block: Block, names: list[Label], states: States) -> RewardTable:
     for k, label in enumerate(labels):
         if (block.kinds[k] == Kind.BLANK).all():
             continue
+        if block.kinds[k, 0] == Kind.BLANK:
+            raise block.error("a value has no label. Name its state.", k * block.shape[1])
         if word(label) == "until" and states.find(label) is None:
             until = body.part(slice(k, k + 1)).numbers(blank=np.inf)[0]
             continue

@@ -1,5 +1,6 @@
 """A value for each state: label and value pairs, or bare numbers in state order."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -140,6 +141,8 @@ def read_numbers(source: Range, bounds: Bounds | None = None) -> Floats:
         block.kinds[0, 0] == Kind.BLANK or could_head(block.values[0, 0])
     ):
         block = block.part(slice(1, None))
+    if block.shape == (1, 1) and re.fullmatch(r"\d+,\d{2,}00", str(block.values[0, 0]).strip()):
+        block.refuse(np.ones((1, 1), bool), "could be one number or two. Give each its own cell.")
     numbers = block.numbers()[:, 0]
     if bounds:
         block.refuse(np.array([x not in bounds for x in numbers]), f"is not a number {bounds}.")

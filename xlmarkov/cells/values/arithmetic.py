@@ -15,6 +15,7 @@ _SIGNS = str.maketrans("\u2212\u2013\u00d7\u00b7\u00f7", "--**/") | str.maketran
     {"\u2264": "<=", "\u2265": ">=", "\u2260": "<>"}
 )
 _DECIMAL_COMMA = re.compile(r"(?<![\w.])(\d+),(?=\d)")
+_CALL, _THOUSANDS = re.compile(r"\w\s*\("), re.compile(r"(?<![\w.])[1-9]\d{0,2},\d{3}\b")
 _NAME, _NUMBER = re.compile(r"[^\W\d][\w.]*"), re.compile(r"\.?[0-9]")
 FUNCTIONS = ("exp", "log", "ln", "sqrt")
 
@@ -27,8 +28,10 @@ def tokens_of(text: str) -> list[str]:
     text = tidy(text).translate(_SIGNS).removeprefix("=")
     if len(text) > limits.EXPRESSION_LENGTH:
         raise ValueError(f"it is longer than {limits.EXPRESSION_LENGTH} characters")
-    # Where semicolons separate arguments, commas are decimal.
-    return _TOKEN.findall(_DECIMAL_COMMA.sub(r"\1.", text) if ";" in text else text)
+    # Where semicolons separate arguments, or nothing does, a comma is decimal.
+    if ";" in text or ("," in text and not _CALL.search(text) and not _THOUSANDS.search(text)):
+        text = _DECIMAL_COMMA.sub(r"\1.", text)
+    return _TOKEN.findall(text)
 
 
 class Parser:

@@ -1,11 +1,15 @@
 """A cell that holds a number or an expression, and knows its place."""
 
+import re
 from dataclasses import dataclass, field
 
 from xlmarkov.cells.block import Block
 from xlmarkov.cells.values.arithmetic import is_name, tokens_of
-from xlmarkov.cells.values.cell import Kind, parse_number, quoted, tidy
+from xlmarkov.cells.values.cell import Doubtful, Kind, comma_style, parse_number, quoted, tidy
 from xlmarkov.errors import InputError
+
+_ACCOUNTING = re.compile(r"[$£€]? ?\( ?[$£€]?[\d., ]+[%€]? ?\)")
+_POINTED = re.compile(r"(?<![\w.])[1-9]\d{0,2}\.\d{3}\b")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +46,20 @@ def written(block: Block, row: int, column: int) -> Written | None:
     cell = block.values[row, column]
     if kind != Kind.TEXT or not isinstance(cell, str) or is_unclear_number(cell):
         raise block.not_a_number(index)
+    if _ACCOUNTING.fullmatch(tidy(cell)):
+        raise block.error(f"{quoted(cell)} could be negative. Write it with no brackets.", index)
+    if _POINTED.search(cell) and (";" in cell or _has_decimal_commas(block)):
+        problem = "could have a decimal point or a thousands separator. Leave out the separator."
+        raise block.error(f"{quoted(cell)} {problem}", index)
     try:
         return Written(block, index).with_tokens(tokens_of(cell))
     except ValueError as error:
         raise block.error(f"{quoted(cell)} cannot be read: {error}.", index) from None
+
+
+def _has_decimal_commas(block: Block) -> bool:
+    texts = [cell for cell in (block.sheet or block).values.flat if isinstance(cell, str)]
+    return bool(comma_style(texts)) or any(type(cell) is Doubtful for cell in texts)
 
 
 def is_unclear_number(text: str) -> bool:

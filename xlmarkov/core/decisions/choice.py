@@ -63,6 +63,8 @@ def lead(benefits: Floats, best: int) -> Floats:
 
 
 class Acceptability(NamedTuple):
+    """How sure the choice is, at each threshold."""
+
     chances: Floats
     """(thresholds, strategies). Strategies that tie share the draw."""
     evpi: Floats

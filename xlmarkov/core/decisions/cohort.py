@@ -17,7 +17,7 @@ from xlmarkov.core.chains.rewards import Weights
 from xlmarkov.core.decisions.evaluation import BY_CYCLE, BY_STAY, Schedule, evaluate, row_of
 from xlmarkov.errors import About, CoreError
 
-IN_STATE, ON_MOVE, AT_START = range(3)
+IN_STATE, ON_MOVE, AT_START, OPENING = range(4)
 ROW_SUM = -1
 """In place of a move's end: its node is the sum of the row, which must be 1."""
 _CHANCE, _SUM, _AMOUNT = range(3)
@@ -27,12 +27,15 @@ _BLOCK, _BLOCK_CELLS, _BATCH_WORK = 1024, 2_000_000, 1e8
 
 
 class Cohort(NamedTuple):
+    """A chain and its rewards, as nodes of a schedule."""
+
     moves: Ints
     """(moves, 4): origin, end, the node of the chance, and whether the stay goes on."""
     payments: Ints
     """(payments, 4): state, reward, the node of the amount, and when it is earned.
 
-    The amount ON_MOVE is the expected one: what the move pays, times its chance."""
+    The amount ON_MOVE is the expected one: what the move pays, times its chance. One that
+    is OPENING is no reward: it multiplies the state's `start`."""
     rows: Ints
     """(states + 1,): where each state's ages start among the head counts."""
     start: Floats
@@ -183,6 +186,9 @@ def _begin(
     before = _Counts(np.zeros((height, draws)), np.zeros(height, np.bool_))
     after = _Counts(np.zeros((height, draws)), np.zeros(height, np.bool_))
     _enter(cohort.rows, cohort.start, before)
+    for state, _, node, when in cohort.payments:
+        for d in range(draws if when == OPENING else 0):
+            before.heads[cohort.rows[state], d] *= values[schedule.slots[node], d]
     return values, np.zeros((3, len(values)), np.int64), before, after
 
 
@@ -242,19 +248,24 @@ def _pay(
     fault: Floats,
 ) -> bool:
     """Adds one cycle's rewards to `earned`, (rewards, draws). False at a `fault`."""
-    moves, payments, rows, start, inflow, (early, late, whole) = cohort
+    moves, payments, rows, _, inflow, (early, late, whole) = cohort
     varies, slots = schedule.varies, schedule.slots
     for k in range(2 * len(payments)):
         at_end, entry = k % 2, len(moves) + k // 2
         state, reward, node = payments[k // 2, 0], payments[k // 2, 1], payments[k // 2, 2]
         when, (heads, used) = payments[k // 2, 3], after if at_end else before
+        if when == OPENING:
+            for d in range(values.shape[1] if cycle == 1 else 0):
+                if not _LOWEST[_CHANCE] <= values[slots[node], d] < np.inf:
+                    return _blame(fault, entry, cycle, 0, d, values[slots[node], d])
+            continue
         if when == AT_START:
-            joining = 0.0 if at_end else start[state] if cycle == 1 else inflow[state]
-            weight = whole[cycle - 1, reward] * joining
-            for d in range(values.shape[1] if weight else 0):
-                if not np.isfinite(values[slots[node], d]):
-                    return _blame(fault, entry, cycle, 0, d, np.nan)
-                earned[reward, d] += weight * values[slots[node], d]
+            weight = 0.0 if at_end else whole[cycle - 1, reward]
+            for d in range(values.shape[1] if weight and (cycle == 1 or inflow[state]) else 0):
+                if joining := heads[rows[state], d] if cycle == 1 else inflow[state]:
+                    if not np.isfinite(values[slots[node], d]):
+                        return _blame(fault, entry, cycle, 0, d, np.nan)
+                    earned[reward, d] += weight * joining * values[slots[node], d]
             continue
         # A move is counted among those who were there to make it.
         weight = late[cycle - 1, reward] * (at_end == (when == IN_STATE))

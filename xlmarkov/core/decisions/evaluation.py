@@ -17,7 +17,7 @@ from xlmarkov.core.expressions import ADD, CONSTANT, EXP, LOG, MULTIPLY, PARAMET
 from xlmarkov.errors import About
 
 # These continue `core.expressions`. WHEN(a, b) is b where a holds, and otherwise 0.
-CYCLE, STAY, DIVIDE, RAISE, LESS, EQUAL, WHEN, MIN, MAX, PROB, RATE, LOOKUP = range(8, 20)
+CYCLE, STAY, DIVIDE, RAISE, LESS, EQUAL, WHEN, MIN, MAX, PROB, RATE, LOOKUP, FLOOR = range(8, 21)
 BY_DRAW, BY_CYCLE, BY_STAY = 1, 2, 4
 _LEAVES = {CONSTANT: 0, PARAMETER: BY_DRAW, CYCLE: BY_CYCLE, STAY: BY_STAY}
 _ALIKE = 1e-13  # 49 * (1 / 49) must reach a key or a bound of 1.
@@ -188,6 +188,9 @@ def _apply(operation: int, values: Floats, to: int, a: int, b: int, width: int) 
     elif operation == PROB:
         for d in range(width):
             values[to, d] = -exponentials.expm1(-values[a, d])
+    elif operation == FLOOR:
+        for d in range(width):
+            values[to, d] = np.floor(values[a, d] + _ALIKE * abs(values[a, d]))
     elif operation == WHEN:
         for d in range(width):
             x, y = values[a, d], values[b, d]

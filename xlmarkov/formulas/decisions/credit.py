@@ -7,9 +7,9 @@ import numpy as np
 from xlmarkov import limits, samples
 from xlmarkov.cells import results
 from xlmarkov.cells.block import Range
-from xlmarkov.cells.models.kinds import read_chain, read_varying
+from xlmarkov.cells.models.kinds import read_varying
 from xlmarkov.cells.results.result import Table
-from xlmarkov.cells.tables.ratings import require_best_to_worst
+from xlmarkov.cells.tables.ratings import read_ratings
 from xlmarkov.cells.tables.vectors import read_numbers
 from xlmarkov.cells.values.labels import read_state_set
 from xlmarkov.cells.values.scalars import Bounds
@@ -59,10 +59,9 @@ def mc_stress(
     The matrix given is the average over all years. So z = 0, the median year, has fewer defaults.
     Several values of z give stacked matrices, whose last repeats in the formulas that take them.
     """
-    chain, factors = read_chain(matrix), read_numbers(z, Bounds(-10, 10))
+    chain, factors = read_ratings(matrix), read_numbers(z, Bounds(-10, 10))
     if correlation == 1:
         raise InputError("correlation: it must be below 1.")
-    require_best_to_worst(chain, "matrix")
     limits.require_listed("z", len(factors) * chain.matrix.size)
     matrices, several = stressed(chain.matrix, factors, correlation), len(factors) > 1
     tables = [results.matrix(each, chain.states, chain.bare and not several) for each in matrices]

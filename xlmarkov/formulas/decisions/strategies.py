@@ -13,7 +13,9 @@ from xlmarkov.cells.decisions.uncertainty import read_distributions, read_ranges
 from xlmarkov.cells.results.columns import long_listing
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.tables.vectors import read_numbers
-from xlmarkov.charts.choices import FrontierChart, PlaneChart, TornadoChart, TraceChart
+from xlmarkov.cells.values.cell import spelled
+from xlmarkov.cells.values.labels import States
+from xlmarkov.charts.choices import DrawsChart, FrontierChart, PlaneChart, TornadoChart, TraceChart
 from xlmarkov.charts.declared import Chart
 from xlmarkov.core.arrays import objects
 from xlmarkov.core.decisions import choice, distributions
@@ -46,6 +48,9 @@ Tables: TypeAlias = Annotated[
     Range,
     "A headed table whose first column is a key. female(60 + cycle) takes the last row at or below "
     "that key.",
+]
+Drawn: TypeAlias = Annotated[
+    Range, "The result of MC_PSA, or any list with its first four headings."
 ]
 _STATUS = objects(["frontier", "dominated", "extended"])
 _EXAMPLE: dict[str, Any] = samples.PREVENTION | {
@@ -154,7 +159,7 @@ def mc_tornado(
     )
 
 
-@formula(chart=PlaneChart(), **_EXAMPLE, draws=2)
+@formula(chart=DrawsChart(), **_EXAMPLE, draws=2)
 def mc_psa(
     matrix: Transitions,
     start: Cohort,
@@ -174,7 +179,7 @@ def mc_psa(
     """Probabilistic sensitivity analysis: each strategy's cost and effect, in each random draw.
 
     Parameters with a distribution are drawn, and listed last. Strategies share each draw.
-    MC_ACCEPTABILITY sums up the result.
+    MC_ACCEPTABILITY and MC_PLANE sum up the result.
     """
     model = read_comparison(
         matrix, start, cycles, rewards, parameters, strategies, discount, timing, tables
@@ -203,7 +208,7 @@ def mc_psa(
     thresholds=samples.column(10_000, 20_000, 30_000),
 )
 def mc_acceptability(
-    draws: Annotated[Range, "The result of MC_PSA, or any list with its first four headings."],
+    draws: Drawn,
     thresholds: Annotated[Range, "What a unit of effect may be worth: one number, or a column."],
 ) -> Table:
     """Each strategy's chance of having the highest net benefit, and the EVPI, at each threshold.
@@ -216,3 +221,19 @@ def mc_acceptability(
     return results.listing(
         ("threshold", prices), *zip(given.strategies, found.chances.T), ("EVPI", found.evpi)
     )
+
+
+@formula(chart=PlaneChart(), draws=samples.DRAWS)
+def mc_plane(
+    draws: Drawn,
+    comparator: Annotated[str | None, "The strategy to compare with. Default: the first."] = None,
+) -> Table:
+    """The cost-effectiveness plane: in each draw, each strategy's extra effect and extra cost."""
+    given = read_draws(draws)
+    usual = 0 if comparator is None else States(given.strategies).code(comparator, "comparator")
+    columns = [
+        (f"{name}:{spelled(strategy)}", values[:, k] - values[:, usual])
+        for k, strategy in enumerate(given.strategies)
+        for name, values in (("extra_effect", given.effects), ("extra_cost", given.costs))
+    ]
+    return results.listing(("draw", given.labels), *columns)

@@ -1,5 +1,10 @@
-"""The jobs that peers.py times. Each gives our call, the peers' calls, and a tolerance."""
+"""The jobs outside hidden models that peers.py times, on inputs drawn from its seed.
 
+`contests` yields (work, case, goal, prepare). `prepare()` gives our call, the peers' calls, and a
+tolerance.
+"""
+
+import string
 from functools import partial
 
 import numpy as np
@@ -9,25 +14,46 @@ import pydtmc
 import quantecon
 import scipy.sparse
 from deeptime.markov.tools.estimation import count_matrix
-from hidden_contests import fit, hidden
 
 import xlmarkov
 
 
-def random_matrix(size):
-    return np.random.default_rng(size).dirichlet(np.ones(size), size)
+def log_uniform(rng, low, high):
+    return round(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def counting():
-    states = np.random.default_rng(0).integers(10, size=10_000_000)
-    peers = {"deeptime": lambda: count_matrix(states, 1, sparse_return=False)}
+def sizes(rng, count, low=2, high=100):
+    """One from each of `count` bands, so that every seed tries small and large."""
+    edges = np.geomspace(low, high, count + 1)
+    return [log_uniform(rng, *edges[k : k + 2]) for k in range(count)]
+
+
+def random_matrix(rng, size):
+    """From well mixed to sticky."""
+    stay = rng.uniform(0, 0.95)
+    return stay * np.eye(size) + (1 - stay) * rng.dirichlet(np.full(size, 2.0), size)
+
+
+def random_path(rng, size, steps):
+    return quantecon.MarkovChain(random_matrix(rng, size)).simulate(steps, 0, random_state=rng)
+
+
+def random_names(rng, size):
+    """Words of 5 to 12 letters, in the order in which every package lists them."""
+    letters = list(string.ascii_lowercase)
+    return sorted("".join(rng.choice(letters, rng.integers(5, 13))) for _ in range(size))
+
+
+def counting(rng, size, steps, first):
+    states = random_path(rng, size, steps) + first
+    peers = {"deeptime": lambda: count_matrix(states, 1, sparse_return=False)[first:, first:]}
     return lambda: np.asarray(xlmarkov.mc_counts(states)), peers, 0
 
 
-def text_cells():
-    names = ["cloud", "fog", "rain", "snow", "sun"]
+def text_cells(rng, size, steps):
+    names = random_names(rng, size)
     # Each cell is its own string, as when a spreadsheet sends them.
-    cells = [[word] for word in np.random.default_rng(0).choice(names, 1_000_000).tolist()]
+    cells = [[word] for word in np.array(names)[random_path(rng, size, steps)].tolist()]
 
     def crosstab():
         days = pd.Series([word for [word] in cells])
@@ -42,67 +68,126 @@ def text_cells():
     return ours, {"pandas": crosstab, "PyDTMC": by_pydtmc}, 1e-12
 
 
-def shuffled_panel():
-    rng, months = np.random.default_rng(0), pd.date_range("2020-01-01", periods=20, freq="MS")
-    rows = rng.permutation(1_000_000)
-    status = rng.choice(["active", "late", "lost"], len(rows))
-    frame = pd.DataFrame({"id": rows // 20, "month": months[rows % 20], "status": status})
+def shuffled_panel(rng, size, ids, periods):
+    months = pd.date_range("2020-01-01", periods=periods, freq="MS")
+    rows = rng.permutation(ids * periods)
+    status = rng.choice(random_names(rng, size), len(rows))
+    frame = pd.DataFrame({"id": rows // periods, "month": months[rows % periods], "status": status})
 
     def by_pandas():
         ordered = frame.sort_values(["id", "month"])
         following = ordered.groupby("id").status.shift(-1)
-        return ordered.groupby(["status", following]).size().unstack()
+        return ordered.groupby(["status", following]).size().unstack(fill_value=0)
 
     return lambda: np.asarray(xlmarkov.mc_counts(frame, "id", "month")), {"pandas": by_pandas}, 0
 
 
-def simulation(size):
-    matrix, steps = random_matrix(size), 5_000_000
+def simulation(rng, size, steps):
+    matrix = random_matrix(rng, size)
 
-    def sample_shares(path):
-        return np.bincount(path[::100]) / (steps / 100)
+    def shares(path, first):
+        sample = path[::100] - first
+        return np.bincount(sample, minlength=size) / len(sample)
 
-    peers = {"quantecon": lambda: sample_shares(quantecon.MarkovChain(matrix).simulate(steps, 0))}
-    return (
-        lambda: sample_shares(np.asarray(xlmarkov.mc_simulate(matrix, steps, 1)))[1:],
-        peers,
-        0.01,
-    )
+    peers = {"quantecon": lambda: shares(quantecon.MarkovChain(matrix).simulate(steps, 0), 0)}
+    return lambda: shares(np.asarray(xlmarkov.mc_simulate(matrix, steps, 1)), 1), peers, 0.03
 
 
-def stationary():
-    matrix = random_matrix(1500)
+def stationary(rng, size):
+    matrix = random_matrix(rng, size)
     peers = {"quantecon": lambda: quantecon.gth_solve(matrix)}
     return lambda: np.asarray(xlmarkov.mc_stationary(matrix)), peers, 1e-15
 
 
-def grid():
-    rng = np.random.default_rng(0)
-    cells = np.full((1000, 1000), np.nan)
-    cells[0], cells[-1], cells[:, 0], cells[:, -1] = 1, 0, 0, 0
-    for row, column in rng.integers(10, 960, (100, 2)):
-        cells[row : row + 20, column : column + 20] = rng.random()
-    unknown = np.isnan(cells).ravel()
-    rows = scipy.sparse.csr_matrix(pyamg.gallery.poisson(cells.shape))[unknown]
-    system, right = rows[:, unknown], -rows[:, ~unknown] @ cells.ravel()[~unknown]
-    peers = {
-        "pyamg": lambda: pyamg.ruge_stuben_solver(system).solve(right, tol=1e-11, accel="cg"),
-        "SciPy LU": lambda: scipy.sparse.linalg.spsolve(system.tocsc(), right, "MMD_AT_PLUS_A"),
-    }
-    return lambda: np.asarray(xlmarkov.dirichlet_solve(cells)).ravel()[unknown], peers, 1e-9
+def multigrid(laplacian, values, solver):
+    """pyamg's call for the NaNs among `values`. Building its system is not timed."""
+    unknown = np.isnan(values)
+    rows = scipy.sparse.csr_matrix(laplacian)[unknown]
+    system, right = rows[:, unknown], -rows[:, ~unknown] @ values[~unknown]
+    return lambda: solver(system).solve(right, tol=1e-11, maxiter=1000, accel="cg")
 
 
-CONTESTS = [
-    *(
-        (f"HMM {job}, {size} states", 3, partial(hidden, job, size))
-        for job in ("likelihood", "Viterbi", "posteriors")
-        for size in (2, 4, 16, 64)
-    ),
-    *((f"HMM fit, {size} states", 10, partial(fit, size)) for size in (3, 8)),
-    ("Counting 10 million integers", 5, counting),
-    ("MC_MLE on a million text cells", 2, text_cells),
-    ("A shuffled frame of a million ids, months and states", 4, shuffled_panel),
-    *((f"Simulation, {size} states", 3, partial(simulation, size)) for size in (8, 200)),
-    ("Stationary law, 1,500 states", 5, stationary),
-    ("1000 x 1000 grid with obstacles", 5, grid),
-]
+def grid(rng, height, width, obstacles):
+    cells = np.full((height, width), np.nan)
+    cells[0], cells[-1], cells[:, 0], cells[:, -1] = rng.random(4)
+    for _ in range(obstacles):
+        (row, column), (down, across) = rng.integers(cells.shape), rng.integers(1, 40, 2)
+        cells[row : row + down, column : column + across] = rng.random()
+    unknown = np.isnan(cells)
+    peer = multigrid(pyamg.gallery.poisson(cells.shape), cells.ravel(), pyamg.ruge_stuben_solver)
+    return lambda: np.asarray(xlmarkov.dirichlet_solve(cells))[unknown], {"pyamg": peer}, 1e-8
+
+
+def lattice_edges(shape):
+    nodes = np.arange(np.prod(shape)).reshape(shape)
+    turned = [np.moveaxis(nodes, axis, 0) for axis in range(len(shape))]
+    return np.hstack([[each[:-1].ravel(), each[1:].ravel()] for each in turned])
+
+
+def scale_free_edges(rng, nodes, each):
+    """Preferential attachment: a new node's edges go to random ends of earlier edges."""
+    new = np.repeat(np.arange(1, nodes), each)
+    ends = np.column_stack([new, np.zeros_like(new)]).ravel()
+    copied = np.arange(len(ends))
+    copied[2 * each + 1 :: 2] = rng.integers(2 * each * (new[each:] - 1))
+    while (copied != copied[copied]).any():
+        copied = copied[copied]
+    return ends[copied].reshape(-1, 2).T
+
+
+def network(rng, edges, spread, held, solver):
+    a, b = edges(rng)
+    conductances, size = spread ** rng.random(len(a)), max(a.max(), b.max()) + 1
+    listed = pd.DataFrame({"from": a, "to": b, "conductance": conductances})
+    fixed = dict(zip(rng.choice(size, held, replace=False).tolist(), rng.random(held).tolist()))
+    values = np.full(size, np.nan)
+    values[list(fixed)] = list(fixed.values())
+    links = scipy.sparse.coo_matrix((conductances, (a, b)), (size, size))
+    peers = {"pyamg": multigrid(scipy.sparse.csgraph.laplacian(links + links.T), values, solver)}
+    unknown = np.isnan(values)
+    return lambda: np.asarray(xlmarkov.net_voltage(listed, fixed))[unknown], peers, 1e-7
+
+
+def networks(rng):
+    """Each shape of about a million nodes, with the quickest of pyamg's methods for it."""
+    height, (deep, high), each = rng.integers(600, 1001), rng.integers(70, 121, 2), rng.integers(2, 5)
+    flat, solid = (height, 10**6 // height), (deep, high, 10**6 // (deep * high))
+    # Smoothing the aggregates of a scale-free network makes its coarse levels dense.
+    plain = partial(pyamg.smoothed_aggregation_solver, smooth=None)
+    yield "lattice", "{} x {}".format(*flat), lambda _: lattice_edges(flat), pyamg.ruge_stuben_solver
+    yield "3-D", "{} x {} x {}".format(*solid), lambda _: lattice_edges(solid), pyamg.smoothed_aggregation_solver
+    yield "scale-free", f"{each} edges a node", partial(scale_free_edges, nodes=10**6, each=each), plain
+
+
+def contests(rng):
+    def drawn(job, *settings):
+        # Its own stream, so that a case is the same whichever others are run.
+        return partial(job, rng.spawn(1)[0], *settings)
+
+    for size in sizes(rng, 4):
+        steps, first = log_uniform(rng, 2e6, 2e7), rng.integers(2)
+        case = f"{size} states from {first}, {steps:,} steps"
+        yield "Counting integers", case, 12, drawn(counting, size, steps, first)
+    for size in sizes(rng, 3):
+        steps = log_uniform(rng, 3e5, 1e6)
+        case = f"{size} states, {steps:,} cells"
+        yield "MC_MLE on text cells", case, 3, drawn(text_cells, size, steps)
+    for size in sizes(rng, 2):
+        periods = log_uniform(rng, 6, 60)
+        ids = log_uniform(rng, 3e5, 1e6) // periods
+        case = f"{size} states, {ids:,} ids, {periods} months"
+        yield "Counting a shuffled frame", case, 4, drawn(shuffled_panel, size, ids, periods)
+    for size in sizes(rng, 4):
+        steps = log_uniform(rng, 1e6, 1e7)
+        yield "Simulation", f"{size} states, {steps:,} steps", 5, drawn(simulation, size, steps)
+    for size in sizes(rng, 3, 1000, 2500):
+        yield "Stationary law", f"{size:,} states", 15, drawn(stationary, size)
+    for _ in range(3):
+        height, obstacles = log_uniform(rng, 400, 1600), log_uniform(rng, 10, 300)
+        width = log_uniform(rng, 5e5, 8e5) // height
+        case = f"{height} x {width}, {obstacles} obstacles"
+        yield "Grid with obstacles", case, 5, drawn(grid, height, width, obstacles)
+    for name, shape, edges, solver in networks(rng):
+        spread, held = log_uniform(rng, 1, 100), log_uniform(rng, 2, 1000)
+        case = f"{shape}, conductances 1 to {spread}, {held} fixed nodes"
+        yield f"Network, {name}", case, 2, drawn(network, edges, spread, held, solver)

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from contextvars import copy_context
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
@@ -35,3 +37,16 @@ def ahead(items: Iterator[Result], worthwhile: bool) -> Iterator[Result]:
         while (item := pending.result()) is not None:
             pending = pool.submit(following)
             yield item
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Keeps BLAS from starting its own threads beside ours."""
+    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
+
+
+@cache
+def _thread_pools() -> Any:
+    import threadpoolctl
+
+    return threadpoolctl.ThreadpoolController()

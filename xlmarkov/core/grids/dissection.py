@@ -1,47 +1,42 @@
 """Solves a lattice directly, by nested dissection.
 
 A line of cells cuts the grid in two, and each half is cut again, down to tiles of a few cells.
-Regions are numbered as a heap: region r has halves 2r and 2r + 1. Eliminating a region leaves a
-small dense chain, its front, on the cells around it. The work does not depend on the walls, and
-no drift makes it ill-conditioned, as it would an iterative solver.
+Eliminating a region leaves a small dense chain, its front, on the cells around it. The work does
+not depend on the walls, and no drift makes it ill-conditioned, as it would an iterative solver.
 """
 
-from contextlib import nullcontext
-from functools import cache, partial
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
-import threadpoolctl
 
+from xlmarkov.core import progress
 from xlmarkov.core.arrays import Array, Floats, Ints
 from xlmarkov.core.backend.blas import workspace
 from xlmarkov.core.backend.compiling import inlined, kernel, summing_kernel
 from xlmarkov.core.elimination import gth_eliminate
-from xlmarkov.core.grids.lattice import BOUNDARY, UNKNOWN, Lattice
-from xlmarkov.core.threads import both
+from xlmarkov.core.grids.lattice import BOUNDARY, UNKNOWN, WALL, Lattice
+from xlmarkov.core.grids.regions import EXTRA, Plan, diagonal, dissect
+from xlmarkov.core.threads import both, one_blas_thread
 from xlmarkov.errors import About, CoreError
 
-_TILE_CELLS = 20
+Result = TypeVar("Result")
+Stage: TypeAlias = tuple[tuple[int, int], ...]
+
 _THREADED_CELLS = 20_000
+_CELLS_A_CALL = 400_000  # Kernels return this often, so that Ctrl-C is heard.
 _SMALLEST_PIVOT = 1e-280
-_EXTRA = 2  # Columns of a front after its cells: the weight of stopping, and the reward.
 
 
 class _Walk(NamedTuple):
     kinds: Array
-    values: Floats
+    values: Floats  # The boundary's, and in the end the solution.
     favoured: Array
     weights: Floats
     offsets: Ints
     step_reward: float
-
-
-class _Plan(NamedTuple):
-    cells: Array  # Each region's cut, then the cells around the region.
-    cells_at: Ints
-    cut_sizes: Ints
-    rows_at: Ints  # Where its eliminated rows are kept.
-    front_at: Ints  # Where its front is built; regions never open together share the space.
 
 
 def solve(lattice: Lattice) -> Floats:
@@ -64,113 +59,75 @@ def _expected(lattice: Lattice, values: Floats, step_reward: float) -> Floats:
         lattice.offsets,
         step_reward,
     )
-    depth = max(1, int(np.ceil(np.log2(lattice.kinds.size / _TILE_CELLS))))
-    plan = _Plan(*_plan(walk.kinds, lattice.kinds.shape[0], lattice.kinds.shape[1], depth))
+    plan = dissect(walk.kinds, *lattice.kinds.shape)
     rows, fronts = np.empty(plan.rows_at[-1]), np.empty(plan.front_at[-1])
-    solution = np.zeros(len(walk.kinds))
+    places = np.empty((2, len(walk.kinds)), np.uint32)
     reduce = partial(_reduce, walk, plan, rows, fronts)
-    expand = partial(_expand, plan, rows, solution)
-    threaded = lattice.kinds.size > _THREADED_CELLS
-    with _thread_pools().limit(limits=1, user_api="blas") if threaded else nullcontext():
-        pivots = both(partial(reduce, 2, depth - 1), partial(reduce, 3, depth - 1), threaded)
-    if min(*pivots, reduce(1, 0)) < _SMALLEST_PIVOT:
+    expand = partial(_expand, walk, plan, rows, fronts)
+    stages = _stages(plan) if lattice.kinds.size > _THREADED_CELLS else []
+    top = (places[0], 0, 1 if stages else len(plan.ends))
+    with progress.stage(0, 0.8):
+        pivots = _side_by_side(reduce, places, stages[::-1])
+    if min([*pivots, reduce(*top)]) < _SMALLEST_PIVOT:
         raise CoreError(
             About.DRIFT,
             "it holds walkers so far from the boundary that their chance of reaching it "
             "is below 1e-280. Use a bias nearer to 1, or turn the drift round.",
         )
-    expand(1, 0)
-    both(partial(expand, 2, depth - 1), partial(expand, 3, depth - 1), threaded)
-    return solution
+    expand(*top)
+    with progress.stage(0.8, 1):
+        _side_by_side(expand, places, stages)
+    return walk.values
 
 
-@cache
-def _thread_pools() -> Any:
-    return threadpoolctl.ThreadpoolController()
+def _stages(plan: Plan) -> list[Stage]:
+    """The root's halves, each in short runs of regions."""
+    bounds = 1, plan.ends[1], len(plan.ends)
+    steps = plan.height * plan.width // _CELLS_A_CALL + 2
+    runs = [pairwise(np.linspace(*half, steps, dtype=int).tolist()) for half in pairwise(bounds)]
+    return list(zip(*runs))
 
 
-@kernel
-def _plan(kinds: Array, height: int, width: int, depth: int) -> tuple[Any, Any, Any, Any, Any]:
-    regions = 2 << depth
-    boxes = np.zeros((regions, 4), np.int32)
-    boxes[1, 0], boxes[1, 1], boxes[1, 2], boxes[1, 3] = 1, height + 1, 1, width + 1
-    cells = np.empty(8 * len(kinds), np.int32)
-    cells_at, rows_at = np.zeros(regions + 1, np.int64), np.zeros(regions + 1, np.int64)
-    cut_sizes, front_at = np.zeros(regions, np.int64), np.zeros(regions + 1, np.int64)
-    room = np.zeros(4 * depth + 5, np.int64)
-    line, level, used = width + 2, 0, 0
-    for region in range(1, regions):
-        level += region == 2 << level
-        top, bottom, left, right = boxes[region]
-        if bottom > top and right > left:
-            if level == depth:
-                used = _append(cells, used, kinds, line, top, bottom, left, right)
-            else:
-                for side in range(4):
-                    boxes[2 * region, side] = boxes[2 * region + 1, side] = boxes[region, side]
-                if bottom - top >= right - left:
-                    cut = (top + bottom) // 2
-                    boxes[2 * region, 1], boxes[2 * region + 1, 0] = cut, cut + 1
-                    used = _append(cells, used, kinds, line, cut, cut + 1, left, right)
-                else:
-                    cut = (left + right) // 2
-                    boxes[2 * region, 3], boxes[2 * region + 1, 2] = cut, cut + 1
-                    used = _append(cells, used, kinds, line, top, bottom, cut, cut + 1)
-            cut_sizes[region] = used - cells_at[region]
-            used = _append(cells, used, kinds, line, top - 1, top, left, right)
-            used = _append(cells, used, kinds, line, bottom, bottom + 1, left, right)
-            used = _append(cells, used, kinds, line, top, bottom, left - 1, left)
-            used = _append(cells, used, kinds, line, top, bottom, right, right + 1)
-        size = used - cells_at[region]
-        cells_at[region + 1] = used
-        rows_at[region + 1] = rows_at[region] + cut_sizes[region] * (size + _EXTRA)
-        shelf = 4 * level + 2 * (region >> max(level - 1, 0) & 1) + (region & 1)
-        front_at[region] = shelf
-        room[shelf + 1] = max(room[shelf + 1], size * (size + _EXTRA))
-    for shelf in range(1, len(room)):
-        room[shelf] += room[shelf - 1]
-    for region in range(regions):
-        front_at[region] = room[front_at[region]]
-    front_at[-1] = room[-1]
-    return cells, cells_at, cut_sizes, rows_at, front_at
-
-
-@kernel
-def _append(
-    cells: Array, used: int, kinds: Array, line: int, top: int, bottom: int, left: int, right: int
-) -> int:
-    for row in range(top, bottom):
-        for cell in range(row * line + left, row * line + right):
-            cells[used] = cell
-            used += kinds[cell] == UNKNOWN
-    return used
+def _side_by_side(
+    job: Callable[[Array, int, int], Result], places: Array, stages: list[Stage]
+) -> list[Result]:
+    results: list[Result] = []
+    for done, (one, other) in enumerate(stages):
+        progress.report(done / len(stages))
+        with one_blas_thread():
+            results += both(partial(job, places[0], *one), partial(job, places[1], *other), True)
+    return results
 
 
 @inlined
-def _front(plan: _Plan, fronts: Floats, region: int) -> Floats:
+def _front(plan: Plan, fronts: Floats, region: int) -> Floats:
     size = plan.cells_at[region + 1] - plan.cells_at[region]
     start = plan.front_at[region]
-    return fronts[start : start + size * (size + _EXTRA)].reshape(size, size + _EXTRA)
+    return fronts[start : start + size * (size + EXTRA)].reshape(size, size + EXTRA)
 
 
 @kernel
-def _reduce(walk: _Walk, plan: _Plan, rows: Floats, fronts: Floats, root: int, depth: int) -> float:
-    """Eliminate `root` and the regions to `depth` levels below it. Returns the least pivot."""
-    place = np.full(len(walk.kinds), -1, np.int32)
-    longest = int(np.sqrt(len(fronts))) + _EXTRA
+def _reduce(
+    walk: _Walk, plan: Plan, rows: Floats, fronts: Floats, place: Array, first: int, end: int
+) -> float:
+    """Eliminate a run of regions, last to first. Returns the least pivot."""
+    at = np.uint64
+    longest = int(np.sqrt(len(fronts))) + EXTRA
     pivots, targets, scratch = np.empty(longest), np.empty(longest, np.uint32), workspace()
     least = np.inf
-    region, level = root << depth, depth
-    while True:
+    for region in range(end - 1, first - 1, -1):
         cells = plan.cells[plan.cells_at[region] : plan.cells_at[region + 1]]
         size, cut = len(cells), plan.cut_sizes[region]
         front = _front(plan, fronts, region)
         front.reshape(-1)[:] = 0.0
         for i in range(size):
             place[cells[i]] = i
-        _add_steps(walk, cells, cut, place, front)
-        if 2 * region < len(plan.cut_sizes):
-            for half in (2 * region, 2 * region + 1):
+        for i in range(cut if walk.step_reward else 0):
+            front[i, size + 1] = _step_reward(walk, cells[i])
+        if plan.ends[region] == region + 1:
+            _add_odd_cells(walk, plan, region, place, targets, pivots, front)
+        else:
+            for half in (region + 1, plan.ends[region + 1]):
                 done = plan.cut_sizes[half]
                 around = plan.cells[plan.cells_at[half] + done : plan.cells_at[half + 1]]
                 for i in range(len(around)):
@@ -178,37 +135,54 @@ def _reduce(walk: _Walk, plan: _Plan, rows: Floats, fronts: Floats, root: int, d
                 targets[len(around)], targets[len(around) + 1] = size, size + 1
                 _add_half(_front(plan, fronts, half), done, targets, front)
         gth_eliminate(front, cut, size + 1, pivots, scratch)
-        kept, source = rows[plan.rows_at[region] : plan.rows_at[region + 1]], front.reshape(-1)
-        for i in range(len(kept)):
-            kept[i] = source[i]
+        kept = plan.rows_at[region]
         for i in range(cut):
             least = min(least, pivots[i])
-        for i in range(size):
-            place[cells[i]] = -1
-        if region == root:
-            return float(least)
-        if region & 1:
-            region, level = region >> 1, level - 1
-        else:
-            region, level = (region + 1) << (depth - level), depth
+            for j in range(at(size + EXTRA - i - 1)):
+                rows[at(kept) + j] = front[at(i), at(i + 1) + j]
+            kept += size + EXTRA - i - 1
+    return least
 
 
 @inlined
-def _add_steps(walk: _Walk, cells: Array, cut: int, place: Array, front: Floats) -> None:
-    """Enter the steps to and from the cut that its halves have not already used up."""
-    size = len(cells)
-    for i in range(cut):
-        for direction in range(4):
-            weight = walk.weights[walk.favoured[cells[i]], direction]
-            other = cells[i] + walk.offsets[direction]
-            front[i, size + 1] += weight * walk.step_reward
-            if walk.kinds[other] == BOUNDARY:
-                front[i, size] += weight
-                front[i, size + 1] += weight * walk.values[other]
-            elif place[other] >= 0:
-                front[i, place[other]] += weight
-                if place[other] >= cut:
-                    front[place[other], i] += walk.weights[walk.favoured[other], direction ^ 2]
+def _step_reward(walk: _Walk, cell: int) -> float:
+    """What a step earns, times the weight of all steps: those into walls count too."""
+    weights, way = walk.weights, walk.favoured[cell]
+    return float(walk.step_reward * (weights[way, 0] + weights[way, 1] + weights[way, 2] + weights[way, 3]))
+
+
+@inlined
+def _add_odd_cells(
+    walk: _Walk, plan: Plan, tile: int, place: Array, targets: Array, chances: Floats, front: Floats
+) -> None:
+    """Enter each step into an odd cell of a tile, together with the step that leaves it."""
+    at, size = np.uint64, len(front)
+    u0, u1, v0, v1 = plan.boxes[tile]
+    for u in range(u0 | 1, u1 + 1, 2):
+        for cell in diagonal(plan.height, plan.width, u, v0, v1):
+            if walk.kinds[at(cell)] == WALL:
+                continue
+            free = walk.kinds[at(cell)] == UNKNOWN
+            total, reward = 0.0, _step_reward(walk, at(cell))
+            for way in range(4):
+                other = at(cell + walk.offsets[way])
+                kind = walk.kinds[other]
+                weight = walk.weights[walk.favoured[at(cell)], way] if kind != WALL else 0.0
+                reward += weight * walk.values[other] if kind == BOUNDARY else 0.0
+                targets[way] = place[other] if kind == UNKNOWN else size
+                chances[way], total = weight, total + weight
+            for way in range(4):
+                if targets[way] < size:
+                    row, other = targets[way], at(cell + walk.offsets[way])
+                    inflow = walk.weights[walk.favoured[other], way ^ 2]
+                    if free:
+                        inflow /= total
+                        for onward in range(4):
+                            front[row, targets[onward]] += inflow * chances[onward]
+                        front[row, at(size + 1)] += inflow * reward
+                    else:
+                        front[row, at(size)] += inflow
+                        front[row, at(size + 1)] += inflow * walk.values[at(cell)]
 
 
 @inlined
@@ -221,18 +195,41 @@ def _add_half(half: Floats, done: int, targets: Array, front: Floats) -> None:
 
 
 @summing_kernel
-def _expand(plan: _Plan, rows: Floats, solution: Floats, root: int, depth: int) -> None:
-    """Fill in each cut from the cells around its region, from the top down."""
-    known = np.empty(int(np.max(plan.cells_at[2:] - plan.cells_at[1:-1])))
-    for level in range(depth + 1):
-        for region in range(root << level, (root + 1) << level):
-            cells = plan.cells[plan.cells_at[region] : plan.cells_at[region + 1]]
-            size, cut = len(cells), plan.cut_sizes[region]
-            for i in range(cut, size):
-                known[i] = solution[cells[i]]
-            for k in range(cut - 1, -1, -1):
-                row = np.uint64(plan.rows_at[region] + k * (size + _EXTRA))
-                value = rows[row + np.uint64(size + 1)]
-                for j in range(np.uint64(k + 1), np.uint64(size)):
-                    value += rows[row + j] * known[j]
-                known[k] = solution[cells[k]] = value
+def _expand(
+    walk: _Walk, plan: Plan, rows: Floats, fronts: Floats, place: Array, first: int, end: int
+) -> None:
+    """Fill in each cut from the cells around its region, for a run of regions."""
+    at = np.uint64
+    known = np.empty(int(np.sqrt(len(fronts))) + EXTRA)
+    for region in range(first, end):
+        if plan.recalled[region]:
+            _reduce(walk, plan, rows, fronts, place, region, plan.ends[region])
+        cells = plan.cells[plan.cells_at[region] : plan.cells_at[region + 1]]
+        size, cut = len(cells), plan.cut_sizes[region]
+        for i in range(cut, size):
+            known[i] = walk.values[cells[i]]
+        known[size], known[size + 1] = 0.0, 1.0
+        for k in range(cut - 1, -1, -1):
+            length = size + EXTRA - k - 1
+            row, value = at(plan.rows_at[region] + k * length + k * (k + 1) // 2), 0.0
+            for j in range(at(length)):
+                value += rows[row + j] * known[at(k + 1) + j]
+            known[k] = walk.values[cells[k]] = value
+        if plan.ends[region] == region + 1:
+            _fill_odd_cells(walk, plan, region)
+
+
+@inlined
+def _fill_odd_cells(walk: _Walk, plan: Plan, tile: int) -> None:
+    at = np.uint64
+    u0, u1, v0, v1 = plan.boxes[tile]
+    for u in range(u0 | 1, u1 + 1, 2):
+        for cell in diagonal(plan.height, plan.width, u, v0, v1):
+            if walk.kinds[at(cell)] == UNKNOWN:
+                total, reward = 0.0, _step_reward(walk, at(cell))
+                for way in range(4):
+                    other = at(cell + walk.offsets[way])
+                    if walk.kinds[other] != WALL:
+                        weight = walk.weights[walk.favoured[at(cell)], way]
+                        total, reward = total + weight, reward + weight * walk.values[other]
+                walk.values[at(cell)] = reward / total

@@ -17,6 +17,8 @@ from deeptime.markov.tools.estimation import count_matrix
 
 import xlmarkov
 
+CLASSICAL = partial(pyamg.ruge_stuben_solver, CF=("RS", {"second_pass": True}))
+
 
 def log_uniform(rng, low, high):
     return round(np.exp(rng.uniform(np.log(low), np.log(high))))
@@ -114,7 +116,7 @@ def grid(rng, height, width, obstacles):
         (row, column), (down, across) = rng.integers(cells.shape), rng.integers(1, 40, 2)
         cells[row : row + down, column : column + across] = rng.random()
     unknown = np.isnan(cells)
-    peer = multigrid(pyamg.gallery.poisson(cells.shape), cells.ravel(), pyamg.ruge_stuben_solver)
+    peer = multigrid(pyamg.gallery.poisson(cells.shape), cells.ravel(), CLASSICAL)
     return lambda: np.asarray(xlmarkov.dirichlet_solve(cells))[unknown], {"pyamg": peer}, 1e-8
 
 
@@ -135,7 +137,7 @@ def scale_free_edges(rng, nodes, each):
     return ends[copied].reshape(-1, 2).T
 
 
-def network(rng, edges, spread, held, solver):
+def network(rng, edges, spread, held, solvers):
     a, b = edges(rng)
     conductances, size = spread ** rng.random(len(a)), max(a.max(), b.max()) + 1
     listed = pd.DataFrame({"from": a, "to": b, "conductance": conductances})
@@ -143,7 +145,8 @@ def network(rng, edges, spread, held, solver):
     values = np.full(size, np.nan)
     values[list(fixed)] = list(fixed.values())
     links = scipy.sparse.coo_matrix((conductances, (a, b)), (size, size))
-    peers = {"pyamg": multigrid(scipy.sparse.csgraph.laplacian(links + links.T), values, solver)}
+    laplacian = scipy.sparse.csgraph.laplacian(links + links.T)
+    peers = {f"pyamg ({name})": multigrid(laplacian, values, how) for name, how in solvers.items()}
     unknown = np.isnan(values)
     return lambda: np.asarray(xlmarkov.net_voltage(listed, fixed))[unknown], peers, 1e-7
 
@@ -152,11 +155,12 @@ def networks(rng):
     """Each shape of about a million nodes, with the quickest of pyamg's methods for it."""
     height, (deep, high), each = rng.integers(600, 1001), rng.integers(70, 121, 2), rng.integers(2, 5)
     flat, solid = (height, 10**6 // height), (deep, high, 10**6 // (deep * high))
+    smoothed = pyamg.smoothed_aggregation_solver
     # Smoothing the aggregates of a scale-free network makes its coarse levels dense.
-    plain = partial(pyamg.smoothed_aggregation_solver, smooth=None)
-    yield "lattice", "{} x {}".format(*flat), lambda _: lattice_edges(flat), pyamg.ruge_stuben_solver
-    yield "3-D", "{} x {} x {}".format(*solid), lambda _: lattice_edges(solid), pyamg.smoothed_aggregation_solver
-    yield "scale-free", f"{each} edges a node", partial(scale_free_edges, nodes=10**6, each=each), plain
+    plain = partial(smoothed, smooth=None)
+    yield "lattice", flat, lambda _: lattice_edges(flat), {"classical": CLASSICAL, "smoothed": smoothed}
+    yield "3-D", solid, lambda _: lattice_edges(solid), {"smoothed": smoothed}
+    yield "scale-free", [f"{each} edges a node"], partial(scale_free_edges, nodes=10**6, each=each), {"plain": plain}
 
 
 def contests(rng):
@@ -187,7 +191,7 @@ def contests(rng):
         width = log_uniform(rng, 5e5, 8e5) // height
         case = f"{height} x {width}, {obstacles} obstacles"
         yield "Grid with obstacles", case, 5, drawn(grid, height, width, obstacles)
-    for name, shape, edges, solver in networks(rng):
+    for name, shape, edges, solvers in networks(rng):
         spread, held = log_uniform(rng, 1, 100), log_uniform(rng, 2, 1000)
-        case = f"{shape}, conductances 1 to {spread}, {held} fixed nodes"
-        yield f"Network, {name}", case, 2, drawn(network, edges, spread, held, solver)
+        case = f"{' x '.join(map(str, shape))}, conductances 1 to {spread}, {held} fixed nodes"
+        yield f"Network, {name}", case, 2, drawn(network, edges, spread, held, solvers)

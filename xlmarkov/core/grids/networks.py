@@ -13,12 +13,13 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, Ints, floats, normalized
-from xlmarkov.core.chains import linear
 from xlmarkov.core.grids import laplacian
+from xlmarkov.core.grids.circuits import Circuit, degrees, numbered, outflow
+from xlmarkov.core.backend.compiling import kernel
 
 _DENSE_AT_ONCE, _DENSE_AT_MOST = 300, 5000
 _MOST_FILL = 10
-_QUICK_ENTRIES, _MOST_ENTRIES = 300_000, 20_000_000
+_QUICK_LINKS, _MOST_LINKS = 150_000, 10_000_000
 
 
 class EffectiveResistance(NamedTuple):
@@ -38,26 +39,25 @@ class Network:
     conductances: Floats
 
     @cached_property
-    def links(self) -> Any:
-        """The symmetric sparse conductances, `(nodes, nodes)`. Parallel edges add."""
-        a, b = self.ends.T
-        halves = np.where(a == b, 0.5, 1.0) * self.conductances
-        one_way = scipy.sparse.csr_array((halves, (a, b)), shape=(self.size, self.size))
-        return one_way + one_way.T
+    def components(self) -> Ints:
+        """The first node of each node's connected component, `(nodes,)`."""
+        return _components(self._circuit)
 
     @cached_property
-    def components(self) -> Ints:
-        """The connected component of each node, `(nodes,)`."""
-        return np.asarray(scipy.sparse.csgraph.connected_components(self.links > 0)[1])
+    def _circuit(self) -> Circuit:
+        """As yet unsorted, and with the greatest conductance as 1."""
+        origins, ends = self.ends.T.astype(np.uint32, "C")
+        return Circuit(origins, ends, self.conductances / self.conductances.max(), np.zeros(self.size))
 
     def voltages(self, fixed: Floats) -> Floats:
         """`(nodes,)`, where `fixed` is NaN at free nodes. Those cut off from the rest stay NaN."""
         known, voltages = ~np.isnan(fixed), fixed.copy()
-        free = ~known & np.isin(self.components, self.components[known])
-        rows, lowest = self.links[free] / self.conductances.max(), fixed[known].min()
-        outward = rows[:, known] @ np.column_stack([np.ones(known.sum()), fixed[known] - lowest])
-        spread = self.conductances.max() / self.conductances[self.conductances > 0].min()
-        voltages[free] = lowest + _solve(_without_loops(rows[:, free]), outward, spread)
+        free = ~known & np.isin(self.components, self.components[known], kind="table")
+        lowest, flows = fixed[known].min(), np.empty(self.size)
+        outflow(self._circuit, np.where(known, fixed - lowest, 0.0), flows)
+        spread = self.conductances.max() / self.conductances.min(where=self.conductances > 0, initial=np.inf)
+        if free.any():
+            voltages[free] = lowest + _solve(self._circuit.merged(*numbered(free)), -flows[free], spread)
         return voltages
 
     def currents(self, fixed: Floats) -> Floats:
@@ -69,53 +69,61 @@ class Network:
         """For two different nodes of one component, from the current that a unit voltage drives."""
         fixed = np.full(self.size, np.nan)
         fixed[[source, sink]] = 1.0, 0.0
-        conductance = (self.links @ np.nan_to_num(self.voltages(fixed)))[sink]
-        totals, together = self.links.sum(axis=1), self.components == self.components[source]
+        (origins, ends), voltages = self.ends.T, np.nan_to_num(self.voltages(fixed))
+        meets = (origins == sink) | (ends == sink)
+        conductance = self.conductances[meets] @ voltages[self.ends[meets]].sum(axis=1)
+        totals = np.bincount(origins, self.conductances, self.size)
+        totals += np.bincount(ends, self.conductances * (origins != ends), self.size)
+        together = self.components == self.components[source]
         return EffectiveResistance(
             1 / conductance, conductance / totals[source], totals[together].sum() / conductance
         )
 
     def random_walk(self) -> Floats:
         """The `(nodes, nodes)` chain that follows each edge in proportion to its conductance."""
-        return normalized(self.links.toarray())
+        links = np.zeros((self.size, self.size))
+        np.add.at(links, tuple(self.ends.T), self.conductances)
+        return normalized(links + links.T - np.diag(links.diagonal()))
 
 
-def _without_loops(links: Any) -> Any:
-    links = links.tocsr()
-    links.data[links.indices == np.repeat(np.arange(links.shape[0]), np.diff(links.indptr))] = 0
-    links.eliminate_zeros()
-    return links
+@kernel
+def _components(circuit: Circuit) -> Ints:
+    """By union-find, with path halving."""
+    roots = np.arange(len(circuit.grounds))
+    for k in range(len(circuit.ends)):
+        if circuit.conductances[k] > 0:
+            one, other = roots[circuit.origins[k]], roots[circuit.ends[k]]
+            while roots[one] != one:
+                roots[one] = one = roots[roots[one]]
+            while roots[other] != other:
+                roots[other] = other = roots[roots[other]]
+            roots[max(one, other)] = min(one, other)
+    for node in range(len(roots)):
+        roots[node] = roots[roots[node]]
+    return roots
 
 
-def _solve(links: Any, outward: Floats, spread: float) -> Floats:
-    """`outward` holds each node's conductance to fixed nodes, and that times their voltages."""
+def _solve(circuit: Circuit, inflow: Floats, spread: float) -> Floats:
+    """The voltages that the `inflow` from fixed nodes gives."""
     # Iteration is quicker than much fill, but only elimination is sure of any spread.
-    needed = spread > laplacian.UNEQUAL and _MOST_FILL * links.nnz <= _MOST_ENTRIES
-    most = _MOST_ENTRIES if needed else _QUICK_ENTRIES
-    rounds, budget = [], min(_MOST_FILL * links.nnz, most)
+    needed = spread > laplacian.UNEQUAL and _MOST_FILL * len(circuit.ends) <= _MOST_LINKS
+    most = _MOST_LINKS if needed else _QUICK_LINKS
+    rounds, budget = [], min(_MOST_FILL * len(circuit.ends), most)
     rng = np.random.default_rng(0)
-    while (size := len(outward)) > _DENSE_AT_ONCE and links.nnz <= size**2 / 12:
-        gone = _thinly_linked(links, rng)
-        # A star of d spokes becomes a mesh of d (d - 1) entries. Count them before making them.
-        degrees = np.diff(links.indptr)[gone].astype(float)
-        growth = degrees @ (degrees - 3)
-        if growth > 2 * most or (links.nnz > budget and (growth > 0 or gone.mean() < 0.1)):
+    while circuit.size > _DENSE_AT_ONCE and len(circuit.ends) <= circuit.size**2 / 24:
+        spokes = degrees(circuit)
+        thin = spokes <= 1.2 * np.median(spokes)
+        gone = _independent(circuit, spokes + rng.random(circuit.size), thin)
+        # A star of d spokes becomes a mesh of d (d - 1) / 2 links. Count them before making them.
+        growth = (spokes[gone] * (spokes[gone] - 3.0)).sum() / 2
+        if growth > 2 * most or (len(circuit.ends) > budget and (growth > 0 or gone.mean() < 0.1)):
             break
-        totals = links[gone].sum(axis=1) + outward[gone, 0]
-        spokes, rest = links[gone][:, ~gone], links[~gone][:, ~gone]
-        chances, share = (
-            scipy.sparse.diags_array(1 / totals) @ spokes,
-            outward[gone] / totals[:, None],
-        )
-        rounds.append((gone, chances, share[:, 1]))
-        links, outward = (
-            _without_loops(rest + spokes.T @ chances),
-            outward[~gone] + spokes.T @ share,
-        )
+        circuit, inflow, chances, offset = _star_mesh(circuit, inflow, gone)
+        rounds.append((gone, chances, offset))
     voltages = (
-        _solve_dense(links, outward)
-        if size <= _DENSE_AT_MOST
-        else laplacian.solve(links, outward, spread)
+        circuit.solve(inflow[:, None])[:, 0]
+        if circuit.size <= _DENSE_AT_MOST
+        else laplacian.solve(circuit, inflow, spread)
     )
     for gone, chances, offset in reversed(rounds):
         voltages, kept = np.empty(len(gone)), voltages
@@ -123,23 +131,43 @@ def _solve(links: Any, outward: Floats, spread: float) -> Floats:
     return voltages
 
 
-def _thinly_linked(links: Any, rng: np.random.Generator) -> Flags:
-    """Nodes with fewer neighbours than most, no two of them adjacent."""
-    degrees = np.diff(links.indptr)
-    rank = 1 / (1 + degrees + rng.random(len(degrees)))
-    open_, chosen = degrees <= 1.2 * np.median(degrees), np.zeros(len(degrees), bool)
-    starts = np.minimum(links.indptr[:-1], links.nnz)
+@kernel
+def _independent(circuit: Circuit, ranks: Floats, open_: Flags) -> Flags:
+    """Some `open_` nodes, no two of them adjacent, and the lowest ranks first (Luby's method)."""
+    origins, ends, chosen = circuit.origins, circuit.ends, np.zeros(len(ranks), np.bool_)
     for _ in range(3):
-        rivals = np.maximum.reduceat(np.append((rank * open_)[links.indices], 0), starts)
-        chosen |= open_ & ((rank > rivals) | (degrees == 0))
-        open_ &= ~chosen & (links @ chosen == 0)
+        winners = open_.copy()
+        for k in range(len(ends)):
+            one, other = origins[k], ends[k]
+            if open_[one] & open_[other]:
+                winners[one if ranks[one] > ranks[other] else other] = False
+        for k in range(len(ends)):
+            open_[origins[k]] &= not winners[ends[k]]
+            open_[ends[k]] &= not winners[origins[k]]
+        for node in range(len(ranks)):
+            chosen[node] |= winners[node]
+            open_[node] &= not winners[node]
     return chosen
 
 
-def _solve_dense(links: Any, outward: Floats) -> Floats:
-    weights = np.zeros((len(outward) + 1,) * 2)
-    weights[:-1, :-1], weights[:-1, -1] = links.toarray(), outward[:, 0]
-    grounded = np.arange(len(weights)) == len(outward)
-    return linear.accumulated(weights, grounded, floats(np.append(outward[:, 1], 0)[:, None]))[
-        :-1, 0
-    ]
+def _star_mesh(circuit: Circuit, inflow: Floats, gone: Flags) -> tuple[Circuit, Floats, Any, Floats]:
+    """The circuit and inflow of the nodes that are kept; then `chances` and `offset`.
+
+    The voltages of the nodes that are `gone` are `chances @ kept + offset`.
+    """
+    origins, ends, conductances, grounds = circuit
+    (stars, count), (kept, size) = numbered(gone), numbered(~gone)
+    at = np.flatnonzero(touches := gone[origins] | gone[ends])
+    one, other = origins[at], ends[at]
+    places = np.minimum(stars[one], stars[other]), np.minimum(kept[one], kept[other])
+    spokes = scipy.sparse.csr_array((conductances[at], places), shape=(count, size))
+    totals = spokes.sum(axis=1) + grounds[gone]
+    chances, offset = scipy.sparse.diags_array(1 / totals) @ spokes, inflow[gone] / totals
+    mesh, at = scipy.sparse.triu(spokes.T @ chances, 1), np.flatnonzero(~touches)
+    joined = Circuit(
+        np.append(kept[origins[at]], mesh.row.astype(np.uint32)),
+        np.append(kept[ends[at]], mesh.col.astype(np.uint32)),
+        np.append(conductances[at], mesh.data),
+        grounds[~gone] + spokes.T @ (grounds[gone] / totals),
+    )
+    return joined.merged(np.arange(size), size), inflow[~gone] + spokes.T @ offset, chances, offset

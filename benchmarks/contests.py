@@ -153,14 +153,28 @@ def network(rng, edges, spread, held, solvers):
 
 def networks(rng):
     """Each shape of about a million nodes, with the quickest of pyamg's methods for it."""
-    height, (deep, high), each = rng.integers(600, 1001), rng.integers(70, 121, 2), rng.integers(2, 5)
+    height, (deep, high), each = (
+        rng.integers(600, 1001),
+        rng.integers(70, 121, 2),
+        rng.integers(2, 5),
+    )
     flat, solid = (height, 10**6 // height), (deep, high, 10**6 // (deep * high))
     smoothed = pyamg.smoothed_aggregation_solver
     # Smoothing the aggregates of a scale-free network makes its coarse levels dense.
     plain = partial(smoothed, smooth=None)
-    yield "lattice", flat, lambda _: lattice_edges(flat), {"classical": CLASSICAL, "smoothed": smoothed}
+    yield (
+        "lattice",
+        flat,
+        lambda _: lattice_edges(flat),
+        {"classical": CLASSICAL, "smoothed": smoothed},
+    )
     yield "3-D", solid, lambda _: lattice_edges(solid), {"smoothed": smoothed}
-    yield "scale-free", [f"{each} edges a node"], partial(scale_free_edges, nodes=10**6, each=each), {"plain": plain}
+    yield (
+        "scale-free",
+        [f"{each} edges a node"],
+        partial(scale_free_edges, nodes=10**6, each=each),
+        {"plain": plain},
+    )
 
 
 def contests(rng):

@@ -1,10 +1,12 @@
 """A rectangle of cells given as one argument, from a sheet, a list, NumPy or pandas."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from operator import countOf
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -36,6 +38,7 @@ Choice: TypeAlias = slice | Ints
 
 _FORMULA_MESSAGE = re.compile(r"[A-Z]+(?:_[A-Z]+)+: ")
 _ROW_TYPES = (list, tuple, range, np.ndarray)
+_BATCH = 2048  # So many cells stay in the processor's cache from one pass to the next.
 
 
 class InnerError(InputError):
@@ -336,6 +339,8 @@ def _from_array(source: Any, name: str) -> Array:
 def _from_rows(rows: list[Any], name: str) -> Array:
     if not rows or not isinstance(rows[0], _ROW_TYPES):
         return np.fromiter(rows, object, len(rows))[:, None]
+    if (column := _from_single_cells(rows)) is not None:
+        return column[:, None]
     if not all(issubclass(kind, _ROW_TYPES) for kind in set(map(type, rows))):
         raise InputError(f"{name}: it mixes rows with single values. Give a list of rows.")
     widths = set(map(len, rows))
@@ -345,6 +350,22 @@ def _from_rows(rows: list[Any], name: str) -> Array:
         rows = [[*row, *[None] * (width - len(row))] for row in rows]
     flat = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
     return flat.reshape(len(rows), width)
+
+
+def _from_single_cells(rows: list[Any]) -> Array | None:
+    """The usual column, if that is what these are: lists of one cell each."""
+    column = np.empty(len(rows), object)
+    for start in range(0, len(rows), _BATCH):
+        some = rows[start : start + _BATCH]
+        if countOf(map(type, some), list) < len(some):
+            return None
+        try:
+            column[start : start + _BATCH] = np.fromiter(
+                [cell for [cell] in some], object, len(some)
+            )
+        except ValueError:
+            return None
+    return column
 
 
 def _interpret_objects(values: Array) -> tuple[Array, Floats]:
@@ -377,11 +398,26 @@ class _Numbering(dict[Cell, int]):
         return place
 
 
-def factorize(cells: list[Cell]) -> tuple[list[Cell], Array]:
+def factorize(cells: list[Cell] | Array) -> tuple[list[Cell], Array]:
     """The distinct cells in order of appearance, and each cell's place among them."""
-    numbering = _Numbering()
+    numbering, place = _Numbering(), np.empty(len(cells), np.int64)
+    with _hashing():
+        for start in range(0, len(cells), _BATCH):
+            some = cells[start : start + _BATCH]
+            found = map(numbering.__getitem__, some if isinstance(some, list) else some.tolist())
+            place[start : start + _BATCH] = np.fromiter(found, np.int64, len(some))
+    return list(numbering), place
+
+
+def distinct_texts(values: Array) -> set[str]:
+    """Quicker than `factorize`, where places and order do not matter."""
+    with _hashing():
+        return {cell for cell in set(values.flat) if isinstance(cell, str)}
+
+
+@contextmanager
+def _hashing() -> Iterator[None]:
     try:
-        place = np.fromiter(map(numbering.__getitem__, cells), np.int64, len(cells))
+        yield
     except TypeError:
         raise InputError("a cell holds a list or another container. Give rows of values.") from None
-    return list(numbering), place

@@ -1,23 +1,22 @@
 """Draws from discrete laws in constant time, by Walker's alias method."""
 
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
-from xlmarkov.core.arrays import Array, Floats, Ints, floats, ints
+from xlmarkov.core.arrays import Floats, Ints, floats, ints
 from xlmarkov.core.backend.compiling import inlined, kernel
 
+AliasTable: TypeAlias = Ints
+"""`(laws, outcomes)`. An entry's high bits are a cut, and its low bits the outcome above the cut."""
 
-class AliasTable(NamedTuple):
-    """Alias tables: `cuts`, `(laws, outcomes)`, and the pair of `outcomes` on each cut's sides."""
-
-    cuts: Floats
-    outcomes: Array
+_CUT_BITS, _ALIAS_BITS = 36, 26
+_ALIAS_MASK = 2**_ALIAS_BITS - 1
 
 
 def alias_table(laws: Floats) -> AliasTable:
     """The alias tables of `(laws, outcomes)` chances. Undefined rows must never be drawn from."""
-    return AliasTable(*_alias_tables(floats(np.nan_to_num(laws))))
+    return _alias_tables(floats(np.nan_to_num(laws)))
 
 
 def draws(law: Floats, count: int, rng: np.random.Generator) -> Ints:
@@ -42,40 +41,39 @@ def _draw_each(table: AliasTable, rows: Ints, uniforms: Floats) -> Ints:
 @inlined
 def draw(table: AliasTable, row: int, uniform: float) -> int:
     """The outcome of one row's law that a uniform number picks, by the alias method."""
-    scaled = uniform * table.cuts.shape[1]
-    column = np.int64(scaled)
-    at = (np.uint64(row), np.uint64(column))
-    # A lookup, not a branch, which the processor would guess wrong half the time.
-    return int(table.outcomes[at[0], np.uint64(2 * column + (scaled - column >= table.cuts[at]))])
+    scaled = np.int64(uniform * table.shape[1] * 2.0**_CUT_BITS)
+    column = scaled >> _CUT_BITS
+    entry = table[np.uint64(row), np.uint64(column)]
+    # A mask, not a branch, which the processor would guess wrong half the time.
+    above = (entry - ((scaled - (column << _CUT_BITS) + 1) << _ALIAS_BITS)) >> 63
+    return int(column ^ ((entry & _ALIAS_MASK ^ column) & above))
 
 
 @kernel
-def _alias_tables(laws: Floats) -> tuple[Floats, Array]:
-    size = laws.shape[1]
-    # Rounded, so that noise cannot break a tie another way and rearrange the table.
-    cuts, outcomes = (
-        np.rint(laws * (size * 2.0**36)) / 2.0**36,
-        np.empty((len(laws), 2 * size), np.int32),
-    )
-    aliases = outcomes[:, 1::2]
+def _alias_tables(laws: Floats) -> AliasTable:
+    size, whole = laws.shape[1], 2**_CUT_BITS
+    table, cuts = np.empty(laws.shape, np.int64), np.empty(size, np.int64)
     short, tall = np.empty(size, np.int32), np.empty(size, np.int32)
     for row in range(len(laws)):
         shorts = talls = likeliest = 0
         for j in range(size):
-            outcomes[row, 2 * j] = j
+            # Rounded, so that noise cannot break a tie another way and rearrange the table.
+            cuts[j] = np.rint(laws[row, j] * (size * 2.0**_CUT_BITS))
             likeliest = j if laws[row, j] > laws[row, likeliest] else likeliest
-            if cuts[row, j] < 1.0:
+            if cuts[j] < whole:
                 short[shorts], shorts = j, shorts + 1
             else:
                 tall[talls], talls = j, talls + 1
         # Whatever rounding leaves over goes to a state that is possible.
-        aliases[row] = likeliest
+        table[row] = likeliest
         while shorts and talls:
             low, high = short[shorts - 1], tall[talls - 1]
-            aliases[row, low] = high
-            cuts[row, high] -= 1.0 - cuts[row, low]
-            if cuts[row, high] < 1.0:
+            table[row, low] = high
+            cuts[high] -= whole - cuts[low]
+            if cuts[high] < whole:
                 short[shorts - 1], talls = high, talls - 1
             else:
                 shorts -= 1
-    return cuts, outcomes
+        for j in range(size):
+            table[row, j] |= min(cuts[j], whole) << _ALIAS_BITS
+    return table

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from xlmarkov.cells.block import Block, factorize
+from xlmarkov.cells.block import Block, distinct_texts, factorize
 from xlmarkov.cells.records.pairs import from_and_to
 from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import Cell, Kind, Label, as_label, could_head, quoted, tidy
@@ -14,6 +14,7 @@ from xlmarkov.cells.values.labels import ABSENT, States, fold
 from xlmarkov.errors import InputError
 
 SAMPLE_ROWS = 24
+_NEARBY_ROWS = 10_000
 _ENOUGH_CELLS = 30
 _MOST_TITLES = 8
 _LABEL_COLUMNS = ("ids", "groups", "covariates", "regressors")
@@ -70,6 +71,9 @@ class _Top:
         repeated = len(set(cells)) < len(cells) or any(cell in later for cell in cells)
         if repeated or self._is_one_of_a_series(cells, later):
             return False
+        # Looking nearby first usually spares a search of the whole column.
+        if not distinct_texts(self.block.values[SAMPLE_ROWS:_NEARBY_ROWS]).isdisjoint(cells):
+            return False
         elsewhere = self._text_below(row)
         return not any(as_label(cell) in elsewhere for cell in cells)
 
@@ -80,8 +84,7 @@ class _Top:
 
     @cached_property
     def _deep_text(self) -> set[Label]:
-        deep = factorize(self.block.values[SAMPLE_ROWS:].ravel().tolist())[0]
-        return {as_label(cell) for cell in deep if isinstance(cell, str)}
+        return set(map(as_label, distinct_texts(self.block.values[SAMPLE_ROWS:])))
 
     def _text_below(self, row: int) -> set[Label]:
         return self._deep_text | set(map(as_label, self.values[row + 1 :][self.text[row + 1 :]]))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,10 +36,18 @@ class States:
 
     def __init__(self, labels: Iterable[Label]) -> None:
         self.labels = list(labels)
-        self._exact = {label: code for code, label in enumerate(self.labels)}
-        self._folded: dict[Label, int | None] = {}
+
+    @cached_property
+    def _exact(self) -> dict[Label, int]:
+        return dict(zip(self.labels, range(len(self.labels))))
+
+    @cached_property
+    def _folded(self) -> dict[Label, int | None]:
+        codes: dict[Label, int | None] = {}
         for code, label in enumerate(self.labels):
-            self._folded[fold(label)] = None if fold(label) in self._folded else code
+            if isinstance(label, str):
+                codes[folded] = None if (folded := fold(label)) in codes else code
+        return codes
 
     @classmethod
     def numbered(cls, size: int, start: int = 1) -> "States":
@@ -66,7 +75,8 @@ class States:
 
     def find(self, cell: Cell) -> int | None:
         label = as_label(cell)
-        return self._exact.get(label, self._folded.get(fold(label)))
+        code = self._exact.get(label)
+        return self._folded.get(fold(label)) if code is None else code
 
     def code(self, cell: Cell, name: str) -> int:
         if (code := self.find(cell)) is None:
@@ -175,7 +185,7 @@ def distinct_cells(block: Block) -> tuple[list[Cell], Ints]:
         keys, place = rank(flat)
         cells = keys.astype(flat.dtype).tolist()
     elif flat.dtype == object:
-        cells, place = factorize(flat.tolist())
+        cells, place = factorize(flat)
     else:
         keys, place = np.unique(flat, return_inverse=True)
         cells = keys.tolist()
@@ -211,6 +221,11 @@ def encode(
     Among `names`, such as those of groups, a word like NA is a name too.
     """
     cells, place = distinct_cells(block)
+    order = States(map(as_label, frames.ordered_categories(block.frame)))
+    if states is None and not order and block.numeric and set(map(type, cells)) == {int}:
+        # Whole numbers are their own labels, and already in order. There may be millions.
+        require_few(block.name, len(cells), most)
+        return Coded(place, States(cells), True)
     labels = [None if cell is None else as_label(cell) for cell in cells]
     _refuse_merged_codes(block, cells, labels)
     if not names:
@@ -220,7 +235,7 @@ def encode(
         if not present:
             raise block.error("it holds no states. Select the cells that hold the data.")
         states = States.observed(present, block.name, most)
-        if order := States(map(as_label, frames.ordered_categories(block.frame))):
+        if order:
             states = States(sorted(states.labels, key=lambda label: order.find(label) or 0))
     codes = []
     for k, label in enumerate(labels):

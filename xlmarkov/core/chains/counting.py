@@ -11,6 +11,7 @@ from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.errors import About, CoreError
 
 MISSING = -1
+_SMALL_TABLE = 4096
 
 
 class Factorized(NamedTuple):
@@ -174,9 +175,7 @@ def count(
     A move takes the weight, in `(steps,)`, of the step that it leaves.
     """
     histories, row = histories_of(sequences, order)
-    table = np.zeros((len(histories), sequences.size))
-    weights = None if weights is None else floats(weights)
-    _tally(row, sequences.codes, sequences.bounds, max(skip, min(order, 1)), weights, table)
+    table = _tallied(sequences, row, len(histories), max(skip, min(order, 1)), weights)
     return Counts(histories, table)
 
 
@@ -188,10 +187,19 @@ def count_by_group(
     shape = (int(groups.max()) + 1, len(histories), sequences.size)
     limits.require_cells(About.GROUPS, np.prod(shape, dtype=float))
     row = np.where((row < 0) | (groups < 0), MISSING, groups * len(histories) + row)
-    table = np.zeros((shape[0] * shape[1], sequences.size))
-    weights = None if weights is None else floats(weights)
-    _tally(row, sequences.codes, sequences.bounds, min(order, 1), weights, table)
+    table = _tallied(sequences, row, shape[0] * shape[1], min(order, 1), weights)
     return Counts(histories, table.reshape(shape))
+
+
+def _tallied(
+    sequences: Sequences, row: Ints, rows: int, skip: int, weights: Floats | None
+) -> Floats:
+    # Steps take turns among copies of a small table, so that a repeated move need not wait.
+    small = weights is None and rows * sequences.size <= _SMALL_TABLE
+    tables = np.zeros((4 if small else 1, rows, sequences.size))
+    weights = None if weights is None else floats(weights)
+    _tally(row, sequences.codes, sequences.bounds, skip, weights, tables)
+    return floats(tables.sum(axis=0) if small else tables[0])
 
 
 def first_states(sequences: Sequences) -> Ints:
@@ -234,12 +242,13 @@ def _extended(ending: Ints, codes: Ints, bounds: Ints, size: int) -> Ints:
 
 @kernel
 def _tally(
-    row: Ints, codes: Ints, bounds: Ints, skip: int, weights: Floats | None, table: Floats
+    row: Ints, codes: Ints, bounds: Ints, skip: int, weights: Floats | None, tables: Floats
 ) -> None:
+    at = np.uint64
+    turns = at(len(tables) - 1)
     for k in range(len(bounds) - 1):
-        for t in range(bounds[k] + skip, bounds[k + 1]):
-            origin, end = row[np.uint64(max(t - 1, 0))], codes[np.uint64(t)]
+        for t in range(at(bounds[k] + skip), at(bounds[k + 1])):
+            origin, end = row[max(t, at(1)) - at(1)], codes[t]
             if origin | end >= 0:
-                table[np.uint64(origin), np.uint64(end)] += (
-                    1.0 if weights is None else weights[t - 1]
-                )
+                weight = 1.0 if weights is None else weights[np.int64(t) - 1]
+                tables[t & turns, at(origin), at(end)] += weight

@@ -259,7 +259,7 @@ def _redraw(
     origins: Ints,
     ends: Ints,
 ) -> None:
-    size = table.cuts.shape[1]
+    size = table.shape[1]
     for replicate in range(len(ends)):
         move = 0
         for stretch, length in enumerate(lengths):

@@ -28,7 +28,7 @@ def paths(
 def _walk(
     table: AliasTable, rows: int, successors: Ints, starts: Ints, rng: Generator, result: Array
 ) -> None:
-    last = len(table.cuts) - rows
+    last = len(table) - rows
     for path, state in enumerate(starts):
         result[path, 0] = state
         for t in range(1, result.shape[1]):
@@ -48,5 +48,5 @@ def mixture_paths(model: Mixture, histories: Ints, steps: int, rng: Generator) -
 @kernel
 def _mix(lags: AliasTable, table: AliasTable, rng: Generator, result: Ints) -> None:
     for path in result:
-        for t in range(lags.cuts.shape[1], len(path)):
+        for t in range(lags.shape[1], len(path)):
             path[t] = draw(table, path[t - 1 - draw(lags, 0, rng.random())], rng.random())

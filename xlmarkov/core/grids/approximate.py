@@ -54,7 +54,9 @@ def _substitute(factor: _Factor, values: Floats) -> Floats:
 
 
 @kernel
-def _eliminate(origins: Array, others: Array, conductances: Floats, size: int, rng: np.random.Generator) -> tuple[Any, Any, Any, Any]:
+def _eliminate(
+    origins: Array, others: Array, conductances: Floats, size: int, rng: np.random.Generator
+) -> tuple[Any, Any, Any, Any]:
     # Each node heads a linked list of its edges. A tree has fewer than its star, so reuses them.
     heads, following = np.full(size, -1, np.int32), np.empty(len(others), np.int32)
     for edge in range(len(others)):

@@ -148,7 +148,9 @@ def _reduce(
 def _step_reward(walk: _Walk, cell: int) -> float:
     """What a step earns, times the weight of all steps: those into walls count too."""
     weights, way = walk.weights, walk.favoured[cell]
-    return float(walk.step_reward * (weights[way, 0] + weights[way, 1] + weights[way, 2] + weights[way, 3]))
+    return float(
+        walk.step_reward * (weights[way, 0] + weights[way, 1] + weights[way, 2] + weights[way, 3])
+    )
 
 
 @inlined

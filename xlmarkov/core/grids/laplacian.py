@@ -29,7 +29,9 @@ def solve(circuit: Circuit, inflow: Floats, spread: float) -> Floats:
     if not inflow.any():
         return np.zeros(circuit.size)
     if spread <= _MULTIGRID_SPREAD:
-        voltages, error = _iterate(circuit.interleaved(), multigrid.Level(circuit), inflow, spread, _MOST_CYCLES)
+        voltages, error = _iterate(
+            circuit.interleaved(), multigrid.Level(circuit), inflow, spread, _MOST_CYCLES
+        )
         if error <= 10 * _SETTLED:
             return voltages
     substitute, most = approximate.preconditioner(circuit), _MOST_ITERATIONS
@@ -51,7 +53,11 @@ def solve(circuit: Circuit, inflow: Floats, spread: float) -> Floats:
 
 
 def _iterate(
-    circuit: Circuit, precondition: Callable[[Floats], Array], inflow: Floats, spread: float, most: int
+    circuit: Circuit,
+    precondition: Callable[[Floats], Array],
+    inflow: Floats,
+    spread: float,
+    most: int,
 ) -> tuple[Floats, float]:
     """The voltages, and an estimate of their largest relative error, by flexible CG."""
     voltages, flows = np.zeros((2, circuit.size))
@@ -78,7 +84,7 @@ def _iterate(
 
 @kernel
 def _unsettled(correction: Array, voltages: Floats, change: Floats, floor: float) -> bool:
-    for node in range(len(change)):  # noqa: SIM110
+    for node in range(len(change)):
         # A tiny voltage across a strong link may be all the current that a weak one lets by.
         if abs(correction[node]) > _SETTLED * (abs(voltages[node] + change[node]) + floor):
             return True
@@ -86,7 +92,9 @@ def _unsettled(correction: Array, voltages: Floats, change: Floats, floor: float
 
 
 @summing_kernel
-def _turn(direction: Floats, correction: Array, residual: Floats, flows: Floats, power: float) -> float:
+def _turn(
+    direction: Floats, correction: Array, residual: Floats, flows: Floats, power: float
+) -> float:
     """Make the next direction conjugate to the last, which had these `flows` and `power`."""
     overlap = energy = 0.0
     for node in range(len(direction)):
@@ -99,7 +107,9 @@ def _turn(direction: Floats, correction: Array, residual: Floats, flows: Floats,
 
 
 @kernel
-def _advance(change: Floats, residual: Floats, direction: Floats, flows: Floats, energy: float, power: float) -> None:
+def _advance(
+    change: Floats, residual: Floats, direction: Floats, flows: Floats, energy: float, power: float
+) -> None:
     step = energy / power
     for node in range(len(change)):
         change[node] += step * direction[node]

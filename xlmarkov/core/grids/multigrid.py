@@ -27,7 +27,9 @@ class Level:
             return
         totals = _link_totals(circuit) + circuit.grounds
         self._groups, coarse = _coarsened(circuit, totals)
-        self._twice = _work(circuit) > _TWICE * _work(coarse) and coarse.size > max(_DENSE_NODES, circuit.size / 30)
+        self._twice = _work(circuit) > _TWICE * _work(coarse) and coarse.size > max(
+            _DENSE_NODES, circuit.size / 30
+        )
         self._coarse = Level(coarse)
         single = (part.astype(np.float32) for part in circuit[2:])
         self._circuit = Circuit(*circuit[:2], *single).interleaved()
@@ -100,7 +102,10 @@ def _pair(circuit: Circuit, masses: Floats, weak: float, loose: float) -> tuple[
         strength = conductances[k] * (scales[one] + scales[other])
         partners[one] = other if strength > strongest[one] else partners[one]
         partners[other] = one if strength > strongest[other] else partners[other]
-        strongest[one], strongest[other] = max(strongest[one], strength), max(strongest[other], strength)
+        strongest[one], strongest[other] = (
+            max(strongest[one], strength),
+            max(strongest[other], strength),
+        )
     groups, count, k = np.full(size, size, np.uint32), 0, 0
     for node in range(size):
         best, partner = 0.0, partners[node]

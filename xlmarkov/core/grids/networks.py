@@ -13,9 +13,9 @@ import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, Ints, floats, normalized
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.grids import laplacian
 from xlmarkov.core.grids.circuits import Circuit, degrees, numbered, outflow
-from xlmarkov.core.backend.compiling import kernel
 
 _DENSE_AT_ONCE, _DENSE_AT_MOST = 300, 5000
 _MOST_FILL = 10
@@ -47,7 +47,9 @@ class Network:
     def _circuit(self) -> Circuit:
         """As yet unsorted, and with the greatest conductance as 1."""
         origins, ends = self.ends.T.astype(np.uint32, "C")
-        return Circuit(origins, ends, self.conductances / self.conductances.max(), np.zeros(self.size))
+        return Circuit(
+            origins, ends, self.conductances / self.conductances.max(), np.zeros(self.size)
+        )
 
     def voltages(self, fixed: Floats) -> Floats:
         """`(nodes,)`, where `fixed` is NaN at free nodes. Those cut off from the rest stay NaN."""
@@ -55,9 +57,13 @@ class Network:
         free = ~known & np.isin(self.components, self.components[known], kind="table")
         lowest, flows = fixed[known].min(), np.empty(self.size)
         outflow(self._circuit, np.where(known, fixed - lowest, 0.0), flows)
-        spread = self.conductances.max() / self.conductances.min(where=self.conductances > 0, initial=np.inf)
+        spread = self.conductances.max() / self.conductances.min(
+            where=self.conductances > 0, initial=np.inf
+        )
         if free.any():
-            voltages[free] = lowest + _solve(self._circuit.merged(*numbered(free)), -flows[free], spread)
+            voltages[free] = lowest + _solve(
+                self._circuit.merged(*numbered(free)), -flows[free], spread
+            )
         return voltages
 
     def currents(self, fixed: Floats) -> Floats:
@@ -150,7 +156,9 @@ def _independent(circuit: Circuit, ranks: Floats, open_: Flags) -> Flags:
     return chosen
 
 
-def _star_mesh(circuit: Circuit, inflow: Floats, gone: Flags) -> tuple[Circuit, Floats, Any, Floats]:
+def _star_mesh(
+    circuit: Circuit, inflow: Floats, gone: Flags
+) -> tuple[Circuit, Floats, Any, Floats]:
     """The circuit and inflow of the nodes that are kept; then `chances` and `offset`.
 
     The voltages of the nodes that are `gone` are `chances @ kept + offset`.

@@ -130,7 +130,9 @@ def _stack_fronts(levels: Ints, areas: Ints) -> tuple[Any, Any]:
         if levels[region] == 1:
             for inner in range(region, ends[region]):
                 height = front_at[inner]
-                front_at[inner] = base + (peak - height - areas[inner] if levels[inner] & 1 else height)
+                front_at[inner] = base + (
+                    peak - height - areas[inner] if levels[inner] & 1 else height
+                )
             base, peak, heights[1] = base + peak, 0, 0
     front_at[count] = base
     return ends, front_at

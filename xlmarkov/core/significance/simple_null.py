@@ -32,7 +32,7 @@ class SimpleNullScheme(Scheme):
 
     @property
     def work(self) -> float:
-        cache_misses = 4.0 * (self.table.cuts.size > 200_000)
+        cache_misses = 4.0 * (self.table.size > 200_000)
         return (2 + cache_misses) * float(self.lengths.sum()) + 0.3 * len(self.known)
 
     def statistics(self, replicates: int, rng: np.random.Generator) -> Floats:
@@ -53,7 +53,7 @@ def _draw(
     rng: np.random.Generator,
     results: Floats,
 ) -> None:
-    height, size = table.cuts.shape
+    height, size = table.shape
     rows, cards, ordered = np.empty((3, lengths.sum()), np.uint32)
     bounds = np.empty(height + 1, np.int64)
     for result in results:

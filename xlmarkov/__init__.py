@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import xlmarkov.limits  # noqa: F401  (or asking for it would load the catalogue)
 from xlmarkov.errors import InputError as InputError
+from xlmarkov.loading import load_formulas as _load_formulas
 
 if TYPE_CHECKING:
     from xlmarkov.formulas import *  # noqa: F403
@@ -20,7 +21,7 @@ else:
             return _public_names()
         if name.startswith("_") or name not in _public_names():
             raise AttributeError(f"module 'xlmarkov' has no attribute {name!r}")
-        globals()[name] = getattr(import_module("xlmarkov.formulas"), name)
+        globals()[name] = getattr(_load_formulas(), name)
         return globals()[name]
 
     def __dir__():
@@ -28,7 +29,7 @@ else:
 
 
 def _public_names() -> list[str]:
-    catalogue = import_module("xlmarkov.formulas").CATALOGUE
+    catalogue = _load_formulas().CATALOGUE
     return ["InputError", "Table", "evaluate", *map(str.lower, catalogue)]
 
 

@@ -41,3 +41,16 @@ def test_a_cache_that_numba_would_put_elsewhere_is_not_used(answer):
 def test_kernels_run_where_no_cache_can_be_written(answer, tmp_path):
     (tmp_path / "cache").write_text("a file, so no folder")
     assert [answer(1), answer(2)] == [(1, 0), (2, 0)]
+
+
+def test_cached_kernels_run_without_the_compiler_and_load_blas_only_when_they_call_it():
+    script = (
+        "import sys, xlmarkov as xm\n"
+        "counts = xm.mc_counts([1, 2, 2, 1, 1, 1])\n"
+        "print(counts[1, 1], 'scipy.linalg' in sys.modules)\n"
+        "print(xm.mc_stationary([[0.05] * 20] * 20)[0].round(9))\n"
+        "print('numba.np.arraymath' in sys.modules)"
+    )
+    for _ in range(2):  # The first may compile.
+        printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.split() == ["2.0", "False", "0.05", "False"]

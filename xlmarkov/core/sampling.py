@@ -8,7 +8,7 @@ from xlmarkov.core.arrays import Floats, Ints, floats, ints
 from xlmarkov.core.backend.compiling import inlined, kernel
 
 AliasTable: TypeAlias = Ints
-"""`(laws, outcomes)`. An entry's high bits are a cut, and its low bits the outcome above the cut."""
+"""`(laws, outcomes)`. An entry's high bits are a cut, and its low bits the outcome above it."""
 
 _CUT_BITS, _ALIAS_BITS = 36, 26
 _ALIAS_MASK = 2**_ALIAS_BITS - 1

@@ -1,6 +1,8 @@
 """The `xlmarkov` command. Each handler imports what it needs, which keeps `--help` instant."""
 
 import argparse
+import atexit
+import gc
 import io
 import itertools
 import os
@@ -11,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from xlmarkov.errors import InputError
+from xlmarkov.loading import load_formulas
 
 _ACTIONS = {
     "install": "put the formulas in every workbook",
@@ -133,6 +136,8 @@ def _calc(options: argparse.Namespace) -> int:
 
 
 def _run(options: argparse.Namespace) -> int:
+    load_formulas()
+    atexit.register(gc.freeze)  # A last collection would take longer than most formulas.
     from xlmarkov.files.sources import read_argument
     from xlmarkov.formulas.catalogue import cells_of, lookup
 

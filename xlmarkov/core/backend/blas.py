@@ -1,17 +1,14 @@
 """A matrix product that adds into part of a matrix, through SciPy's BLAS."""
 
 import numpy as np
-from llvmlite import binding
 from numba import types
 from numba.extending import get_cython_function_address
 
 from xlmarkov.core.arrays import Array, Floats
-from xlmarkov.core.backend.compiling import inlined, kernel
+from xlmarkov.core.backend.compiling import inlined, kernel, supply
 
 # np.dot cannot add into part of a matrix. A named symbol, unlike a pointer, can be cached.
-binding.add_symbol(
-    "xlmarkov_dgemm", get_cython_function_address("scipy.linalg.cython_blas", "dgemm")
-)
+supply("xlmarkov_dgemm", lambda: get_cython_function_address("scipy.linalg.cython_blas", "dgemm"))
 _dgemm = types.ExternalFunction("xlmarkov_dgemm", types.void(*[types.intp] * 13))
 
 

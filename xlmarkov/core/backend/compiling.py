@@ -7,6 +7,7 @@ cache anywhere else is not cached at all.
 
 import functools
 import hashlib
+import pickle
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -14,12 +15,15 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from llvmlite import binding
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from xlmarkov.core import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _KEPT_VERSIONS = 6
+_awaited: dict[str, Callable[[], int]] = {}
 
 
 @functools.cache
@@ -40,19 +44,66 @@ def cache_folder() -> Path | None:
     return folder if sources else None
 
 
-def _compiler(**options: Any) -> Callable[[Function], Function]:
-    jit = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
+def supply(symbol: str, address: Callable[[], int]) -> None:
+    """Name an outside function for kernels. Its `address` is not sought until one may call it."""
+    _awaited[symbol] = address
 
+
+def _bind(code: bytes | None = None) -> None:
+    """Supply the symbols that this object code names; with none, all of them."""
+    for symbol in [name for name in _awaited if code is None or name.encode() in code]:
+        binding.add_symbol(symbol, _awaited[symbol]())
+        del _awaited[symbol]
+
+
+class _Loader(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    def rebuild(self, context: Any, payload: Any) -> Any:
+        _bind(pickle.dumps(payload[0]))
+        return super().rebuild(context, payload)
+
+
+class _Files(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _Loader
+
+
+class _Cache(caching.NullCache):  # type: ignore[misc]
+    """A kernel's cache, which does nothing until the first call: start-up has hundreds to make."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    @functools.cached_property
+    def _files(self) -> Any:
+        if not (folder := cache_folder()):
+            return None
+        chosen, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            files = _Files(self._function)
+        finally:
+            numba.config.CACHE_DIR = chosen
+        return files if Path(files.cache_path).is_relative_to(folder) else None
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Unlike numba's, this leaves the compiler unloaded. Machine code needs only the runtime."""
+        if self._files:
+            rtsys.initialize(context)
+            with self._files._guard_against_spurious_io_errors():
+                if loaded := self._files._load_overload(signature, context):
+                    return loaded
+        _bind()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if self._files:
+            self._files.save_overload(signature, compiled)
+
+
+def _compiler(**options: Any) -> Callable[[Function], Function]:
     def compile_lazily(function: Function) -> Function:
-        if folder := cache_folder():
-            chosen, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-            try:
-                cached = jit(cache=True)(function)
-            finally:
-                numba.config.CACHE_DIR = chosen
-            if cached is function or Path(cached.stats.cache_path).is_relative_to(folder):
-                return cast(Function, cached)
-        return cast(Function, jit()(function))
+        dispatcher = numba.njit(function, nogil=True, error_model="numpy", **options)
+        if dispatcher is not function:
+            dispatcher._cache = _Cache(function)
+        return cast(Function, dispatcher)
 
     return compile_lazily
 

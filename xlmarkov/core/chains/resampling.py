@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import scipy
@@ -44,7 +44,7 @@ class Design(Protocol):
 class ClusterBootstrap(Design):
     """The cluster bootstrap: whole sequences are drawn, which respects their differences."""
 
-    kinds: scipy.sparse.csr_array
+    kinds: Any  # A sparse array. To name its type would load SciPy at start-up.
     """The flat table of counts (rows) of each kind of member."""
     frequencies: Floats
     size: int

@@ -1,0 +1,16 @@
+"""Loads the formulas quickly. The first result in a new process is mostly a wait for this."""
+
+import gc
+from importlib import import_module
+from types import ModuleType
+
+
+def load_formulas() -> ModuleType:
+    """The package `xlmarkov.formulas`. Its many new objects would set off futile collections."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return import_module("xlmarkov.formulas")
+    finally:
+        if collecting:
+            gc.enable()

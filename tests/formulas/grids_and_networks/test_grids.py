@@ -1,4 +1,5 @@
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -7,6 +8,8 @@ import scipy.sparse.linalg
 from helpers import case, close, refused
 
 from xlmarkov import dirichlet_relax, dirichlet_solve, dirichlet_time, dirichlet_walk, evaluate
+from xlmarkov.core import progress
+from xlmarkov.core.grids import dissection, regions
 
 STEPS = {"N": (-1, 0), "E": (0, 1), "S": (1, 0), "W": (0, -1)}
 
@@ -57,6 +60,37 @@ def test_walls_and_drift_match_a_sparse_solve(shape):
     defined = ~np.isnan(result)
     assert defined.any()
     close(result[defined], by_sparse_lu(grid, drift, 3)[defined], atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(1, 900), (300, 2), (90, 131)])
+def test_the_threads_stages_and_second_eliminations_of_large_grids_change_nothing(
+    shape, monkeypatch
+):
+    grid, drift = random_grid(np.random.default_rng(0), shape)
+    plain = [np.asarray(solver(grid, drift)) for solver in (dirichlet_solve, dirichlet_time)]
+    monkeypatch.setattr(dissection, "_THREADED_CELLS", 0)
+    monkeypatch.setattr(dissection, "_CELLS_A_CALL", grid.size // 7)
+    monkeypatch.setattr(regions, "_KEPT_CELLS", 0)
+    monkeypatch.setattr(regions, "_FORGOTTEN_SIDE", 40)
+    with progress.watched((shares := []).append):
+        np.testing.assert_array_equal(dirichlet_solve(grid, drift), plain[0])
+    assert len(shares) > 10 and shares == sorted(shares)
+    np.testing.assert_array_equal(dirichlet_time(grid, drift), plain[1])
+
+
+def test_tiny_chances_keep_their_digits_along_a_winding_corridor():
+    grid, drift = np.full((19, 12), "#", object), np.full((19, 12), None)
+    path = []
+    for row in range(0, 19, 2):
+        columns = range(12)[:: -1 if row % 4 else 1]
+        path += [*((row, column) for column in columns), (row + 1, columns[-1])]
+    path.pop()
+    for before, cell in pairwise(path):
+        back = (before[0] - cell[0], before[1] - cell[1])
+        grid[cell], drift[cell] = None, next(way for way in STEPS if STEPS[way] == back)
+    grid[path[0]], grid[path[-1]] = 0, 1
+    ruin = [(50**k - 1) / (50 ** (len(path) - 1) - 1) for k in range(len(path))]
+    close(np.asarray(dirichlet_solve(grid, drift, 50))[tuple(zip(*path))], ruin, 1e-12, 0)
 
 
 def test_cut_off_cells_are_undefined():

@@ -5,7 +5,7 @@ from helpers import body, case, close, labelled, listing, refused, report, value
 
 import xlmarkov as xm
 from xlmarkov import samples
-from xlmarkov.core.grids import networks
+from xlmarkov.core.grids import approximate, laplacian, networks
 
 
 def test_wheatstone_bridge():
@@ -105,6 +105,48 @@ def test_iteration_agrees_with_elimination(shape, weak, spread, iterating):
     found = answers()
     close(found, exact, 1e-10, 1e-12 / spread)
     assert found == answers()
+
+
+def awkward(shape, rng):
+    a, b = cubic_lattice(11)
+    if shape == "dumbbell":  # Sweeps alone would never balance its two ends.
+        a, b = (np.append(ends, ends + 700) for ends in scale_free(700, rng))
+        return np.append(a, 699), np.append(b, 700)
+    if shape == "grounded":  # No node needs a coarser level.
+        return np.append(a, np.repeat(np.arange(1, 1331), 30)), np.append(b, [0, 1330] * 19_950)
+    if shape == "islands":  # Each soon becomes one node with no links.
+        a, b = (np.add.outer(1 + 8 * np.arange(150), ends).ravel() for ends in cubic_lattice(2))
+        firsts = 1 + 8 * np.arange(150)
+        return np.r_[a, firsts, firsts + 7], np.r_[b, [0] * 150, [1330] * 150]
+    return a, b
+
+
+@pytest.mark.parametrize("spread", [1, 1e6])
+@pytest.mark.parametrize("shape", ["cube", "dumbbell", "grounded", "islands"])
+def test_multigrid_alone_agrees_with_elimination(shape, spread, iterating, monkeypatch):
+    rng = np.random.default_rng(0)
+    a, b = awkward(shape, rng)
+    network = edge_list(a, b, spread ** rng.random(len(a)))
+    exact = xm.net_voltage(network, {0: 1, 1330: 0})
+    iterating()
+    monkeypatch.delattr(approximate, "preconditioner")
+    close(xm.net_voltage(network, {0: 1, 1330: 0}), exact, 1e-12, 1e-13 / spread)
+
+
+def test_a_network_that_multigrid_does_not_settle_is_still_solved(iterating, monkeypatch):
+    network = edge_list(*cubic_lattice(10), 1.0)
+    exact = xm.net_voltage(network, {0: 1, 999: 0})
+    iterating()
+    monkeypatch.setattr(laplacian, "_MOST_CYCLES", 8)
+    close(xm.net_voltage(network, {0: 1, 999: 0}), exact, 1e-12)
+
+
+def test_loops_count_once_and_edges_that_do_not_conduct_join_nothing():
+    network = edge_list([1, 1, 2, 3], [1, 2, 3, 4], [2.0, 1, 1, 0])
+    close(list(report("NET_RESISTANCE", network, 1, 3).values()), [2, 1 / 6, 12])
+    close(values("NET_VOLTAGE", network, {1: 1, 3: 0}), [1, 0.5, 0, None])
+    close(np.asarray(xm.net_chain(network))[0], [2 / 3, 1 / 3, 0, 0])
+    close(values("NET_VOLTAGE", network, {1: 1, 2: 5, 3: 0, 4: 2}), [1, 5, 0, 2])
 
 
 def test_iteration_refuses_what_it_cannot_resolve(iterating):

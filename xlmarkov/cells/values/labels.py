@@ -46,7 +46,8 @@ class States:
         codes: dict[Label, int | None] = {}
         for code, label in enumerate(self.labels):
             if isinstance(label, str):
-                codes[folded] = None if (folded := fold(label)) in codes else code
+                folded = fold(label)
+                codes[folded] = None if folded in codes else code
         return codes
 
     @classmethod

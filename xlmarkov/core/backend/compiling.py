@@ -84,7 +84,7 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
         return files if Path(files.cache_path).is_relative_to(folder) else None
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """Unlike numba's, this leaves the compiler unloaded. Machine code needs only the runtime."""
+        """Unlike numba's, this leaves the compiler unloaded: a kernel needs only the runtime."""
         if self._files:
             rtsys.initialize(context)
             with self._files._guard_against_spurious_io_errors():

@@ -38,7 +38,7 @@ class Circuit(NamedTuple):
     def interleaved(self) -> "Circuit":
         """With the links shuffled so that few need wait for the one before.
 
-        Each node still meets its own links in the same order, so sweeps give the same numbers.
+        Each node still meets its own links in the same order, which is all that a sweep needs.
         """
         return Circuit(*_interleaved(self), self.grounds)
 

@@ -145,7 +145,7 @@ def _reduce(
 
 
 @inlined
-def _step_reward(walk: _Walk, cell: int) -> float:
+def _step_reward(walk: _Walk, cell: int | np.uint64) -> float:
     """What a step earns, times the weight of all steps: those into walls count too."""
     weights, way = walk.weights, walk.favoured[cell]
     return float(

@@ -32,7 +32,7 @@ def solve(circuit: Circuit, inflow: Floats, spread: float) -> Floats:
         voltages, error = _iterate(
             circuit.interleaved(), multigrid.Level(circuit), inflow, spread, _MOST_CYCLES
         )
-        if error <= 10 * _SETTLED:
+        if error <= 100 * _SETTLED:
             return voltages
     substitute, most = approximate.preconditioner(circuit), _MOST_ITERATIONS
     if spread > UNEQUAL:

@@ -7,15 +7,15 @@ memory to be read; it bears on the rate of convergence, and not on the answer.
 
 import numpy as np
 
-from xlmarkov.core.arrays import Array, Floats
+from xlmarkov.core.arrays import Array, Floats, floats
 from xlmarkov.core.backend.compiling import kernel, summing_kernel
 from xlmarkov.core.grids.circuits import Circuit, outflow
 
 _DENSE_NODES = 400
-_SHRINKAGE = 2.6  # Of the work, from one level to the next.
-_TWICE = 2.2
-_WEAK = 0.5
-_LOOSE = 0.2
+_SHRINKAGE = 3.1  # Of the work, from one level to the next: what pairing aims for.
+_TWICE = 2.2  # With less, two visits to each next level would cost too much.
+_WEAK = 0.7  # Of a node's strongest link: the least along which it pairs.
+_LOOSE = 0.35  # Of a group's mass: with less in its links, it grows no more.
 
 
 class Level:
@@ -27,9 +27,9 @@ class Level:
             return
         totals = _link_totals(circuit) + circuit.grounds
         self._groups, coarse = _coarsened(circuit, totals)
-        self._twice = _work(circuit) > _TWICE * _work(coarse) and coarse.size > max(
-            _DENSE_NODES, circuit.size / 30
-        )
+        # Far fewer nodes are so densely linked that one visit settles them.
+        few = coarse.size <= max(_DENSE_NODES, circuit.size / 30)
+        self._twice = not few and _work(circuit) > _TWICE * _work(coarse)
         self._coarse = Level(coarse)
         single = (part.astype(np.float32) for part in circuit[2:])
         self._circuit = Circuit(*circuit[:2], *single).interleaved()
@@ -67,12 +67,12 @@ def _work(circuit: Circuit) -> int:
 
 def _coarsened(circuit: Circuit, totals: Floats) -> tuple[Array, Circuit]:
     """Each node's group, and the groups' circuit, by repeated pairing."""
-    groups, count = _pair(circuit, totals, _WEAK, _LOOSE)
+    groups, count = _pair(circuit, totals)
     coarse, pairs = circuit.merged(groups, count), groups
     while _SHRINKAGE * _work(coarse) > _work(circuit):
-        totals = np.bincount(pairs, totals)[:count]
-        pairs, count = _pair(coarse, totals, _WEAK, _LOOSE)
-        if count > 0.8 * coarse.size:
+        totals = floats(np.bincount(pairs, totals)[:count])
+        pairs, count = _pair(coarse, totals)
+        if count >= 0.8 * coarse.size:
             break
         groups, coarse = np.append(pairs, np.uint32(count))[groups], coarse.merged(pairs, count)
     return groups, coarse
@@ -88,13 +88,13 @@ def _link_totals(circuit: Circuit) -> Floats:
 
 
 @kernel
-def _pair(circuit: Circuit, masses: Floats, weak: float, loose: float) -> tuple[Array, int]:
+def _pair(circuit: Circuit, masses: Floats) -> tuple[Array, int]:
     """Match nodes along strong links. One left over joins the pair of its strongest link.
 
-    A node's mass is the total conductance of those that it stands for. One with no links needs no
-    group, so it gets the number after the last.
+    A node's mass is the total conductance of those that it stands for. The sweeps settle one whose
+    mass is mostly its link to the ground, so that gets the number after the last group's.
     """
-    origins, ends, conductances, _ = circuit
+    origins, ends, conductances, grounds = circuit
     size, totals, scales = len(masses), _link_totals(circuit), 1 / masses
     strongest, partners = np.zeros(size), np.empty(size, np.uint32)
     for k in range(len(ends)):
@@ -111,14 +111,15 @@ def _pair(circuit: Circuit, masses: Floats, weak: float, loose: float) -> tuple[
         best, partner = 0.0, partners[node]
         while k < len(ends) and origins[k] == node:
             strength = conductances[k] * (scales[node] + scales[ends[k]])
+            # The first of near ties wins, which keeps a regular lattice's groups regular.
             if strength > 1.01 * best and groups[ends[k]] == size:
                 best, partner = strength, ends[k]
             k += 1
-        if groups[node] < size or totals[node] == 0:
+        if groups[node] < size or grounds[node] >= (1 - _LOOSE) * masses[node]:
             continue
-        if totals[node] < loose * masses[node]:
+        if totals[node] < _LOOSE * masses[node]:
             groups[node], count = count, count + 1
-        elif best < weak * strongest[node] and groups[partners[node]] < size:
+        elif best < _WEAK * strongest[node] and groups[partners[node]] < size:
             groups[node] = groups[partners[node]]
         else:
             groups[node] = groups[partner] = count
@@ -150,8 +151,8 @@ def _ascend(circuit: Circuit, scales: Array, groups: Array, flows: Array, shifts
     for k in range(len(ends)):
         flows[ends[k]] += conductances[k] * shifts[groups[origins[k]]]
     for step in range(len(ends)):
-        k = np.uint64(len(ends) - 1 - step)
-        flows[origins[k]] += conductances[k] * scales[ends[k]] * flows[ends[k]]
+        at = np.uint64(len(ends) - 1 - step)
+        flows[origins[at]] += conductances[at] * scales[ends[at]] * flows[ends[at]]
     for node in range(len(flows)):
         flows[node] *= scales[node]
 

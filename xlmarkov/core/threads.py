@@ -40,13 +40,14 @@ def ahead(items: Iterator[Result], worthwhile: bool) -> Iterator[Result]:
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
-    """Keeps BLAS from starting its own threads beside ours."""
+    """Keeps BLAS from using its own threads: beside ours, or on small matrices, they cost time."""
     limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
     return limit
 
 
 @cache
 def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (only a BLAS that is already loaded is found)
     import threadpoolctl
 
     return threadpoolctl.ThreadpoolController()

@@ -6,6 +6,7 @@ acceptable, it presses on the misses in excess, and raises the tolerance only as
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +16,7 @@ import scipy
 
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Flags, Floats
+from xlmarkov.core.threads import one_blas_thread
 
 TOLERANCE = 0.001
 SHARE = 0.02
@@ -23,6 +25,7 @@ _AIM = 0.998  # A penalty reaches its bound from outside, so it aims a little wi
 _MOST_TRIPS, _TRIPS_A_DESCENT = 2000, 200
 _WORK = 2e11
 _MOST_STARTS = 3
+_THREADED_STATES = 300
 
 
 class RoundTrip(NamedTuple):
@@ -78,9 +81,11 @@ class RoundTripSearch:
 
         A tolerance above the default changes nothing: accepting more must not give worse.
         """
-        best = self._best_of(iter(starts))
-        if tolerance < least_tolerance(self.matrix, best) <= TOLERANCE:
-            return self._tightened(best, tolerance, TOLERANCE)
+        # NumPy and SciPy each have a BLAS, whose idle threads spin in the other's way.
+        with one_blas_thread() if len(self.matrix) < _THREADED_STATES else nullcontext():
+            best = self._best_of(iter(starts))
+            if tolerance < least_tolerance(self.matrix, best) <= TOLERANCE:
+                return self._tightened(best, tolerance, TOLERANCE)
         return best
 
     def _best_of(self, starts: Iterator[Floats]) -> RoundTrip:

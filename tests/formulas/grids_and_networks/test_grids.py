@@ -69,12 +69,12 @@ def test_the_threads_stages_and_second_eliminations_of_large_grids_change_nothin
     grid, drift = random_grid(np.random.default_rng(0), shape)
     plain = [np.asarray(solver(grid, drift)) for solver in (dirichlet_solve, dirichlet_time)]
     monkeypatch.setattr(dissection, "_THREADED_CELLS", 0)
-    monkeypatch.setattr(dissection, "_CELLS_A_CALL", grid.size // 7)
+    monkeypatch.setattr(dissection, "_WORK_A_CALL", 2 * grid.size * min(shape))
     monkeypatch.setattr(regions, "_KEPT_CELLS", 0)
     monkeypatch.setattr(regions, "_FORGOTTEN_SIDE", 40)
     with progress.watched((shares := []).append):
         np.testing.assert_array_equal(dirichlet_solve(grid, drift), plain[0])
-    assert len(shares) > 10 and shares == sorted(shares)
+    assert len(shares) > 4 and shares == sorted(shares)
     np.testing.assert_array_equal(dirichlet_time(grid, drift), plain[1])
 
 
@@ -91,6 +91,13 @@ def test_tiny_chances_keep_their_digits_along_a_winding_corridor():
     grid[path[0]], grid[path[-1]] = 0, 1
     ruin = [(50**k - 1) / (50 ** (len(path) - 1) - 1) for k in range(len(path))]
     close(np.asarray(dirichlet_solve(grid, drift, 50))[tuple(zip(*path))], ruin, 1e-12, 0)
+
+
+def test_symmetric_fronts_among_walls_match_a_sparse_solve():
+    grid, _ = random_grid(np.random.default_rng(0), (100, 110))
+    times = np.asarray(dirichlet_time(grid))
+    expected = by_sparse_lu(grid, np.full(grid.shape, None), 1, 1)
+    close(times[times >= 0], expected[times >= 0], atol=1e-9)
 
 
 def test_cut_off_cells_are_undefined():

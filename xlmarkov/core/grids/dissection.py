@@ -14,7 +14,7 @@ import numpy as np
 
 from xlmarkov.core import progress
 from xlmarkov.core.arrays import Array, Floats, Ints
-from xlmarkov.core.backend.blas import workspace
+from xlmarkov.core.backend.blas import add_product, workspace
 from xlmarkov.core.backend.compiling import inlined, kernel, summing_kernel
 from xlmarkov.core.elimination import gth_eliminate
 from xlmarkov.core.grids.lattice import BOUNDARY, UNKNOWN, WALL, Lattice
@@ -26,7 +26,9 @@ Result = TypeVar("Result")
 Stage: TypeAlias = tuple[tuple[int, int], ...]
 
 _THREADED_CELLS = 20_000
-_CELLS_A_CALL = 400_000  # Kernels return this often, so that Ctrl-C is heard.
+_WORK_A_CALL = 1e10  # Kernels return this often, so that Ctrl-C is heard.
+_ASSEMBLY = 40  # Building a front costs as much as eliminating so many of its cells.
+_STRIP = 64
 _SMALLEST_PIVOT = 1e-280
 
 
@@ -37,6 +39,7 @@ class _Walk(NamedTuple):
     weights: Floats
     offsets: Ints
     step_reward: float
+    reversible: bool  # With no drift, every front is symmetric.
 
 
 def solve(lattice: Lattice) -> Floats:
@@ -58,6 +61,7 @@ def _expected(lattice: Lattice, values: Floats, step_reward: float) -> Floats:
         lattice.weights / max(lattice.bias, 1.0),
         lattice.offsets,
         step_reward,
+        not lattice.favoured.any(),
     )
     plan = dissect(walk.kinds, *lattice.kinds.shape)
     rows, fronts = np.empty(plan.rows_at[-1]), np.empty(plan.front_at[-1])
@@ -81,10 +85,13 @@ def _expected(lattice: Lattice, values: Floats, step_reward: float) -> Floats:
 
 
 def _stages(plan: Plan) -> list[Stage]:
-    """The root's halves, each in short runs of regions."""
-    bounds = 1, plan.ends[1], len(plan.ends)
-    steps = plan.height * plan.width // _CELLS_A_CALL + 2
-    runs = [pairwise(np.linspace(*half, steps, dtype=int).tolist()) for half in pairwise(bounds)]
+    """The root's halves, each in runs of regions that take about equally long."""
+    work = np.cumsum(np.diff(plan.cells_at) ** 2.0 * (plan.cut_sizes + _ASSEMBLY))
+    shares = np.linspace(0, 1, int(work[-1] / (2 * _WORK_A_CALL)) + 2)[1:-1]
+    runs = []
+    for first, end in pairwise([1, int(plan.ends[1]), len(plan.ends)]):
+        stops = work[first - 1] + shares * (work[end - 1] - work[first - 1])
+        runs.append(pairwise([first, *np.searchsorted(work, stops).clip(first, end).tolist(), end]))
     return list(zip(*runs))
 
 
@@ -134,7 +141,10 @@ def _reduce(
                     targets[i] = place[around[i]]
                 targets[len(around)], targets[len(around) + 1] = size, size + 1
                 _add_half(_front(plan, fronts, half), done, targets, front)
-        gth_eliminate(front, cut, size + 1, pivots, scratch)
+        mirrored = walk.reversible and size > _STRIP and cut > 0
+        gth_eliminate(front[: cut if mirrored else size], cut, size + 1, pivots, scratch)
+        if mirrored:
+            _finish_symmetric(front, cut, pivots, scratch)
         kept = plan.rows_at[region]
         for i in range(cut):
             least = min(least, pivots[i])
@@ -142,6 +152,21 @@ def _reduce(
                 rows[at(kept) + j] = front[at(i), at(i + 1) + j]
             kept += size + EXTRA - i - 1
     return least
+
+
+@kernel
+def _finish_symmetric(front: Floats, cut: int, pivots: Floats, scratch: Array) -> None:
+    """Update the rows below an eliminated cut: the upper triangle, and then its mirror image."""
+    at, size = np.uint64, len(front)
+    for top in range(cut, size, _STRIP):
+        bottom = min(top + _STRIP, size)
+        for i in range(at(top), at(bottom)):
+            for k in range(at(cut)):
+                front[i, k] = front[k, i] * pivots[k]
+        add_product(front, top, bottom, 0, cut, top, size + EXTRA, scratch)
+        for i in range(at(bottom), at(size)):
+            for j in range(at(top), at(bottom)):
+                front[i, j] = front[j, i]
 
 
 @inlined
@@ -189,11 +214,18 @@ def _add_odd_cells(
 
 @inlined
 def _add_half(half: Floats, done: int, targets: Array, front: Floats) -> None:
-    at = np.uint64
-    for i in range(at(len(half) - done)):
-        row = targets[i]
-        for j in range(at(half.shape[1] - done)):
-            front[row, targets[j]] += half[i + at(done), j + at(done)]
+    at, width = np.uint64, half.shape[1] - done
+    start = 0
+    while start < width:  # The targets come in a few runs, whose sums are vectorised.
+        end = start + 1
+        while end < width and targets[end] == targets[start] + end - start:
+            end += 1
+        source, target = at(done + start), at(targets[start])
+        for i in range(at(len(half) - done)):
+            row = targets[i]
+            for j in range(at(end - start)):
+                front[row, target + j] += half[i + at(done), source + j]
+        start = end
 
 
 @summing_kernel

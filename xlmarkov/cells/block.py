@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from operator import countOf
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -38,7 +37,6 @@ Choice: TypeAlias = slice | Ints
 
 _FORMULA_MESSAGE = re.compile(r"[A-Z]+(?:_[A-Z]+)+: ")
 _ROW_TYPES = (list, tuple, range, np.ndarray)
-_BATCH = 2048  # So many cells stay in the processor's cache from one pass to the next.
 
 
 class InnerError(InputError):
@@ -353,19 +351,12 @@ def _from_rows(rows: list[Any], name: str) -> Array:
 
 
 def _from_single_cells(rows: list[Any]) -> Array | None:
-    """The usual column, if that is what these are: lists of one cell each."""
-    column = np.empty(len(rows), object)
-    for start in range(0, len(rows), _BATCH):
-        some = rows[start : start + _BATCH]
-        if countOf(map(type, some), list) < len(some):
-            return None
-        try:
-            column[start : start + _BATCH] = np.fromiter(
-                [cell for [cell] in some], object, len(some)
-            )
-        except ValueError:
-            return None
-    return column
+    """The usual column, lists of one cell each, in one pass. None for any other rows."""
+    try:
+        cells = [cell for row in rows if type(row) is list for [cell] in [row]]
+    except ValueError:
+        return None
+    return np.fromiter(cells, object, len(cells)) if len(cells) == len(rows) else None
 
 
 def _interpret_objects(values: Array) -> tuple[Array, Floats]:
@@ -400,12 +391,9 @@ class _Numbering(dict[Cell, int]):
 
 def factorize(cells: list[Cell] | Array) -> tuple[list[Cell], Array]:
     """The distinct cells in order of appearance, and each cell's place among them."""
-    numbering, place = _Numbering(), np.empty(len(cells), np.int64)
+    numbering = _Numbering()
     with _hashing():
-        for start in range(0, len(cells), _BATCH):
-            some = cells[start : start + _BATCH]
-            found = map(numbering.__getitem__, some if isinstance(some, list) else some.tolist())
-            place[start : start + _BATCH] = np.fromiter(found, np.int64, len(some))
+        place = np.fromiter(map(numbering.__getitem__, cells), np.int64, len(cells))
     return list(numbering), place
 
 

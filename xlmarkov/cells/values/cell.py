@@ -189,7 +189,8 @@ def as_label(cell: Cell) -> Label:
         text = tidy(str(cell))
         if text.lower() in ("true", "false"):
             return text.lower() == "true"
-        number = parse_number(text) if text[-1:].isdigit() or text.endswith("%") else None
+        numeral = text.endswith("%") or (text[-1:].isdigit() and not text[0].isalpha())
+        number = parse_number(text) if numeral else None
         if number is None or not math.isfinite(number) or _CODE.fullmatch(text):
             return text
         if text.isdecimal():

@@ -28,6 +28,7 @@ from xlmarkov.errors import InputError
 
 STEP = " > "
 ABSENT = (Kind.BLANK, Kind.UNDEFINED)
+_DIGITS = re.compile(r"(\d{1,100})")
 _CODE_LIKE = re.compile(r"[^\W\d]{1,2}|(?:([^\W\d])\1+)+")  # Such as Aa, Aaa and AaBb.
 
 
@@ -173,8 +174,9 @@ def refuse_near_twins(labels: Iterable[Label], name: str) -> None:
 def _natural(label: Label) -> tuple[Any, ...]:
     if not isinstance(label, str):
         return (0, label)
-    parts = re.split(r"(\d{1,100})", label.casefold())
-    return (1, [int(part) if k % 2 else part for k, part in enumerate(parts)], label)
+    parts: list[Any] = _DIGITS.split(label.casefold())
+    parts[1::2] = map(int, parts[1::2])
+    return (1, tuple(parts), label)
 
 
 def distinct_cells(block: Block) -> tuple[list[Cell], Ints]:

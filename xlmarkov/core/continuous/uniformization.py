@@ -139,9 +139,9 @@ def _by_series(moves: Ints, work: _Workspace) -> None:
             for b in range(width):
                 powers[last, i, b] = powers[last - 1, i, b] * stays[i, b]
         for m in range(len(moves)):
-            source, target = powers[last - 1, moves[m, 0]], powers[last, moves[m, 1]]
+            i, j = moves[m, 0], moves[m, 1]
             for b in range(width):
-                target[b] += source[b] * jumps[m, b]
+                powers[last, j, b] += powers[last - 1, i, b] * jumps[m, b]
     # Horner's rule from the far end gives what each step's weight goes on to earn.
     later, earlier = np.zeros((size, width)), np.empty((size, width))
     for n in range(last, -1, -1):

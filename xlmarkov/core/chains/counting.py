@@ -248,7 +248,7 @@ def _tally(
     turns = at(len(tables) - 1)
     for k in range(len(bounds) - 1):
         for t in range(at(bounds[k] + skip), at(bounds[k + 1])):
-            origin, end = row[at(max(np.int64(t) - 1, 0))], codes[t]
+            origin, end = row[t - at(t > 0)], codes[t]
             if origin | end >= 0:
                 weight = 1.0 if weights is None else weights[np.int64(t) - 1]
                 tables[t & turns, at(origin), at(end)] += weight

@@ -28,7 +28,7 @@ Stage: TypeAlias = tuple[tuple[int, int], ...]
 _THREADED_CELLS = 20_000
 _WORK_A_CALL = 1e10  # Kernels return this often, so that Ctrl-C is heard.
 _ASSEMBLY = 40  # Building a front costs as much as eliminating so many of its cells.
-_STRIP = 64
+_STRIP = 64  # Rows of a symmetric front that are updated together.
 _SMALLEST_PIVOT = 1e-280
 
 
@@ -119,7 +119,7 @@ def _reduce(
 ) -> float:
     """Eliminate a run of regions, last to first. Returns the least pivot."""
     at = np.uint64
-    longest = int(np.sqrt(len(fronts))) + EXTRA
+    longest = max(int(np.sqrt(len(fronts))) + EXTRA, 4)  # Odd cells borrow four entries.
     pivots, targets, scratch = np.empty(longest), np.empty(longest, np.uint32), workspace()
     least = np.inf
     for region in range(end - 1, first - 1, -1):

@@ -16,6 +16,7 @@ _SHRINKAGE = 3.1  # Of the work, from one level to the next: what pairing aims f
 _TWICE = 2.2  # With less, two visits to each next level would cost too much.
 _WEAK = 0.7  # Of a node's strongest link: the least along which it pairs.
 _LOOSE = 0.35  # Of a group's mass: with less in its links, it grows no more.
+_GROUNDED = 0.6  # Below 1 - _LOOSE, so that every level has fewer nodes than the last.
 
 
 class Level:
@@ -102,10 +103,8 @@ def _pair(circuit: Circuit, masses: Floats) -> tuple[Array, int]:
         strength = conductances[k] * (scales[one] + scales[other])
         partners[one] = other if strength > strongest[one] else partners[one]
         partners[other] = one if strength > strongest[other] else partners[other]
-        strongest[one], strongest[other] = (
-            max(strongest[one], strength),
-            max(strongest[other], strength),
-        )
+        strongest[one] = max(strongest[one], strength)
+        strongest[other] = max(strongest[other], strength)
     groups, count, k = np.full(size, size, np.uint32), 0, 0
     for node in range(size):
         best, partner = 0.0, partners[node]
@@ -115,7 +114,7 @@ def _pair(circuit: Circuit, masses: Floats) -> tuple[Array, int]:
             if strength > 1.01 * best and groups[ends[k]] == size:
                 best, partner = strength, ends[k]
             k += 1
-        if groups[node] < size or grounds[node] >= (1 - _LOOSE) * masses[node]:
+        if groups[node] < size or grounds[node] >= _GROUNDED * masses[node]:
             continue
         if totals[node] < _LOOSE * masses[node]:
             groups[node], count = count, count + 1

@@ -56,14 +56,11 @@ class Network:
         known, voltages = ~np.isnan(fixed), fixed.copy()
         free = ~known & np.isin(self.components, self.components[known], kind="table")
         lowest, flows = fixed[known].min(), np.empty(self.size)
+        # With the free nodes at 0, what flows into them comes from the fixed ones.
         outflow(self._circuit, np.where(known, fixed - lowest, 0.0), flows)
-        spread = self.conductances.max() / self.conductances.min(
-            where=self.conductances > 0, initial=np.inf
-        )
-        if free.any():
-            voltages[free] = lowest + _solve(
-                self._circuit.merged(*numbered(free)), -flows[free], spread
-            )
+        conducting = self.conductances[self.conductances > 0]
+        circuit, spread = self._circuit.merged(*numbered(free)), conducting.max() / conducting.min()
+        voltages[free] = lowest + _solve(circuit, -flows[free], spread)
         return voltages
 
     def currents(self, fixed: Floats) -> Floats:

@@ -16,7 +16,7 @@ from xlmarkov.core.grids.lattice import UNKNOWN
 EXTRA = 2  # Columns of a front after its cells: the weight of stopping, and the reward.
 _TILE_SIDE = 10
 _KEPT_CELLS = 2_000_000  # A larger grid saves memory by eliminating its small regions twice.
-_FORGOTTEN_SIDE = 80
+_FORGOTTEN_SIDE = 160
 
 
 class Plan(NamedTuple):

@@ -1,7 +1,8 @@
 """A rectangle of cells given as one argument, from a sheet, a list, NumPy or pandas."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -348,6 +349,8 @@ def _from_array(source: Any, name: str) -> Array:
 def _from_rows(rows: list[Any], name: str) -> Array:
     if not rows or not isinstance(rows[0], _ROW_TYPES):
         return np.fromiter(rows, object, len(rows))[:, None]
+    if (column := _from_single_cells(rows)) is not None:
+        return column[:, None]
     if not all(issubclass(kind, _ROW_TYPES) for kind in set(map(type, rows))):
         raise InputError(f"{name}: it mixes rows with single values. Give a list of rows.")
     widths = set(map(len, rows))
@@ -357,6 +360,15 @@ def _from_rows(rows: list[Any], name: str) -> Array:
         rows = [[*row, *[None] * (width - len(row))] for row in rows]
     flat = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
     return flat.reshape(len(rows), width)
+
+
+def _from_single_cells(rows: list[Any]) -> Array | None:
+    """The usual column, lists of one cell each, in one pass. None for any other rows."""
+    try:
+        cells = [cell for row in rows if type(row) is list for [cell] in [row]]
+    except ValueError:
+        return None
+    return np.fromiter(cells, object, len(cells)) if len(cells) == len(rows) else None
 
 
 def _interpret_objects(values: Array) -> tuple[Array, Floats]:
@@ -389,11 +401,23 @@ class _Numbering(dict[Cell, int]):
         return place
 
 
-def factorize(cells: list[Cell]) -> tuple[list[Cell], Array]:
+def factorize(cells: list[Cell] | Array) -> tuple[list[Cell], Array]:
     """The distinct cells in order of appearance, and each cell's place among them."""
     numbering = _Numbering()
-    try:
+    with _hashing():
         place = np.fromiter(map(numbering.__getitem__, cells), np.int64, len(cells))
+    return list(numbering), place
+
+
+def distinct_texts(values: Array) -> set[str]:
+    """Quicker than `factorize`, where places and order do not matter."""
+    with _hashing():
+        return {cell for cell in set(values.flat) if isinstance(cell, str)}
+
+
+@contextmanager
+def _hashing() -> Iterator[None]:
+    try:
+        yield
     except TypeError:
         raise InputError("a cell holds a list or another container. Give rows of values.") from None
-    return list(numbering), place

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from xlmarkov import limits
-from xlmarkov.cells.results.result import Stacked, Table
+from xlmarkov.cells.results.result import Path, Stacked, Table
 from xlmarkov.cells.values.cell import Cell, Label, as_label
 from xlmarkov.core.arrays import Array, objects
 from xlmarkov.core.inference import criteria
@@ -69,6 +69,15 @@ def is_weighted(corner: Cell) -> bool:
 
 def vector(values: Array, states: "States", bare: bool = False) -> Table:
     return Table(values, left=None if bare else states.labels)
+
+
+def path(series: Table, states: "States") -> Table:
+    """A series of codes, as one of states."""
+    layout = dict(vars(series))
+    codes = layout.pop("values")
+    if series.blank is not None:
+        codes = np.where(series.blank, 0, codes).astype(np.int64)
+    return Path(codes=codes, labelled=states.take, **layout)
 
 
 def listing(*columns: tuple[Label, Any], **named: Any) -> Table:

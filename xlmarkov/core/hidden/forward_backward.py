@@ -15,7 +15,7 @@ from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, normalized
 from xlmarkov.core.backend.lanes import lanes_for
 from xlmarkov.core.hidden import markov
-from xlmarkov.core.hidden.markov import History, Junction, PaddedChain, Span, Tallies
+from xlmarkov.core.hidden.markov import History, Junction, PackedChain, Span, Tallies
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Likelihoods, Observations
 from xlmarkov.core.threads import both
@@ -46,8 +46,8 @@ def batches(
     model: HiddenModel, data: Observations, start: int, stop: int, scaled: bool = True
 ) -> Iterator[Batch]:
     """The blocks of steps `start` to `stop`, in order."""
-    for steps in _blocks(model, data, start, stop):
-        likelihoods = data.log_likelihoods(model.emissions, steps.start, steps.stop, scaled)
+    blocks = _blocks(model, data, start, stop)
+    for steps, likelihoods in zip(blocks, data.log_likelihoods(model.emissions, blocks, scaled)):
         first, last = bisect_right(data.bounds, steps.start), bisect_left(data.bounds, steps.stop)
         yield Batch(steps, likelihoods, data.bounds[first - 1 : last + 1] - steps.start)
 
@@ -55,15 +55,15 @@ def batches(
 def _reversed_batches(
     model: HiddenModel, data: Observations, start: int, stop: int
 ) -> Iterator[Batch]:
-    for steps in _blocks(model, data, start, stop)[::-1]:
-        found = data.log_likelihoods(model.emissions, steps.start, steps.stop)
+    blocks = _blocks(model, data, start, stop)[::-1]
+    for steps, found in zip(blocks, data.log_likelihoods(model.emissions, blocks)):
         backward = found._replace(steps=found.steps[::-1].copy())
         yield Batch(steps, backward, steps.stop - data.bounds[::-1])
 
 
 def _blocks(model: HiddenModel, data: Observations, start: int, stop: int) -> list[slice]:
     limits.require_work(About.DATA, len(data) * model.size**2 / 10)
-    length = max(BLOCK_ENTRIES // model.size, 1000) | 1
+    length = max(BLOCK_ENTRIES // model.size, 300) | 1
     return [slice(begin, min(begin + length, stop)) for begin in range(start, stop, length)]
 
 
@@ -73,8 +73,8 @@ class _Segment:
 
     start: int
     stop: int
-    chain: PaddedChain
-    which: Ints | None
+    chain: PackedChain
+    which: Ints
     carried: Floats
     reverse: bool = False
 
@@ -95,7 +95,7 @@ class ForwardBackward:
         self.history = History(np.empty(rows), np.empty(rows), keep)
         self._at_junction = np.zeros(size)
         matrices, which = model.transitions.by_step(data)
-        chain = PaddedChain.of(model.initial.chances, matrices, self.lanes)
+        chain = PackedChain.of(model.initial.chances, matrices, self.lanes)
         if one_way or steps * size < THREADED_ENTRIES or steps < 3:
             cuts = [0, steps]
         elif len(bounds) > 2:
@@ -108,8 +108,8 @@ class ForwardBackward:
         ]
         self._meets = cuts[-1] < steps
         if self._meets:
-            back = PaddedChain.of(np.ones(size), matrices.swapaxes(1, 2), self.lanes)
-            entering = None if which is None else np.roll(which, 1)
+            back = PackedChain.of(np.ones(size), matrices.swapaxes(1, 2), self.lanes)
+            entering = np.roll(which, 1) if len(which) else which
             self._segments.append(
                 _Segment(cuts[1] + 1, steps, back, entering, np.empty(size), True)
             )
@@ -149,7 +149,7 @@ class ForwardBackward:
 
     def _meet(self) -> float:
         early, late = self._segments
-        found = self.data.log_likelihoods(self.model.emissions, early.stop, late.start)
+        [found] = self.data.log_likelihoods(self.model.emissions, [slice(early.stop, late.start)])
         logs = found.logs[:, found.steps[0]] + markov.as_logs(early.carried)
         logs += markov.as_logs(late.carried)
         if logs.max() == -np.inf:
@@ -157,7 +157,9 @@ class ForwardBackward:
         self._at_junction = normalized(np.exp(logs - logs.max()))
         return float(np.logaddexp.reduce(logs) + found.shifts[found.steps[0]])
 
-    def _backward(self, segment: _Segment, tallies: Tallies | None) -> None:
+    def _tallied(self, segment: _Segment, columns: Ints, weights: Floats) -> Tallies:
+        firsts, moves = np.zeros(self.model.size), np.zeros(segment.chain.matrices.shape)
+        tallies = Tallies(columns, weights, firsts, moves)
         bounds, start, stop = self.data.bounds, segment.start, segment.stop
         if len(self._segments) > 1:
             bounds = np.unique(bounds.clip(start, stop)) - start
@@ -166,10 +168,11 @@ class ForwardBackward:
         markov.backward(
             self.lanes, segment.chain, segment.which, span, self.history, junction, tallies
         )
+        return tallies
 
     def smooth(self) -> Floats:
         """Each state's chance at each step, given all the data: (steps, states)."""
-        self._each(lambda segment: self._backward(segment, None))
+        self._each(lambda each: self._tallied(each, np.empty(0, np.int64), np.empty((0, 0))))
         if self._meets:
             self.history.filtered[self._segments[0].stop] = self._at_junction
         return self.history.filtered
@@ -182,10 +185,7 @@ class ForwardBackward:
         shared = np.zeros(shape) if self.data.index is None else None
 
         def tally(segment: _Segment) -> Tallies:
-            weights = np.zeros(shape) if shared is None else shared
-            own = Tallies(columns, weights, np.zeros(size), np.zeros(segment.chain.matrices.shape))
-            self._backward(segment, own)
-            return own
+            return self._tallied(segment, columns, np.zeros(shape) if shared is None else shared)
 
         total, *others = self._each(tally)
         for other in others:

@@ -1,27 +1,41 @@
 """The recursions of a hidden Markov chain: forward, backward and Viterbi.
 
-The move out of a row follows matrix `which[row]`. With None, the kernel is compiled for one matrix.
+The move out of a row follows matrix `which[row]`, or the only matrix if `which` is empty.
 
 They multiply plain probabilities, which is fast, but an outlier can push a state below the
-smallest double while later data still need it. So a weight under 1e-200 is stored as its
-logarithm. That is negative, and the sign says which form a number is in.
+smallest double while later data still need it. So a step that leaves any state almost no inflow is
+taken again in logarithms, and a weight under 1e-200 is then stored as its logarithm. That is
+negative, and the sign says which form a number is in.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xlmarkov.core.arrays import Array, Floats, Ints, floats
-from xlmarkov.core.backend.compiling import inlined, kernel, summing_kernel
-from xlmarkov.core.backend.lanes import Lanes, add_scaled, keep_best, local, padded
+from xlmarkov.core.backend.compiling import inlined, kernel
+from xlmarkov.core.backend.lanes import (
+    Lanes,
+    Vector,
+    aligned,
+    any_of,
+    gather,
+    live,
+    load,
+    local,
+    packed,
+    spread,
+    store,
+    stride,
+    where,
+)
 from xlmarkov.core.hidden.observations import Likelihoods
 
-_TINY = 1e-200
-_LOG_TINY = math.log(_TINY)
+_LOG_TINY = math.log(1e-200)
 _TRUSTED = 1e-180  # A sum above this cannot feel the tiny weights that were left out of it.
-_RESCALE = 1e-30
-_MIXING = 1e-60  # If every move is likelier, each state is refilled at once: none can be lost.
+_BOOST = 2.0**100  # Weights that have all shrunk by this much are scaled up, without rounding.
+_LOG_BOOST = math.log(_BOOST)
 
 
 @inlined
@@ -59,20 +73,27 @@ def _inflow_in_logs(filtered: Floats, transition: Floats, state: int) -> float:
     return _from_log(top + math.log(total))
 
 
-class PaddedChain(NamedTuple):
-    """A chain as the kernels take it. `wide` is the matrices padded to the lanes, and flat."""
+@kernel
+def _mend_in_logs(predicted: Floats, filtered: Floats, matrices: Floats, matrix: int) -> None:
+    for j in range(len(predicted)):
+        if predicted[j] < _TRUSTED:
+            predicted[j] = _inflow_in_logs(filtered, matrices[matrix], j)
+
+
+class PackedChain(NamedTuple):
+    """A chain as the kernels take it. `strips` is the matrices, packed for the lanes."""
 
     initial: Floats
     matrices: Floats
-    wide: Floats
-    wide_transposed: Floats
-    can_lose: bool
+    strips: Floats
+    transposed_strips: Floats
 
     @classmethod
-    def of(cls, initial: Floats, matrices: Floats, lanes: Lanes) -> "PaddedChain":
+    def of(cls, initial: Floats, matrices: Floats, lanes: Lanes) -> "PackedChain":
         """From (states,) and (matrices, states, states)."""
-        wide = padded(matrices, lanes), padded(matrices.swapaxes(1, 2), lanes)
-        return cls(initial, floats(matrices), *wide, bool(matrices.min() < _MIXING))
+        matrices, width = floats(matrices), len(lanes)
+        strips = packed(matrices, width, False, 0.0), packed(matrices, width, True, 0.0)
+        return cls(floats(initial), matrices, *strips)
 
 
 class Span(NamedTuple):
@@ -112,11 +133,20 @@ class Tallies(NamedTuple):
     """(matrices, states, states)"""
 
 
-@summing_kernel
+@inlined
+def _product(lanes: Lanes, weights: Any, strips: Floats, at: int, size: int) -> Vector:
+    """One block of a vector times a matrix. Four sums take turns, so that none waits."""
+    a = b = c = d = spread(lanes, -0.0)
+    for i in range(live(lanes, size)):
+        a, b, c, d = b, c, d, a + load(lanes, strips, at + i * stride(lanes)) * weights[i]
+    return (a + b) + (c + d)
+
+
+@kernel
 def forward(
     lanes: Lanes,
-    chain: PaddedChain,
-    which: Ints | None,
+    chain: PackedChain,
+    which: Ints,
     likelihoods: Likelihoods,
     span: Span,
     carried: Floats,
@@ -128,64 +158,77 @@ def forward(
     weights from one call to the next.
     """
     logs, scaled, shifts, steps = likelihoods
-    initial, matrices, wide, _, can_lose = chain
+    initial, matrices, strips, _ = chain
     predictions, filters, kept = history
     bounds, first_row, direction = span
-    size, width = len(initial), len(lanes)
-    predicted, filtered, spare = local(lanes), local(lanes), np.zeros(size)
+    size, width, step, gap = len(initial), len(lanes), stride(lanes), scaled.shape[1]
+    predicted, previous, filtered, exact = local(lanes), local(lanes), local(lanes), np.zeros(size)
     loglik = 0.0
     for k in range(len(bounds) - 1):
-        for j in range(width):
-            if j < size:
-                predicted[j] = initial[j] if bounds[k] >= 0 else carried[j]
-        total = 1.0
+        in_logs = False
+        for j in range(size):
+            carried[j] = initial[j] if bounds[k] >= 0 else carried[j]
+            in_logs |= carried[j] < 0.0
+        for b in range(0, width, step):
+            store(predicted, b, gather(lanes, carried, b, 1, size - b))
+            store(filtered, b, spread(lanes, 1 / size))
         for t in range(max(bounds[k], 0), min(bounds[k + 1], len(steps))):
-            column, total, least = np.uint64(steps[np.uint64(t)]), 0.0, 1.0
-            for j in range(width):
-                filtered[j] = predicted[j] * scaled[np.uint64(min(j, size - 1)), column]
-                total += filtered[j]
-            loglik += shifts[column]
-            if can_lose:
-                for j in range(width):
-                    least = min(least, filtered[j] + (j >= size))
-            if rescaled := total < _RESCALE or least < _TINY:
-                for j in range(width):
-                    if j < size:
-                        carried[j] = predicted[j]
-                scale = _weigh_in_logs(carried, logs, steps[t], spare)
+            column, row, large = steps[np.uint64(t)], first_row + direction * t, False
+            matrix = which[row] if len(which) else 0
+            loglik += shifts[np.uint64(column)]
+            for b in range(0, width, step):
+                before = load(lanes, predicted, b)
+                after = before * gather(lanes, scaled, b * gap + column, gap, size - b)
+                store(previous, b, before)
+                store(filtered, b, after)
+                large |= any_of(after > 1 / _BOOST)
+            for b in range(0, width, step):
+                inflow = _product(lanes, filtered, strips, (matrix * width + b) * width, size)
+                store(predicted, b, inflow)
+                in_logs |= any_of(inflow < _TRUSTED)
+            if not (large or in_logs):
+                loglik -= _LOG_BOOST
+                for b in range(0, width, step):
+                    after = load(lanes, filtered, b) * _BOOST
+                    store(filtered, b, after)
+                    store(predicted, b, load(lanes, predicted, b) * _BOOST)
+            elif in_logs:
+                for b in range(0, width, step):
+                    store(carried, b, load(lanes, previous, b), size - b)
+                scale, in_logs = _weigh_in_logs(carried, logs, column, exact), False
                 if scale == -np.inf:
                     return -np.inf, t
-                loglik, total = loglik + scale, 0.0
-                for j in range(width):
-                    filtered[j] = spare[j] if j < size else 0.0
-                    total += max(filtered[j], 0.0)
-            row, matrix = np.uint64(first_row + direction * t), 0
-            if which is not None:
-                matrix = which[row]
+                loglik += scale
+                for b in range(0, width, step):
+                    after = load(lanes, exact, b, size - b)
+                    store(filtered, b, where(after < 0.0, 0.0, after))
+                for b in range(0, width, step):
+                    inflow = _product(lanes, filtered, strips, (matrix * width + b) * width, size)
+                    store(carried, b, inflow, size - b)
+                _mend_in_logs(carried, exact, matrices, matrix)
+                for b in range(0, width, step):
+                    inflow = gather(lanes, carried, b, 1, size - b)
+                    store(predicted, b, inflow)
+                    store(filtered, b, load(lanes, exact, b, size - b))
+                    in_logs |= any_of(inflow < 0.0)
             if kept:
-                for j in range(width):
-                    if j < size:
-                        predictions[row, j], filters[row, j] = predicted[j], filtered[j]
-            if can_lose or rescaled:
-                for j in range(width):
-                    if j < size:
-                        spare[j] = filtered[j]
-                    filtered[j] = max(filtered[j], 0.0)
-            at = matrix * width * width
-            for j in range(width):
-                predicted[j] = filtered[0] * wide[np.uint64(at + j)]
-            for i in range(1, width):
-                add_scaled(lanes, predicted, 0, filtered[i], wide, at + i * width)
-            if can_lose:
-                for j in range(width):
-                    if j < size and predicted[j] < _TRUSTED:
-                        predicted[j] = _inflow_in_logs(spare, matrices[matrix], j)
+                for b in range(0, width, step):
+                    store(predictions, row * size + b, load(lanes, previous, b), size - b)
+                    store(filters, row * size + b, load(lanes, filtered, b), size - b)
+        for b in range(0, width, step):
+            store(carried, b, load(lanes, predicted, b), size - b)
+            store(exact, b, load(lanes, filtered, b), size - b)
         if bounds[k + 1] <= len(steps):
-            loglik += math.log(total)
-    for j in range(width):
-        if j < size:
-            carried[j] = predicted[j]
+            loglik += math.log(_plain_sum(exact))
     return loglik, -1
+
+
+@kernel
+def _plain_sum(weights: Floats) -> float:
+    total = 0.0
+    for weight in weights:
+        total += max(weight, 0.0)
+    return total
 
 
 def as_logs(weights: Floats) -> Floats:
@@ -193,96 +236,93 @@ def as_logs(weights: Floats) -> Floats:
     return np.where(weights < 0, weights, np.log(abs(weights)))
 
 
-@summing_kernel
+@kernel
 def backward(
     lanes: Lanes,
-    chain: PaddedChain,
-    which: Ints | None,
+    chain: PackedChain,
+    which: Ints,
     span: Span,
     history: History,
     junction: Junction,
-    tallies: Tallies | None,
+    tallies: Tallies,
 ) -> None:
     """The backward pass of smoothing: each state's chance at each step, given all the data.
 
     It passes chances back through the forward weights, so it needs no densities and no scaling.
-    They are added to the tallies; with None, it is compiled to write them over `history.filtered`.
+    They are added to the tallies; if those have no columns, they overwrite `history.filtered`.
     """
-    _, matrices, _, wide_backward, _ = chain
+    _, matrices, _, strips = chain
     predictions, filters, _ = history
     bounds, first_row, direction = span
     continues, predicted_past, smoothed_past = junction
-    if tallies is not None:
-        columns, weights, firsts, moves = tallies
-    else:
-        moves = np.empty(matrices.shape)
-    size, width = matrices.shape[1], len(lanes)
-    chances, ratios, onward, filtered = local(lanes), local(lanes), local(lanes), local(lanes)
-    odds, later, exact = np.zeros(len(wide_backward)), np.zeros(size), np.zeros(size)
+    columns, weights, firsts, moves = tallies
+    size, width, step, counting = matrices.shape[1], len(lanes), stride(lanes), len(columns) > 0
+    chances, ratios, filtered, predicted = local(lanes), local(lanes), local(lanes), local(lanes)
+    odds, later, ahead = aligned(counting * len(strips)), np.zeros(size), np.zeros(size)
+    exact = np.zeros(size)
     for k in range(len(bounds) - 1):
-        for t in range(bounds[k + 1] - 1, bounds[k] - 1, -1):
-            row, last = np.uint64(first_row + direction * t), t == bounds[k + 1] - 1
-            if last and not continues:
-                total = 0.0
-                for j in range(size):
-                    total += max(filters[row, j], 0.0)
-                for j in range(width):
-                    if j < size:
-                        weight = filters[row, j]
-                        chances[j] = (weight if weight >= 0 else math.exp(weight)) / total
+        last = bounds[k + 1] - 1
+        for b in range(0, width, step):
+            store(chances, b, load(lanes, smoothed_past, b, size - b))
+            store(predicted, b, load(lanes, predicted_past, b, size - b))
+        for t in range(last, bounds[k] - 1, -1):
+            row = first_row + direction * t
+            if t == last and not continues:
+                _as_chances(filters, row, exact)
+                for b in range(0, width, step):
+                    store(chances, b, load(lanes, exact, b, size - b))
             else:
-                following, matrix = np.uint64(first_row + direction * (t + 1)), 0
-                if which is not None:
-                    matrix = which[row]
-                at = matrix * width * width
-                if last:
-                    for j in range(width):
-                        chances[j] = smoothed_past[j] if j < size else 0.0
-                least = 0.0
-                for j in range(width):
-                    if j < size:
-                        predicted = predicted_past[j] if last else predictions[following, j]
-                        weight = filters[row, j]
-                        ratios[j] = chances[j] * (1.0 / predicted if predicted > 0.0 else 0.0)
-                        filtered[j], least = max(weight, 0.0), min(least, min(predicted, weight))
-                if least < 0.0:
-                    for j in range(width):
-                        if j < size:
-                            later[j] = chances[j]
-                    ahead = predicted_past if last else predictions[following]
+                matrix, in_logs = which[row] if len(which) else 0, False
+                for b in range(0, width, step):
+                    inflow = load(lanes, predicted, b)
+                    weight = load(lanes, filters, row * size + b, size - b)
+                    in_logs |= any_of(inflow < 0.0) | any_of(weight < 0.0)
+                    inverse = where(inflow > 0.0, spread(lanes, 1.0) / inflow, 0.0)
+                    store(ratios, b, load(lanes, chances, b) * inverse)
+                    store(filtered, b, where(weight < 0.0, 0.0, weight))
+                if in_logs:
+                    for b in range(0, width, step):
+                        store(later, b, load(lanes, chances, b), size - b)
+                        store(ahead, b, load(lanes, predicted, b), size - b)
                     _pass_back_in_logs(
                         matrices[matrix], filters[row], ahead, later, moves[matrix], exact
                     )
-                for i in range(width):
-                    onward[i] = ratios[0] * wide_backward[np.uint64(at + i)]
-                for j in range(1, width):
-                    add_scaled(lanes, onward, 0, ratios[j], wide_backward, at + j * width)
-                for i in range(width):
-                    chances[i] = filtered[i] * onward[i]
-                if least < 0.0:
-                    for i in range(width):
-                        chances[i] += exact[i] if i < size else 0.0
-                if tallies is not None:
-                    for i in range(width):
-                        add_scaled(lanes, odds, at + i * width, filtered[i], ratios, 0)
-            if tallies is not None:
-                column = np.uint64(columns[row])
-                for j in range(width):
+                for b in range(0, width, step):
+                    at = (matrix * width + b) * width
+                    passed = load(lanes, filtered, b) * _product(lanes, ratios, strips, at, size)
+                    if in_logs:
+                        passed = passed + load(lanes, exact, b, size - b)
+                    store(chances, b, passed)
+                    if counting:
+                        ratio = load(lanes, ratios, b)
+                        for i in range(live(lanes, size)):
+                            place = at + i * step
+                            store(odds, place, load(lanes, odds, place) + ratio * filtered[i])
+            for b in range(0, width, step):
+                store(predicted, b, load(lanes, predictions, row * size + b, size - b))
+                if not counting:
+                    passed = load(lanes, chances, b)
+                    store(filters, row * size + b, where(passed > 1.0, 1.0, passed), size - b)
+            if counting:
+                column = np.uint64(columns[np.uint64(row)])
+                for j in range(live(lanes, size)):
                     if j < size:
-                        weights[j, column] += chances[j]
-            else:
-                for j in range(width):
-                    if j < size:
-                        filters[row, j] = min(chances[j], 1.0)
-        if tallies is not None:
-            for j in range(width):
-                if j < size:
-                    firsts[j] += chances[j]
-    for matrix in range(len(matrices)):
+                        weights[np.uint64(j), column] += chances[j]
+        for j in range(live(lanes, size)):
+            if j < size and last >= bounds[k]:
+                firsts[j] += chances[j]
+    for matrix in range(counting * len(matrices)):
         for i in range(size):
             for j in range(size):
-                at = (matrix * width + i) * width + j
+                at = (matrix * width + j - j % step) * width + i * step + j % step
                 moves[matrix, i, j] += odds[at] * matrices[matrix, i, j]
+
+
+@kernel
+def _as_chances(filters: Floats, row: int, chances: Floats) -> None:
+    total = _plain_sum(filters[row])
+    for j, weight in enumerate(filters[row]):
+        chances[j] = (weight if weight >= 0 else math.exp(weight)) / total
 
 
 @kernel
@@ -304,18 +344,41 @@ def _pass_back_in_logs(
                 passed[i] += chances[j] * math.exp(share)
 
 
-class PaddedLogs(NamedTuple):
-    """The logs of the first state's chances and of the matrices, padded to the lanes with -inf."""
+class PackedLogs(NamedTuple):
+    """The logs of the first state's chances, and of the matrices, packed for the lanes."""
 
     initial: Floats
-    wide: Floats
+    strips: Floats
+
+    @classmethod
+    def of(cls, initial: Floats, matrices: Floats, lanes: Lanes) -> "PackedLogs":
+        """From the chances: (states,) and (matrices, states, states)."""
+        return cls(np.log(initial), packed(floats(np.log(matrices)), len(lanes), False, -np.inf))
+
+
+@inlined
+def _best_moves(
+    lanes: Lanes, scores: Any, strips: Floats, at: int, size: int
+) -> tuple[Vector, Vector]:
+    """Each best score of one block, and its origin. The two halves of the origins take turns."""
+    step, half = stride(lanes), (live(lanes, size) + 1) // 2
+    early = load(lanes, strips, at) + scores[0]
+    late = load(lanes, strips, at + half * step) + scores[half]
+    state = from_early = from_late = spread(lanes, 0.0)
+    for i in range(1, half):
+        one = load(lanes, strips, at + i * step) + scores[i]
+        other = load(lanes, strips, at + (half + i) * step) + scores[half + i]
+        state = state + 1.0
+        from_early, early = where(one > early, state, from_early), where(one > early, one, early)
+        from_late, late = where(other > late, state, from_late), where(other > late, other, late)
+    return where(late > early, late, early), where(late > early, from_late + half, from_early)
 
 
 @kernel
 def viterbi(
     lanes: Lanes,
-    chain: PaddedLogs,
-    entering: Ints | None,
+    chain: PackedLogs,
+    entering: Ints,
     likelihoods: Likelihoods,
     bounds: Ints,
     carried: Floats,
@@ -324,49 +387,52 @@ def viterbi(
     """Viterbi's recursion over these steps. Returns the first impossible one, or -1.
 
     The move into step t follows matrix `entering[t]`. `bounds` and `carried` work as in `forward`.
-    `pointers` get each state's best origin, (steps, lanes), and each sequence's best last state.
+    `pointers` get each state's best origin, flat (steps, states) with room for `lanes` after it,
+    and each sequence's best last state.
     """
-    (log_initial, log_wide), (origins, path) = chain, pointers
+    (log_initial, strips), (origins, path) = chain, pointers
     logs, _, _, steps = likelihoods
-    size, width = len(carried), len(lanes)
-    scores, reached, origin = local(lanes), local(lanes), local(lanes)
+    size, width, step, gap = len(carried), len(lanes), stride(lanes), logs.shape[1]
+    scores, reached = local(lanes), local(lanes)
     for k in range(len(bounds) - 1):
-        for j in range(width):
-            scores[j] = carried[j] if j < size else -np.inf
+        for b in range(0, width, step):
+            store(scores, b, gather(lanes, carried, b, 1, size - b))
         for t in range(max(bounds[k], 0), min(bounds[k + 1], len(steps))):
-            at = 0
-            if entering is not None:
-                at = entering[t] * width * width
-            for j in range(width):
-                reached[j], origin[j] = scores[0] + log_wide[np.uint64(at + j)], 0.0
-            for i in range(1, width):
-                keep_best(lanes, reached, origin, i, scores[i], log_wide, at + i * width)
+            column, matrix = steps[np.uint64(t)], entering[t] if len(entering) else 0
+            for b in range(0, width, step):
+                best, origin = _best_moves(
+                    lanes, scores, strips, (matrix * width + b) * width, size
+                )
+                store(origins, t * size + b, origin)
+                store(reached, b, best)
             if t == bounds[k]:
-                for j in range(width):
-                    reached[j] = log_initial[j]
-            row = np.uint64(t)
-            top, column = -np.inf, np.uint64(steps[row])
-            for j in range(width):
-                scores[j] = reached[j] + logs[np.uint64(min(j, size - 1)), column]
-                origins[row, j] = origin[j]
-                top = scores[j] if scores[j] > top else top
-            if top < -1e3:  # Large scores would lose the digits that tell paths apart.
+                for b in range(0, width, step):
+                    store(reached, b, gather(lanes, log_initial, b, 1, size - b))
+            near = False
+            for b in range(0, width, step):
+                density = gather(lanes, logs, b * gap + column, gap, size - b)
+                score = load(lanes, reached, b) + density
+                store(scores, b, score)
+                near |= any_of(score > -1e3)
+            if not near:  # Large scores would lose the digits that tell paths apart.
+                top = -np.inf
+                for j in range(live(lanes, size)):
+                    top = max(top, scores[j])
                 if top == -np.inf:
                     return t
-                for j in range(width):
-                    scores[j] -= top
-        for j in range(width):
-            if j < size:
-                carried[j] = scores[j]
+                for b in range(0, width, step):
+                    store(scores, b, load(lanes, scores, b) + -top)
+        for b in range(0, width, step):
+            store(carried, b, load(lanes, scores, b), size - b)
         if bounds[k + 1] <= len(steps):
             path[bounds[k + 1] - 1] = np.argmax(carried)
     return -1
 
 
 @kernel
-def trace(origins: Array, bounds: Ints, path: Ints) -> None:
+def trace(origins: Array, size: int, bounds: Ints, path: Ints) -> None:
     """Backtracking: fills in the path from each sequence's last state."""
     for k in range(len(bounds) - 1):
         state = path[bounds[k + 1] - 1]
         for t in range(bounds[k + 1] - 1, bounds[k], -1):
-            state = path[np.uint64(t - 1)] = origins[np.uint64(t), np.uint64(state)]
+            state = path[np.uint64(t - 1)] = origins[np.uint64(t * size + state)]

@@ -1,6 +1,7 @@
 """Observed series, and their likelihood in each state: all that the recursions ever see."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle
@@ -13,11 +14,18 @@ from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains.counting import distinct_rows, rank
 from xlmarkov.core.hidden.families import Emission
 
+_LOG_LEAST = math.log(1e-230)
+_TAYLOR = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
+_LOG_TWO = (0.6931471803691238, 1.9082149292705877e-10)  # Multiples of the first are exact.
+_ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves a biased exponent in the low bits.
+_TABLE_ENTRIES = 1_000_000
+
 
 class Likelihoods(NamedTuple):
     """Step t has log density `logs[state, steps[t]] + shifts[steps[t]]`.
 
-    `logs` is (states, columns). Each column peaks at 0, and `scaled` is its exponential.
+    `logs` is (states, columns). Each column peaks at 0, and `scaled` is its exponential, or 0
+    where that is under 1e-230.
     """
 
     logs: Floats
@@ -116,19 +124,26 @@ class Observations:
         return floats(total)
 
     def log_likelihoods(
-        self, emissions: Sequence[Emission], start: int, stop: int, scaled: bool = True
-    ) -> Likelihoods:
-        """Of steps `start` to `stop`. Recursions in logarithms need none `scaled`."""
-        if self.index is None:
-            whole = stop - start == self.values.shape[1]
-            block, steps = self if whole else self.at(slice(start, stop)), np.arange(stop - start)
-        else:
-            block, steps = self, self.index[start:stop]
-            if self.values.shape[1] > len(steps):
-                block, steps = self.at(steps), np.arange(len(steps))
-        logs = block.log_densities(emissions)
-        shifts = _level(logs)
-        return Likelihoods(logs, np.exp(logs) if scaled else logs, shifts, steps)
+        self, emissions: Sequence[Emission], blocks: Iterable[slice], scaled: bool = True
+    ) -> Iterator[Likelihoods]:
+        """Of each block of steps. Recursions in logarithms need none `scaled`."""
+
+        def of(columns: Observations) -> tuple[Floats, Floats, Floats]:
+            shifts = _level(logs := columns.log_densities(emissions))
+            return logs, _exponentials(logs) if scaled else logs, shifts
+
+        width = self.values.shape[1]
+        if self.index is not None and width * len(emissions[0].values) <= _TABLE_ENTRIES:
+            table = of(self)
+            yield from (Likelihoods(*table, self.index[steps]) for steps in blocks)
+            return
+        for steps in blocks:
+            count = steps.stop - steps.start
+            if self.index is None and count == width:
+                yield Likelihoods(*of(self), self.columns)
+            else:
+                block = self.at(steps if self.index is None else self.index[steps])
+                yield Likelihoods(*of(block), np.arange(count))
 
 
 @kernel
@@ -142,3 +157,23 @@ def _level(logs: Floats) -> Floats:
         for t in range(len(peaks)):
             logs[state, t] -= peaks[t]
     return peaks
+
+
+@kernel
+def _exponentials(logs: Floats) -> Floats:
+    """Of numbers up to 0, to the last digit or so, in vector instructions.
+
+    It stops short of subnormal numbers, which would slow all later arithmetic many times over.
+    """
+    result = np.empty(logs.shape)
+    source, target = logs.reshape(-1), result.reshape(-1)
+    for k in range(len(source)):
+        log = _LOG_LEAST if source[k] < _LOG_LEAST else source[k]
+        rounded = log * (1 / math.log(2)) + _ROUNDER
+        twos = rounded - _ROUNDER
+        rest, series = log - twos * _LOG_TWO[0] - twos * _LOG_TWO[1], 0.0
+        for coefficient in _TAYLOR:
+            series = series * rest + coefficient
+        power = np.int64(np.float64(rounded).view(np.int64) << 52).view(np.float64)
+        target[k] = 0.0 if source[k] < _LOG_LEAST else series * power
+    return result

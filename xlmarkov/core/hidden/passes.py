@@ -6,7 +6,7 @@ import numpy as np
 
 from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, floats, normalized
-from xlmarkov.core.backend.lanes import lanes_for, padded
+from xlmarkov.core.backend.lanes import lanes_for
 from xlmarkov.core.hidden import markov, semimarkov
 from xlmarkov.core.hidden.forward_backward import THREADED_ENTRIES, ForwardBackward, batches
 from xlmarkov.core.hidden.forward_backward import ImpossibleError as ImpossibleError
@@ -46,7 +46,7 @@ def _pairs(model: HiddenModel, data: Observations) -> Pairs | None:
     if not isinstance(model.stays, PairedStays):
         return None
     matrices, which = model.transitions.by_step(data)
-    if which is not None:
+    if len(which):
         raise CoreError(About.MODEL, "stays that depend on a neighbour need one jump matrix.")
     pairs = model.stays.pairs(matrices[0])
     limits.require_work(About.MODEL, 4.0 * len(data) * pairs.jumps.size)
@@ -60,7 +60,7 @@ def _log_chain(
     initial, always = model.initial.chances, np.zeros(1, np.int64)
     if pairs is None:
         (matrices, which), tables = model.transitions.by_step(data), model.stays.tables(horizon)
-        which = always if which is None else which
+        which = which if len(which) else always
         return LogChain(np.log(initial), np.log(matrices), which, tables, tables)
     tables = opening = pairs.stays.tables(horizon)
     if best_only:
@@ -195,17 +195,20 @@ def viterbi(model: HiddenModel, data: Observations) -> Ints:
         best = semimarkov.trace(chain, data.bounds, history.planes)
         return pairs.states[best] if pairs else best
     lanes, (matrices, which) = lanes_for(model.size), model.transitions.by_step(data)
-    limits.require_cells(About.DATA, len(data) * len(lanes) / 20)
-    origins, path = np.empty((len(data), len(lanes)), np.uint16), np.empty(len(data), np.int64)
-    logs = markov.PaddedLogs(
-        *(padded(np.log(each), lanes, -np.inf) for each in (model.initial.chances, matrices))
+    size = model.size
+    limits.require_cells(About.DATA, len(data) * size / 20)
+    origins, path = (
+        np.empty(len(data) * size + len(lanes), np.uint16),
+        np.empty(len(data), np.int64),
     )
-    carried, entering = np.zeros(model.size), None if which is None else np.roll(which, 1)
+    logs = markov.PackedLogs.of(model.initial.chances, matrices, lanes)
+    carried, entering = np.zeros(size), np.roll(which, 1)
     blocks = batches(model, data, 0, len(data), scaled=False)
-    for steps, likelihoods, bounds in ahead(blocks, len(data) * model.size >= THREADED_ENTRIES):
-        own, pointers = None if entering is None else entering[steps], (origins[steps], path[steps])
+    costly = data.index is None and len(data) * size >= THREADED_ENTRIES
+    for steps, likelihoods, bounds in ahead(blocks, costly):
+        own, pointers = entering[steps], (origins[steps.start * size :], path[steps])
         impossible = markov.viterbi(lanes, logs, own, likelihoods, bounds, carried, pointers)
         if impossible >= 0:
             raise ImpossibleError(steps.start + impossible)
-    markov.trace(origins, data.bounds, path)
+    markov.trace(origins, size, data.bounds, path)
     return path

@@ -17,11 +17,11 @@ from xlmarkov.errors import About
 
 
 class StepMatrices(NamedTuple):
-    """The move out of step t follows `matrices[which[t]]`, or with no `which` the first."""
+    """The move out of step t follows `matrices[which[t]]`, or the only one if `which` is empty."""
 
     matrices: Floats
     """(matrices, states, states)"""
-    which: Ints | None = None
+    which: Ints = np.empty(0, np.int64)
     """(steps,)"""
 
 

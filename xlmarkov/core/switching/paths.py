@@ -38,7 +38,7 @@ def _offsets(hidden: HiddenModel, order: int, data: Observations, steps: slice) 
 
 def _stack(hidden: HiddenModel, data: Observations, steps: slice) -> Floats:
     matrices, which = hidden.transitions.by_step(data)
-    return matrices if which is None else matrices[which[steps]]
+    return matrices[which[steps]] if len(which) else matrices
 
 
 def forecast(

@@ -86,7 +86,7 @@ def hmm_viterbi(
     """The most likely path of hidden states. A tie goes to the earlier state."""
     with explained(data, model, ids, times, covariates) as (hidden, naming, series):
         path = hidden.showing(passes.viterbi(hidden, series.observations))
-    return series.steps.series(naming.states.take(path, in_place=True), ["state"])
+    return results.path(series.steps.series(path, ["state"]), naming.states)
 
 
 @formula(chart=STATE_PATH, data=_SHORT, model=samples.REGIMES)

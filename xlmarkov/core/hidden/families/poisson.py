@@ -21,7 +21,7 @@ class Poisson(Emission):
 
     def log_density(self, x: Floats) -> Floats:
         rate = self.column(0)
-        return np.asarray(scipy.special.xlogy(x, rate) - rate - scipy.special.gammaln(x + 1))
+        return np.where(x > 0, x * np.log(rate), 0.0) - rate - scipy.special.gammaln(x + 1)
 
     def fitted(self, x: Floats, weights: Floats) -> Floats:
         return self.from_columns(weighted_mean(x, weights))

@@ -14,7 +14,7 @@ from xlmarkov.core.parallel import spread
 
 # Each round: the share of starts that it keeps, its cycles, and the gain that counts as none.
 _ROUNDS = ((1.0, 4, 1e-2), (0.5, 8, 5e-3), (0.25, 25, 1e-3), (0.08, 40, 2e-4))
-_NOISE = 4e-15  # Of a log-likelihood, relative to its size.
+NOISE = 4e-15  # Of a log-likelihood, relative to its size.
 
 
 @dataclass
@@ -31,6 +31,8 @@ class Squarem:
     upper: Floats | float = np.inf
     loglik: float = -np.inf
     converged: bool = False
+    cycles: int = 0
+    """How many it has begun."""
     _reach: float = 4.0
 
     def climb(self, cycles: int, tolerance: float) -> "Squarem":
@@ -38,6 +40,7 @@ class Squarem:
         self.converged = False
         for cycle in range(cycles):
             progress.report(cycle / (cycle + 20))
+            self.cycles += 1
             before, once = self.step(self.point)
             if not np.isfinite(before):
                 self.loglik = -np.inf
@@ -47,7 +50,7 @@ class Squarem:
             if not np.isfinite(self.loglik):
                 self.loglik = -np.inf
                 break
-            if gain + self.loglik - before <= tolerance + _NOISE * abs(before):
+            if gain + self.loglik - before <= tolerance + NOISE * abs(before):
                 self.point, self.converged = once, True
                 break
             plain = self.loglik

@@ -11,8 +11,10 @@ from xlmarkov.core.hidden import passes
 from xlmarkov.core.hidden.families import Emission
 from xlmarkov.core.hidden.model import HiddenModel
 from xlmarkov.core.hidden.observations import Observations
+from xlmarkov.core.hidden.paired_stays import PairedStays
 from xlmarkov.core.hidden.parameters import Parameters
 from xlmarkov.core.hidden.sharing import fitted_with_shared
+from xlmarkov.core.quasi_newton import QuasiNewton, Survey
 from xlmarkov.core.squarem import Squarem
 
 
@@ -48,6 +50,13 @@ class Problem:
         """A run of accelerated EM that has not yet moved from `model`."""
         return Squarem(self.step, self._inverted(model.flat), *self._coordinates[:2])
 
+    def quick_run_from(self, model: HiddenModel, near: bool = False) -> Squarem:
+        """The same, with a quasi-Newton finish, which starts at once if a peak is `near`."""
+        run = self.run_from(model)
+        if isinstance(model.stays, PairedStays):  # Their M-step is a search, not a smooth map.
+            return run
+        return QuasiNewton(run.step, run.point, run.lower, run.upper, survey=self.survey, near=near)
+
     def model(self, point: Floats) -> HiddenModel:
         """The model at a point of a run. Extrapolation may have left its rows off 1."""
         entries, parts = self._inverted(point), []
@@ -58,20 +67,44 @@ class Problem:
 
     def step(self, point: Floats) -> tuple[float, Floats]:
         """A point's log-likelihood, which is -inf if it is degenerate, and EM's next point."""
-        model = self.model(point)
-        if self._degenerate(model):
+        if (expected := self._expected(model := self.model(point))) is None:
             return -np.inf, point
+        return expected.loglik, self._following(model, expected)
+
+    def survey(self, point: Floats) -> Survey:
+        """As `step`, with the gradient. By Fisher's identity, it is that of what EM maximises."""
+        if (expected := self._expected(model := self.model(point))) is None:
+            return Survey(-np.inf, point, point, point)
+        data, initial, firsts, weights = self.data, model.initial, expected.firsts, expected.weights
+        slopes = [
+            initial.count_slopes(firsts[None] * (not initial.stationary)),
+            *model.transitions.slopes(expected.moves, firsts, initial, data),
+            *(
+                each.slopes(x, weights[:, seen])
+                for each, x, seen in data.by_emission(model.emissions)
+            ),
+            *([model.stays.slopes(expected.lengths)] if model.stays else []),
+        ]
+        gradient, entries = np.concatenate(slopes, axis=None), model.flat
+        if len(places := self._coordinates[2]):
+            gradient[places] *= -(entries[places] ** 2)
+        following = self._following(model, expected)
+        return Survey(expected.loglik, self._inverted(entries), following, gradient)
+
+    def _expected(self, model: HiddenModel) -> passes.ExpectedCounts | None:
         try:
-            expected = passes.expected(model, self.data)
+            return None if self._degenerate(model) else passes.expected(model, self.data)
         except passes.ImpossibleError:
-            return -np.inf, point
+            return None
+
+    def _following(self, model: HiddenModel, expected: passes.ExpectedCounts) -> Floats:
         values = [
             model.initial.fitted(expected.firsts),
             *model.transitions.fitted(expected.moves, expected.firsts, model.initial, self.data),
             *fitted_emissions(model.emissions, self.data, expected.weights),
             *([model.stays.fitted(expected.lengths)] if model.stays else []),
         ]
-        return expected.loglik, self._inverted(np.concatenate([each.ravel() for each in values]))
+        return self._inverted(np.concatenate(values, axis=None))
 
     def _degenerate(self, model: HiddenModel) -> bool:
         if model.stays and model.stays.means().max() > 3 * len(self.data) + 1e3:

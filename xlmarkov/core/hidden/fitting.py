@@ -19,12 +19,15 @@ from xlmarkov.core.hidden.observations import Observations
 from xlmarkov.core.hidden.paired_stays import STATE, for_every_pair
 from xlmarkov.core.hidden.parameters import Parameters
 from xlmarkov.core.hidden.stays import stays_like
+from xlmarkov.core.hidden.subsample import loosened, subsample
 from xlmarkov.core.squarem import Squarem, race, ranked
 from xlmarkov.errors import About, CoreError
 
 _FINAL_CYCLES = 3000
 _CONVERGED = 1e-7
 _ROUNDS_TO_ZERO = 1e-9
+_SAME_PEAK = 0.05
+_CLEAR_LEAD = 15.0
 _FAR_WORSE = 0.75  # In log-likelihood for each observation.
 
 
@@ -62,6 +65,9 @@ class Search:
 
 def fit(data: Observations, search: Search) -> HiddenModel:
     """Maximum likelihood by multi-start EM. With nothing held, states are by rising mean."""
+    # A power of a matrix with forbidden moves could round a state's chance to 0.
+    if search.stay is None and not (search.guess and (search.guess.transitions.matrix == 0).any()):
+        data = data.bridged()
     standard, offsets, scales = data.standardised(search.families)
     guess, smaller = (
         m and m.in_unit(-offsets / scales, 1 / scales) for m in (search.guess, search.smaller)
@@ -103,32 +109,76 @@ def _search(data: Observations, search: Search, original: Floats) -> HiddenModel
         search = replace(search, guess=search.guess and search.guess.in_units_of(data.covariates))
     count = search.restarts or _default_restarts(len(data), search)
     limits.require_work(About.EFFORT, 100.0 * (count + 10) * len(data) * (size**2 / 10 + size))
-    source = starts.Starts(markov, data, search.seed)
+    floors, leaders = regularity.floors(data), list[HiddenModel]()
+    plain = not (search.guess or search.stay or search.restarts) and count > 1
+    if plain and (sample := subsample(data, size)):
+        with progress.stage(0.0, 0.3):
+            leaders, clear = _scouted(Problem(data, markov, floors), sample, search, count)
+        if clear:
+            problem = Problem(data, leaders[0], floors)
+            with contextlib.suppress(NoFitError), progress.stage(0.3, 1.0):
+                run = Squarem(problem.step, problem.run_from(leaders[0]).point, loglik=0.0)
+                return _finish(problem, [run], original)
+    with progress.stage(0.3 * bool(leaders), 0.85):
+        problem, runs = _raced(Problem(data, markov, floors), search, count, leaders)
+    with progress.stage(0.85, 1.0):
+        return _finish(problem, runs, original)
+
+
+def _raced(
+    markov: Problem, search: Search, count: int, extra: list[HiddenModel]
+) -> tuple[Problem, list[Squarem]]:
+    """The problem in the form that is asked for, and its runs from `count` starts, best first."""
+    data, size = markov.data, search.size
+    source = starts.Starts(markov.form, data, search.seed)
     revisions = count // 4 if size > 1 and not (search.holds or search.stay) else 0
-    models = list(itertools.islice(_starts(source, data, search), count - 2 * revisions))
+    models = [*itertools.islice(_starts(source, data, search), count - 2 * revisions), *extra]
     if search.smaller:
         models += starts.splits(search.smaller, data, passes.expected(search.smaller, data).weights)
-    form = models[0].holding_as(search.guess) if search.guess else models[0]
-    problem = Problem(data, form, regularity.floors(data))
+    problem = replace(
+        markov, form=models[0].holding_as(search.guess) if search.guess else models[0]
+    )
     # A free start soon locks on to one state, which is itself a local optimum: hold it at first.
     locks = not (search.holds or search.stationary or len(data.bounds) > 5)
 
     def run(model: HiddenModel) -> Squarem:
-        return (replace(problem, form=model).holding_initial() if locks else problem).run_from(
-            model
-        )
+        own = replace(problem, form=model).holding_initial() if locks else problem
+        return own.quick_run_from(model)
 
     runs = list(map(run, models))
     if search.guess:
-        runs[0] = problem.run_from(models[0])
-    with progress.stage(0.0, 0.55):
+        runs[0] = problem.quick_run_from(models[0])
+    with progress.stage(0.0, 0.6):
         runs = race(runs)
-    for start in (0.55, 0.7) if revisions and runs[0].loglik > -np.inf else ():
-        with progress.stage(start, start + 0.15), contextlib.suppress(passes.ImpossibleError):
+    for start in (0.6, 0.8) if revisions and runs[0].loglik > -np.inf else ():
+        with progress.stage(start, start + 0.2), contextlib.suppress(passes.ImpossibleError):
             variations = itertools.islice(source.revised(problem.model(runs[0].point)), revisions)
             runs = ranked(runs + race(list(map(run, variations))))
-    with progress.stage(0.85, 1.0):
-        return _finish(problem, runs, original)
+    return problem, runs
+
+
+def _scouted(
+    whole: Problem, sample: Observations, search: Search, count: int
+) -> tuple[list[HiddenModel], bool]:
+    """The best few optima of a sample, and whether the first is clearly the one for all the data.
+
+    It is if several starts find it, and no other comes near on the sample or wins on the whole.
+    """
+    problem, runs = _raced(replace(whole, data=sample), search, count, [])
+    runs = [run for run in runs if run.loglik > -np.inf]
+    if not runs:
+        return [], False
+    for run in runs:
+        if runs[0].loglik - _CLEAR_LEAD < run.loglik and not run.converged:
+            run.climb(20, 1e-2)
+    runs = ranked(runs)
+    others = [b for a, b in itertools.pairwise(runs) if a.loglik - b.loglik > _SAME_PEAK][:4]
+    leaders = [loosened(problem.model(run.point)) for run in (runs[0], *others)]
+    clear = sum(run.loglik > runs[0].loglik - _SAME_PEAK for run in runs) >= 3
+    clear &= not others or others[0].loglik < runs[0].loglik - _CLEAR_LEAD
+    if clear and others:
+        clear = not np.argmax([passes.loglik(model, whole.data) for model in leaders])
+    return leaders, clear
 
 
 def _default_restarts(steps: int, search: Search) -> int:
@@ -161,7 +211,8 @@ def _with_stays(source: starts.Starts, data: Observations, search: Search) -> It
     assert search.stay is not None
     models = source.fresh()
     with contextlib.suppress(NoFitError), progress.stage(0.0, 0.0):
-        best = _search(data, replace(search, stay=None, guess=None, restarts=None), data.values)
+        short = data.bridged()
+        best = _search(short, replace(search, stay=None, guess=None, restarts=None), short.values)
         models = itertools.chain([best], models)
     for model in models:
         leaving = (model.transitions.matrix + 1e-3) * (1 - np.eye(model.size))
@@ -199,7 +250,8 @@ def _finish(problem: Problem, runs: list[Squarem], original: Floats) -> HiddenMo
         if any(abs(run.loglik - other) < 2e-3 for other in tried):
             continue
         tried.append(run.loglik)
-        final = problem.run_from(problem.model(run.point)).climb(100, 1e-4)
+        near = run.loglik > -np.inf
+        final = problem.quick_run_from(problem.model(run.point), near).climb(100, 1e-4)
         if final.loglik < record - 0.05:
             continue
         final.climb(_FINAL_CYCLES, _CONVERGED)

@@ -23,7 +23,11 @@ from xlmarkov.errors import About
 
 Result = TypeVar("Result")
 BLOCK_ENTRIES = 60_000
-THREADED_ENTRIES = 150_000
+THREADED_ENTRIES = 1_000_000
+
+# glibc hands freed memory back until it has seen a block this large freed. Taking fresh pages for
+# every pass would cost three times the arithmetic. This block is never touched.
+np.empty(4_000_000)
 
 
 class ImpossibleError(Exception):

@@ -19,6 +19,7 @@ _TAYLOR = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 _LOG_TWO = (0.6931471803691238, 1.9082149292705877e-10)  # Multiples of the first are exact.
 _ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves a biased exponent in the low bits.
 _TABLE_ENTRIES = 1_000_000
+_LONG_GAP = 1000
 
 
 class Likelihoods(NamedTuple):
@@ -48,6 +49,8 @@ class Observations:
     """(regressors, columns), for emissions that depend on any."""
     covariates: Floats | None = None
     """(steps, covariates), past their reference values, for transitions that depend on any."""
+    lags: Ints | None = None
+    """(steps,): if long gaps are `bridged`, how many moves lead from each step to the next."""
 
     @classmethod
     def of(cls, steps: Array, bounds: Ints, discrete: bool) -> "Observations":
@@ -78,10 +81,22 @@ class Observations:
         distinct, place = np.unique(self.covariates, axis=0, return_inverse=True)
         return floats(distinct), ints(place.ravel())
 
+    @cached_property
+    def distinct_lags(self) -> tuple[Ints, Ints]:
+        """The lags that occur, from 1 up, and which of them each step has."""
+        assert self.lags is not None
+        return np.unique(self.lags, return_inverse=True)
+
+    @cached_property
+    def seen(self) -> Flags:
+        """Whether anything was observed at each step, (steps,)."""
+        seen = np.isfinite(self.values).any(axis=0)
+        return np.asarray(seen if self.index is None else seen[self.index])
+
     @property
     def count(self) -> int:
         """The steps at which something was observed."""
-        return int(np.isfinite(self.values).sum(axis=0)[self.columns].astype(bool).sum())
+        return int(np.count_nonzero(self.seen))
 
     def standardised(
         self, families: Sequence[type[Emission]]
@@ -98,6 +113,29 @@ class Observations:
         values = self.values[:, columns]
         regressors = None if self.regressors is None else self.regressors[:, columns]
         return Observations(values, np.array([0, values.shape[1]]), None, regressors)
+
+    def keeping(self, steps: Ints, bounds: Ints) -> "Observations":
+        """These steps alone, as sequences with new bounds."""
+        covariates, lags = (a if a is None else a[steps] for a in (self.covariates, self.lags))
+        if self.index is None:
+            own = self.at(steps)
+            return Observations(floats(own.values), bounds, None, own.regressors, covariates, lags)
+        return Observations(self.values, bounds, self.index[steps], None, covariates, lags)
+
+    def bridged(self) -> "Observations":
+        """Without the steps inside long gaps. A Markov chain crosses those by a matrix power."""
+        if self.covariates is not None or len(self) - self.count < _LONG_GAP:
+            return self
+        marked = self.seen.copy()
+        marked[self.bounds[:-1]] = marked[self.bounds[1:] - 1] = True
+        marks = np.flatnonzero(marked)
+        widths = np.diff(marks, append=len(self))
+        if widths.max() < _LONG_GAP:
+            return self
+        kept = np.where(widths < _LONG_GAP, widths, 1)
+        steps = np.repeat(marks - (np.cumsum(kept) - kept), kept) + np.arange(kept.sum())
+        shorter = self.keeping(steps, np.searchsorted(steps, self.bounds))
+        return replace(shorter, lags=np.diff(steps, append=len(self)))
 
     def by_emission(
         self, emissions: Sequence[Emission]

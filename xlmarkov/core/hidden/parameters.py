@@ -1,5 +1,6 @@
 """What every part of a hidden model has: parameters, their bounds, and which are held."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -111,6 +112,21 @@ class Parameters:
             return _rescaled_rows(self.values, floats(values), held)
         return values if self.held is None else np.where(self.held, self.values, values)
 
+    def count_slopes(self, counts: Floats) -> Floats:
+        """For rows of probabilities, the gradient of these counts' log chance, within each row."""
+        return _count_slopes(
+            self.values, floats(counts), _NONE_HELD if self.held is None else self.held
+        )
+
+    def differenced(self, score: Callable[[Self], Floats]) -> Floats:
+        """The gradient of a sum over rows, by central differences. `score` gives its terms."""
+        slopes, moves = np.zeros(self.values.shape), 1e-5 * self.scales()
+        for k in range(slopes.shape[1]):
+            move = moves * (np.arange(slopes.shape[1]) == k)
+            rise = score(self.having(self.values + move)) - score(self.having(self.values - move))
+            slopes[:, k] = rise / (2 * moves[:, k])
+        return slopes
+
     def scales(self) -> Floats:
         """How far each entry can move before the likelihood changes shape."""
         low, high = self.bounds
@@ -135,3 +151,16 @@ def _rescaled_rows(old: Floats, weights: Floats, held: Flags) -> Floats:
             if not (held.size and held[i, j]):
                 new[i, j] = weights[i, j] / total * max(room, 0.0)
     return new
+
+
+@kernel
+def _count_slopes(chances: Floats, counts: Floats, held: Flags) -> Floats:
+    slopes = _rescaled_rows(chances, counts, held)
+    for i in range(len(chances)):
+        total = room = 0.0
+        for j in range(chances.shape[1]):
+            if not (held.size and held[i, j]):
+                total, room = total + counts[i, j], room + chances[i, j]
+        for j in range(chances.shape[1]):
+            slopes[i, j] = total / room * (slopes[i, j] / chances[i, j] - 1)
+    return slopes

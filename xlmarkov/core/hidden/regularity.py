@@ -61,14 +61,17 @@ def is_collapsed(problem: Problem, model: HiddenModel, weights: Floats) -> bool:
         if held[:, k].all():
             continue
         seen = ~np.isnan(x) & (x != marginal.atom)
-        place, spreads = np.unique(x[seen], return_inverse=True)[1], marginal.spreads()
+        spreads, place = marginal.spreads(), None
         assert spreads is not None
-        for state, row in enumerate(weights[:, seen]):
+        if not np.diff(np.sort(x[seen])).all():
+            place = np.unique(x[seen], return_inverse=True)[1]
+        for state, row in enumerate(weights if seen.all() else weights[:, seen]):
             # A state that is nearly all on the atom has no spread to speak of.
             if held[state, k] or (marginal.atom is not None and row.sum() < FEW_OFF_ATOM):
                 continue
             mass, narrow = row.sum(), spreads[state, 0] < 0.02 * spreads.max()
-            if mass < needed + 3 * narrow or np.bincount(place, row).max() > 0.9 * mass:
+            by_value = row if place is None else np.bincount(place, row)
+            if mass < needed + 3 * narrow or by_value.max() > 0.9 * mass:
                 return True
     return False
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -23,7 +24,11 @@ class Starts:
     def __init__(self, form: HiddenModel, data: Observations, seed: int) -> None:
         self.form, self.rng = form, np.random.default_rng(seed)
         self.sample = data.at(data.columns[_sampled_steps(len(data))])
-        self.features = _features(form, self.sample.values)
+
+    @cached_property
+    def features(self) -> Floats:
+        """What the sample's steps are clustered by, (steps, features)."""
+        return _features(self.form, self.sample.values)
 
     def fresh(self) -> Iterator[HiddenModel]:
         """Three models from the data's own shape, then seeded ones without end."""

@@ -55,6 +55,15 @@ class Stays(Parameters, ABC):
         values = self.estimated(counts)
         return values if self.held is None else self.around_held(values)
 
+    def slopes(self, counts: Floats) -> Floats:
+        """The gradient of `loglik`, in the shape of `values`."""
+
+        def by_state(near: Stays) -> Floats:
+            logs = np.stack(near.tables(counts.shape[2])[:2])
+            return np.asarray(np.where(counts > 0, counts * logs, 0.0).sum(axis=(0, 2)))
+
+        return self.differenced(by_state)
+
     def reaches(self) -> Floats:
         """The scale of the longest stays, (states,), which a heavy tail puts far above the mean."""
         return self.means()
@@ -98,6 +107,10 @@ class FreeStays(Stays):
         _, hazards, longer = kaplan_meier(counts)
         chances = hazards * np.pad(longer[:, :-1], ((0, 0), (1, 0)), constant_values=1)
         return np.where(counts.sum(axis=(0, 2))[:, None] > 0, chances, self.values)
+
+    def slopes(self, counts: Floats) -> Floats:
+        reach = np.where(counts[1] > 0, counts[1] / tail_sums(self.values), 0.0)
+        return self.count_slopes(counts[0] + self.values * np.cumsum(reach, axis=1))
 
     def discounted(self, rate: float) -> tuple[Floats, Floats]:
         factors = (1 + rate) ** -np.arange(self.values.shape[1], dtype=float)

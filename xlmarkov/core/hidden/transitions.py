@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from xlmarkov import limits
-from xlmarkov.core.arrays import Flags, Floats, Ints, floats
+from xlmarkov.core.arrays import Flags, Floats, Ints, floats, normalized
 from xlmarkov.core.chains import graph, linear
 from xlmarkov.core.hidden.effects import MoveEffects
 from xlmarkov.core.hidden.initial import Initial
@@ -52,6 +52,10 @@ class Transitions(Parameters):
 
     def by_step(self, data: Observations) -> StepMatrices:
         """The matrix of each move in the data."""
+        if data.lags is not None:
+            lags, which = data.distinct_lags
+            powers = [np.linalg.matrix_power(self.values, lag) for lag in lags]
+            return StepMatrices(normalized(np.array(powers)), which)
         if self.effects is None:
             return StepMatrices(floats(self.values[None]))
         cases, which = data.cases
@@ -68,9 +72,50 @@ class Transitions(Parameters):
         """The M-step of the matrix and of any effects, from the expected moves."""
         if self.effects is not None:
             return self._improved_with_effects(self.effects, moves, firsts, initial, data.cases[0])
-        if initial.stationary:
-            return [self._improved_with_start(moves[0], firsts, initial.chances)]
+        if initial.stationary or data.lags is not None:
+            return [self._improved(moves, firsts, initial, data)]
         return [self.around_held(moves[0])]
+
+    def slopes(
+        self, moves: Floats, firsts: Floats, initial: Initial, data: Observations
+    ) -> list[Floats]:
+        """The gradient for the matrix and for any effects, from the expected moves."""
+        made = self._single_moves(moves, firsts, initial, data)
+        if self.effects is None:
+            return [self.count_slopes(made)]
+        cases, matrix = data.cases[0], self.values
+        expected = moves.sum(axis=2, keepdims=True) * self.effects.matrices(matrix, cases)
+        surplus = made - expected.sum(axis=0)
+        by_case = np.einsum("nc,nij->icj", cases, moves - expected)
+        return [(surplus - matrix * surplus.sum(axis=1, keepdims=True)) / matrix, by_case]
+
+    def _single_moves(
+        self, moves: Floats, firsts: Floats, initial: Initial, data: Observations
+    ) -> Floats:
+        """All that bears on the matrix, as counts of moves: (states, states)."""
+        if data.lags is None:
+            made = moves.sum(axis=0)
+        else:
+            odds = np.where(moves > 0, moves / self.by_step(data).matrices, 0.0)
+            made = sum(map(self._gap_moves, odds, data.distinct_lags[0]))
+        if initial.stationary:
+            made = made + self._first_moves(firsts, initial.chances)
+        return floats(made)
+
+    def _gap_moves(self, odds: Floats, lag: int) -> Floats:
+        """Moves in proportion to the slope of a matrix power, which a block power gives.
+
+        Those in proportion to the matrix itself are left out: they would only hold EM back.
+        """
+        if lag == 1:
+            return odds * self.values
+        size = len(odds)
+        block = np.zeros((2 * size, 2 * size))
+        block[:size, :size] = block[size:, size:] = self.values.T
+        block[:size, size:] = odds
+        slope = np.linalg.matrix_power(block, lag)[:size, size:]
+        least = slope.min(axis=1, keepdims=True, where=self.values > 0, initial=np.inf)
+        return np.asarray(self.values * (slope - least))
 
     def _first_moves(self, firsts: Floats, start: Floats) -> Floats:
         """A stationary start as extra moves, in proportion to the slope of its log chance."""
@@ -95,15 +140,17 @@ class Transitions(Parameters):
             matrix = np.where(pinned[:, None], stepped, matrix)
         return list(effects.fitted(matrix, pinned, cases, moves))
 
-    def _improved_with_start(self, moves: Floats, firsts: Floats, start: Floats) -> Floats:
-        """A generalised EM step: a stationary start rules out a closed form."""
-        old, proposal = self.values, self.around_held(moves + self._first_moves(firsts, start))
-        to_beat = loglik_of(moves, old) + loglik_of(firsts, start)
+    def _improved(
+        self, moves: Floats, firsts: Floats, initial: Initial, data: Observations
+    ) -> Floats:
+        """A generalised EM step: a stationary start or a bridged gap rules out a closed form."""
+        old, start = self.values, initial.chances
+        proposal = self.around_held(self._single_moves(moves, firsts, initial, data))
+        to_beat = loglik_of(moves, self.by_step(data).matrices) + loglik_of(firsts, start)
         for halvings in range(20):
-            trial = floats(old + (proposal - old) / 2**halvings)
-            score = loglik_of(moves, trial) + loglik_of(
-                firsts, self.having(trial).stationary(start)
-            )
+            trial = self.having(floats(old + (proposal - old) / 2**halvings))
+            first = trial.stationary(start) if initial.stationary else start
+            score = loglik_of(moves, trial.by_step(data).matrices) + loglik_of(firsts, first)
             if score >= to_beat - 1e-13 * abs(to_beat):
-                return trial
+                return trial.values
         return old

@@ -24,8 +24,14 @@ class Categorical(Emission):
         return np.log(self.values)[:, x.astype(np.int64)]
 
     def fitted(self, x: Floats, weights: Floats) -> Floats:
+        return self.around_held(self._counts(x, weights))
+
+    def slopes(self, x: Floats, weights: Floats) -> Floats:
+        return self.count_slopes(self._counts(x, weights))
+
+    def _counts(self, x: Floats, weights: Floats) -> Floats:
         codes, symbols = x.astype(np.int64), self.values.shape[1]
-        return self.around_held(floats([np.bincount(codes, w, symbols) for w in weights]))
+        return floats([np.bincount(codes, w, symbols) for w in weights])
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         return floats(draws_by_row(self.values, states, rng))

@@ -57,6 +57,12 @@ class Emission(Parameters, ABC):
     def fitted(self, x: Floats, weights: Floats) -> Floats:
         """The M-step: values that maximise the log density under weights (states, observations)."""
 
+    def slopes(self, x: Floats, weights: Floats) -> Floats:
+        """The gradient of the log density under the weights, in the shape of `values`."""
+        return self.differenced(
+            lambda near: np.where(weights > 0, near.log_density(x) * weights, 0.0).sum(axis=1)
+        )
+
     @abstractmethod
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         """One draw for each of `states`, in the shape of `x`."""

@@ -30,9 +30,14 @@ class Normal(Emission):
         return _log_density(floats(x), floats(self.values))
 
     def fitted(self, x: Floats, weights: Floats) -> Floats:
-        mean, variance = _moments(floats(x), floats(weights))
+        _, mean, variance = _moments(floats(x), floats(weights))
         centre = mean if self.held is None else np.where(self.held[:, 0], self.values[:, 0], mean)
         return self.from_columns(mean, np.sqrt(variance + (mean - centre) ** 2))
+
+    def slopes(self, x: Floats, weights: Floats) -> Floats:
+        (mass, mean, variance), (centre, sd) = _moments(floats(x), floats(weights)), self.values.T
+        miss = mean - centre
+        return np.array([miss, (variance + miss**2) / sd - sd]).T * (mass / sd**2)[:, None]
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         return np.asarray(rng.normal(self.values[states, 0], self.values[states, 1]))
@@ -60,8 +65,9 @@ def _log_density(x: Floats, values: Floats) -> Floats:
 
 
 @summing_kernel
-def _moments(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    means, variances = np.empty(len(weights)), np.empty(len(weights))
+def _moments(x: Floats, weights: Floats) -> Floats:
+    """Each state's weight, mean and variance, (3, states)."""
+    moments = np.empty((3, len(weights)))
     for state in range(len(weights)):
         mass = total = squares = 0.0
         for t in range(len(x)):
@@ -70,5 +76,5 @@ def _moments(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
         mean = total / mass
         for t in range(len(x)):
             squares += weights[state, t] * (x[t] - mean) ** 2
-        means[state], variances[state] = mean, squares / mass
-    return means, variances
+        moments[0, state], moments[1, state], moments[2, state] = mass, mean, squares / mass
+    return moments

@@ -28,6 +28,7 @@ FAMILIES = ("normal", "normal", "poisson", "categorical")
 MHSMM = """
 suppressMessages(library(mhsmm))
 given <- commandArgs(TRUE); x <- scan(given[1], quiet = TRUE)
+x <- list(x = x, N = length(x))
 guess <- as.matrix(read.csv(given[2])); n <- nrow(guess)
 start <- hsmmspec(guess[, "initial"], guess[, 1:n],
   list(mu = guess[, "mean"], sigma = guess[, "sd"]^2),

@@ -14,7 +14,8 @@ def compile_kernels() -> None:
         evaluate(formula.name, **formula.example)
     # These reach the kernels that the declared examples do not.
     timed = evaluate("HSMM_FIT", samples.EVENTS, 2, "normal", "negbin")
-    evaluate("HMM_VITERBI", samples.EVENTS, timed)
+    for name in ("HMM_VITERBI", "HMM_POSTERIOR"):
+        evaluate(name, samples.EVENTS, timed)
     evaluate("HMM_SIMULATE", evaluate("HMM_FIT", samples.DAYS, 2, "categorical"), 2)
     evaluate("MC_TEST_ORDER", samples.DAYS, low=0, high=2, replicates=9)
     evaluate("MC_TEST_INDEPENDENCE", [[0, 2, 3], [3, 0, 1], [2, 2, 0]])
@@ -23,10 +24,9 @@ def compile_kernels() -> None:
     evaluate("MC_TEST_FIT", sparse, [[0.25] * 4] * 4)
     evaluate("MC_TEST_HOMOGENEITY", evaluate("MC_COUNTS", sparse, groups=[1, 2] * 15), 2)
     evaluate("MC_SIMULATE", samples.MTD, 2)
-    for size in (3, 4, 5):
+    for size in (3, 5, 9):  # With 2, one for each version of the recursions.
         model = evaluate("HMM_FIT", samples.EVENTS, size, "poisson", restarts=1)
-        for name in ("HMM_VITERBI", "HMM_POSTERIOR"):
-            evaluate(name, samples.EVENTS, model)
+        evaluate("HMM_VITERBI", samples.EVENTS, model)
     for family in FAMILIES:
         with contextlib.suppress(InputError):
             evaluate("HMM_FIT", samples.EVENTS, 1, family)
@@ -34,9 +34,7 @@ def compile_kernels() -> None:
     evaluate("CTMC_FIT", samples.RATING_LOG, "id", "date", "deaths", show="summary")
     given = {"covariates": [["week"], *([k % 5] for k in range(len(samples.EVENTS)))]}
     counts = [["count"], *samples.EVENTS]
-    driven = evaluate("HMM_FIT", counts, 2, "poisson", restarts=1, **given)
-    for name in ("HMM_VITERBI", "HMM_POSTERIOR"):
-        evaluate(name, counts, driven, **given)
+    evaluate("HMM_FIT", counts, 2, "poisson", restarts=1, **given)
     evaluate("HMM_SIMULATE", evaluate("HMM_REGRESS", samples.EVENTS, 1, lags=1), 2)
     evaluate("MC_PASSAGE", samples.CUSTOMERS)
 

@@ -218,6 +218,16 @@ def where(call: _Call) -> Any:
     return call.builder.select(call.arguments[0], call.vector(1), call.vector(2))
 
 
+@_instruction(types.float64)
+def sum_of(call: _Call) -> Any:
+    """sum_of(vector): the sum of its lanes."""
+    vector, half = call.arguments[0], call.count
+    while half := half // 2:
+        swapped = ir.VectorType(_LANE, call.count)([lane ^ half for lane in range(call.count)])
+        vector = call.builder.fadd(vector, call.builder.shuffle_vector(vector, vector, swapped))
+    return call.builder.extract_element(vector, _LANE(0))
+
+
 @_instruction(types.boolean)
 def any_of(call: _Call) -> Any:
     """any_of(flags): whether a comparison holds in any lane."""

@@ -117,7 +117,7 @@ def _search(data: Observations, search: Search, original: Floats) -> HiddenModel
         if clear:
             problem = Problem(data, leaders[0], floors)
             with contextlib.suppress(NoFitError), progress.stage(0.3, 1.0):
-                run = Squarem(problem.step, problem.run_from(leaders[0]).point, loglik=0.0)
+                run = replace(problem.run_from(leaders[0]), loglik=np.inf)  # It has no rival.
                 return _finish(problem, [run], original)
     with progress.stage(0.3 * bool(leaders), 0.85):
         problem, runs = _raced(Problem(data, markov, floors), search, count, leaders)

@@ -1,5 +1,6 @@
 """Inference in a hidden model: likelihood, filtering, smoothing and Viterbi decoding."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.core.arrays import Floats, Ints, floats, normalized
 from xlmarkov.core.backend.lanes import lanes_for
-from xlmarkov.core.hidden import markov, semimarkov
+from xlmarkov.core.hidden import markov, scaled_stays, semimarkov
 from xlmarkov.core.hidden.forward_backward import THREADED_ENTRIES, ForwardBackward, batches
 from xlmarkov.core.hidden.forward_backward import ImpossibleError as ImpossibleError
 from xlmarkov.core.hidden.model import HiddenModel
@@ -16,6 +17,8 @@ from xlmarkov.core.hidden.paired_stays import NEXT, PairedStays, Pairs
 from xlmarkov.core.hidden.semimarkov import Kept, LogChain
 from xlmarkov.core.threads import ahead
 from xlmarkov.errors import About, CoreError
+
+_RESCALED_ENTRIES = 5_000_000
 
 
 class ExpectedCounts(NamedTuple):
@@ -78,19 +81,29 @@ def _log_chain(
     return LogChain(np.log(initial @ pairs.entry), jumps, always, tables, opening)
 
 
+def _longer_chains(
+    model: HiddenModel, data: Observations, pairs: Pairs | None, best_only: bool
+) -> Iterator[LogChain]:
+    """With ever longer tables of stays, for a pass to try in turn."""
+    stays = pairs.stays if pairs else model.stays
+    assert stays is not None
+    horizon = int(min(8 * stays.means().max() + 64, np.diff(data.bounds).max()))
+    while True:
+        chain = _log_chain(model, data, pairs, horizon, best_only)
+        limits.require_work(About.MODEL, 4.0 * len(data) * chain.stays.exactly.size)
+        yield chain
+        horizon *= 3
+
+
 def _forward_with_stays(
     model: HiddenModel, data: Observations, kept: Kept, best_only: bool = False
 ) -> _WithStays:
     pairs = _pairs(model, data)
-    stays = pairs.stays if pairs else model.stays
-    assert stays is not None
-    size = len(stays.values)
+    size = len(pairs.states) if pairs else model.size
     limits.require_cells(About.DATA, kept * len(data) * size / 6)
     history = semimarkov.History(np.empty((kept, len(data), size)), int(kept))
-    horizon = int(min(8 * stays.means().max() + 64, np.diff(data.bounds).max()))
-    while True:
-        chain, total = _log_chain(model, data, pairs, horizon, best_only), 0.0
-        limits.require_work(About.MODEL, 4.0 * len(data) * chain.stays.exactly.size)
+    for chain in _longer_chains(model, data, pairs, best_only):
+        total = 0.0
         front = semimarkov.frontier(*chain.stays.exactly.shape)
         for steps, likelihoods, bounds in batches(model, data, 0, len(data), scaled=False):
             if pairs:
@@ -105,13 +118,30 @@ def _forward_with_stays(
             total += part
         else:
             return _WithStays(total, chain, history, pairs)
-        horizon *= 3
+    raise AssertionError("The chains never end.")
+
+
+def _rescaled_with_stays(
+    model: HiddenModel, data: Observations
+) -> tuple[float, scaled_stays.Chain, scaled_stays.History] | None:
+    """The quick forward pass, for the models and data that allow it."""
+    special = isinstance(model.stays, PairedStays) or len(model.transitions.by_step(data).which)
+    if special or len(data) * model.size > _RESCALED_ENTRIES:
+        return None
+    [likelihoods] = data.log_likelihoods(model.emissions, [slice(0, len(data))])
+    history = scaled_stays.History.empty(data.bounds, model.size)
+    for chain in map(scaled_stays.Chain.of, _longer_chains(model, data, None, False)):
+        if (total := scaled_stays.forward(chain, likelihoods, data.bounds, history)) != np.inf:
+            break
+    return None if np.isnan(total) else (total, chain, history)
 
 
 def possible_loglik(model: HiddenModel, data: Observations) -> float:
-    """The forward algorithm, in constant memory. Impossible data raise `ImpossibleError`."""
+    """The forward algorithm, in bounded memory. Impossible data raise `ImpossibleError`."""
     if model.stays:
-        return _forward_with_stays(model, data, Kept.NOTHING).loglik
+        return (
+            _rescaled_with_stays(model, data) or _forward_with_stays(model, data, Kept.NOTHING)
+        )[0]
     return ForwardBackward(model, data, keep=False).filter()
 
 
@@ -160,10 +190,21 @@ def _as_log_chances(logs: Floats) -> Floats:
 def expected(model: HiddenModel, data: Observations) -> ExpectedCounts:
     """The E-step of Baum-Welch."""
     if model.stays:
-        return _expected_with_stays(model, data, data.columns)
+        return _rescaled_expected(model, data) or _expected_with_stays(model, data, data.columns)
     run = ForwardBackward(model, data, keep=True)
     total, tallies = run.filter(), run.count()
     return ExpectedCounts(total, tallies.weights, tallies.firsts, tallies.moves, np.empty(0))
+
+
+def _rescaled_expected(model: HiddenModel, data: Observations) -> ExpectedCounts | None:
+    if (found := _rescaled_with_stays(model, data)) is None:
+        return None
+    (total, chain, history), size = found, model.size
+    weights, firsts = np.zeros((size, data.values.shape[1])), np.zeros(size)
+    tallies = markov.Tallies(data.columns, weights, firsts, np.zeros((1, size, size)))
+    lengths = scaled_stays.backward(chain, data.bounds, history, tallies)
+    counts = ExpectedCounts(total, weights, firsts, tallies.moves, lengths)
+    return counts if np.isfinite(lengths).all() and np.isfinite(tallies.moves).all() else None
 
 
 def _expected_with_stays(model: HiddenModel, data: Observations, columns: Ints) -> ExpectedCounts:

@@ -24,6 +24,10 @@ class Bernoulli(Emission):
     def fitted(self, x: Floats, weights: Floats) -> Floats:
         return self.from_columns(np.minimum(weighted_mean(x, weights), 1.0))
 
+    def slopes(self, x: Floats, weights: Floats) -> Floats:
+        p = self.values[:, 0]
+        return np.asarray(weights @ x / p - weights @ (1 - x) / (1 - p))[:, None]
+
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         return floats(rng.random(len(states)) < self.values[states, 0])
 

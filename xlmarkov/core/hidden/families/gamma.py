@@ -28,7 +28,7 @@ class Gamma(Emission):
     def log_density(self, x: Floats) -> Floats:
         shape, scale = self.column(0), self.column(1)
         constant = scipy.special.gammaln(shape) + shape * np.log(scale)
-        return np.asarray((shape - 1) * np.log(x) - x / scale - constant)
+        return np.asarray(np.hstack([shape - 1, -1 / scale]) @ np.array([np.log(x), x]) - constant)
 
     def fitted(self, x: Floats, weights: Floats) -> Floats:
         mean, mean_log = weighted_mean(x, weights), weighted_mean(np.log(x), weights)
@@ -39,6 +39,11 @@ class Gamma(Emission):
                 held[:, 0], self.values[:, 0], np.where(held[:, 1], given_scale, shape)
             )
         return self.from_columns(shape, mean / shape)
+
+    def slopes(self, x: Floats, weights: Floats) -> Floats:
+        (shape, scale), mass = self.values.T, weights.sum(axis=1)
+        by_shape = weights @ np.log(x) - mass * (scipy.special.digamma(shape) + np.log(scale))
+        return np.column_stack([by_shape, (weights @ x / scale - mass * shape) / scale])
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         return np.asarray(

@@ -35,6 +35,9 @@ class Lognormal(Emission):
     def fitted(self, x: Floats, weights: Floats) -> Floats:
         return self._of_logs.fitted(np.log(x), weights)
 
+    def slopes(self, x: Floats, weights: Floats) -> Floats:
+        return self._of_logs.slopes(np.log(x), weights)
+
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         return np.asarray(np.exp(self._of_logs.sample(states, rng).clip(-690, 690)))
 

@@ -1,10 +1,12 @@
+import functools
 import math
 from collections.abc import Iterator
 from typing import ClassVar, Self
 
 import numpy as np
 
-from xlmarkov.core.arrays import Flags, Floats, Ints, first, ints
+from xlmarkov.core.arrays import Flags, Floats, Ints, first, floats, ints
+from xlmarkov.core.backend.compiling import kernel, summing_kernel
 from xlmarkov.core.chains.counting import distinct_rows
 from xlmarkov.core.hidden.families.emission import Emission
 from xlmarkov.core.hidden.families.normal import Normal
@@ -51,57 +53,62 @@ class MultivariateNormal(Emission):
 
     def spreads(self) -> Floats:
         """Each series' standard deviation given the others; 0 unless positive definite."""
-        spreads = np.zeros((len(self.values), self.width))
-        for state, row in enumerate(self.values):
-            correlation = _correlation(row, self.width)
-            if np.linalg.eigvalsh(correlation)[0] > 1e-12:
-                sds = row[self.width : 2 * self.width]
-                spreads[state] = sds / np.sqrt(np.linalg.inv(correlation).diagonal())
-        return spreads
+        roots, axes = np.linalg.eigh(_correlation(self.values, self.width))
+        precisions = (axes**2 / roots[:, None]).sum(axis=2)
+        sds = self.values[:, self.width : 2 * self.width]
+        return np.where(roots[:, :1] > 1e-12, sds / np.sqrt(abs(precisions)), 0.0)
 
     def held_spreads(self) -> Flags:
         sds = np.arange(self.width, 2 * self.width)
         return ~self.free[:, sds] | np.isin(sds, self.shared)
 
     def blurred(self, sds: Floats) -> Self:
-        moments = (_unpacked(row, self.width) for row in self.values)
-        return self.having(np.array([_packed(mean, c + np.diag(sds**2)) for mean, c in moments]))
+        means, covariances = _unpacked(self.values, self.width)
+        return self.having(_packed(means, covariances + np.diag(sds**2)))
 
     def log_density(self, x: Floats) -> Floats:
         logs = np.zeros((len(self.values), x.shape[1]))
+        means, covariances = _unpacked(self.values, self.width)
         for seen, steps in _patterns(x):
-            for state, row in enumerate(self.values):
-                mean, covariance = _unpacked(row, self.width)
-                root = np.linalg.cholesky(covariance[seen][:, seen])
-                scores = np.linalg.inv(root) @ (x[:, steps][seen] - mean[seen, None])
-                constant = np.log(root.diagonal() * math.sqrt(2 * math.pi)).sum()
-                logs[state, steps] = -0.5 * np.einsum("it,it->t", scores, scores) - constant
+            roots = np.linalg.cholesky(covariances[:, seen][:, :, seen])
+            logs[:, steps] = _log_density(floats(x[seen][:, steps]), floats(means[:, seen]), roots)
         return logs
 
     def fitted(self, x: Floats, weights: Floats) -> Floats:
-        values, held, patterns = self.values.copy(), self.held, list(_patterns(x))
-        weights = weights * ~np.isnan(x).all(axis=0)
-        for state in np.flatnonzero(weights.sum(axis=1) > 0):
-            mean, covariance = _unpacked(values[state], self.width)
-            shares = weights[state] / weights[state].sum()
-            filled, doubt = np.nan_to_num(x), np.zeros(covariance.shape)
-            for seen, steps in patterns:
-                if not seen.all():  # Fill in what is missing by regression on what is not.
-                    slopes = np.linalg.solve(covariance[seen][:, seen], covariance[seen]).T
-                    filled[:, steps] = mean[:, None] + slopes @ (
-                        x[:, steps][seen] - mean[seen, None]
-                    )
-                    doubt += shares[steps].sum() * (covariance - slopes @ covariance[seen])
-            mean = filled @ shares
-            centred = filled - mean[:, None]
-            scatter = centred * shares @ centred.T + doubt
-            if held is None or not held[state].any():
-                values[state] = np.nan_to_num(_packed(mean, scatter))
-            elif held[state].sum() == 1:
-                values[state] = _best_around_one(values[state], first(held[state]), mean, scatter)
+        (masses, means, scatters), held = self._moments(x, weights), self.held
+        best = _packed(means, scatters)
+        values = np.where(masses[:, None] > 0, np.where(np.isnan(best), 0.0, best), self.values)
+        for state in () if held is None else np.flatnonzero(held.any(axis=1) & (masses > 0)):
+            assert held is not None
+            row, mean, scatter = self.values[state], means[state], scatters[state]
+            if held[state].sum() == 1:
+                row = _best_around_one(row, first(held[state]), mean, scatter)
             elif not held[state].all():
-                values[state] = _best_around(values[state], held[state], mean, scatter)
+                row = _best_around(row, held[state], mean, scatter)
+            values[state] = row
         return values
+
+    def slopes(self, x: Floats, weights: Floats) -> Floats:
+        masses, means, scatters = self._moments(x, weights)
+        return masses[:, None] * _slopes(self.values, means, scatters)
+
+    def _moments(self, x: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each state's weight, mean and scatter. What is missing is regressed on what is not."""
+        if not (missing := np.isnan(x)).any():
+            return _moments(floats(x), floats(weights))
+        weights, patterns, found = weights * ~missing.all(axis=0), list(_patterns(x)), []
+        for own, mean, covariance in zip(weights, *_unpacked(self.values, self.width)):
+            filled, doubt = floats(np.where(missing, 0.0, x)), np.zeros(covariance.shape)
+            for seen, steps in patterns:
+                if not missing[:, steps].any():
+                    continue
+                slopes = np.linalg.solve(covariance[seen][:, seen], covariance[seen]).T
+                filled[:, steps] = mean[:, None] + slopes @ (x[:, steps][seen] - mean[seen, None])
+                doubt += own[steps].sum() * (covariance - slopes @ covariance[seen])
+            mass, centre, scatter = _moments(filled, floats(own[None]))
+            found.append((mass, centre, scatter + doubt / mass))
+        masses, means, scatters = map(np.concatenate, zip(*found))
+        return masses, means, scatters
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         x = rng.standard_normal((self.width, len(states)))
@@ -113,30 +120,88 @@ class MultivariateNormal(Emission):
         return x
 
 
-def _patterns(x: Floats) -> Iterator[tuple[Flags, Flags | slice]]:
+def _patterns(x: Floats) -> Iterator[tuple[Flags | slice, Flags | slice]]:
     """Each set of series that is seen together, with the steps at which it is."""
     seen = ~np.isnan(x)
     if seen.all():
-        yield seen[:, 0], slice(None)
+        yield slice(None), slice(None)
         return
     patterns, place = distinct_rows(ints(seen.T))
     yield from ((pattern > 0, place == k) for k, pattern in enumerate(patterns) if pattern.any())
 
 
-def _correlation(row: Floats, width: int) -> Floats:
-    upper = np.zeros((width, width))
-    upper[np.arange(width)[:, None] < np.arange(width)] = row[2 * width :]
-    return upper + upper.T + np.eye(width)
+@kernel
+def _log_density(x: Floats, means: Floats, roots: Floats) -> Floats:
+    logs, scores = np.zeros((len(means), x.shape[1])), np.empty(x.shape)
+    for state in range(len(means)):
+        for i in range(len(x)):
+            mean, scale = means[state, i], 1 / roots[state, i, i]
+            peak = math.log(scale / math.sqrt(2 * math.pi))
+            for t in range(x.shape[1]):
+                scores[i, t] = (x[i, t] - mean) * scale
+            for j in range(i):
+                pull = roots[state, i, j] * scale
+                for t in range(x.shape[1]):
+                    scores[i, t] -= pull * scores[j, t]
+            for t in range(x.shape[1]):
+                logs[state, t] += peak - 0.5 * scores[i, t] ** 2
+    return logs
 
 
-def _unpacked(row: Floats, width: int) -> tuple[Floats, Floats]:
-    sds = row[width : 2 * width]
-    return row[:width], _correlation(row, width) * sds * sds[:, None]
+@summing_kernel
+def _moments(x: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    size, (width, steps) = len(weights), x.shape
+    masses, means, scatters = (
+        np.empty(size),
+        np.empty((size, width)),
+        np.empty((size, width, width)),
+    )
+    for state in range(size):
+        for i in range(width):
+            mass = total = 0.0
+            for t in range(steps):
+                mass, total = mass + weights[state, t], total + weights[state, t] * x[i, t]
+            masses[state], means[state, i] = mass, total / mass
+            for j in range(i + 1):
+                one, other, total = means[state, i], means[state, j], 0.0
+                for t in range(steps):
+                    total += weights[state, t] * (x[i, t] - one) * (x[j, t] - other)
+                scatters[state, i, j] = scatters[state, j, i] = total / mass
+    return masses, means, scatters
+
+
+_pairs = functools.cache(functools.partial(np.triu_indices, k=1))
+
+
+def _correlation(rows: Floats, width: int) -> Floats:
+    """Here and below, any axes before the last are for several states."""
+    matrix, (i, j) = np.ones((*rows.shape[:-1], width, width)), _pairs(width)
+    matrix[..., i, j] = matrix[..., j, i] = rows[..., 2 * width :]
+    return matrix
+
+
+def _unpacked(rows: Floats, width: int) -> tuple[Floats, Floats]:
+    sds = rows[..., width : 2 * width]
+    return rows[..., :width], _correlation(rows, width) * sds[..., None, :] * sds[..., None]
 
 
 def _packed(mean: Floats, covariance: Floats) -> Floats:
-    sds, places = np.sqrt(covariance.diagonal()), np.arange(len(mean))
-    return np.concatenate([mean, sds, (covariance / sds / sds[:, None])[places[:, None] < places]])
+    sds, (i, j) = np.sqrt(covariance.diagonal(0, -2, -1)), _pairs(mean.shape[-1])
+    return np.concatenate([mean, sds, covariance[..., i, j] / sds[..., j] / sds[..., i]], axis=-1)
+
+
+def _slopes(rows: Floats, mean: Floats, scatter: Floats) -> Floats:
+    """The gradient of the mean log density of data with these moments."""
+    width = mean.shape[-1]
+    (centre, covariance), sds = _unpacked(rows, width), rows[..., width : 2 * width]
+    inverse, miss, (i, j) = np.linalg.inv(covariance), (mean - centre)[..., None], _pairs(width)
+    pull = inverse @ (scatter + miss * miss.swapaxes(-1, -2)) @ inverse - inverse
+    slopes = [
+        (inverse @ miss)[..., 0],
+        (pull * covariance).sum(axis=-1) / sds,
+        pull[..., i, j] * sds[..., i] * sds[..., j],
+    ]
+    return np.concatenate(slopes, axis=-1)
 
 
 def _best_around_one(row: Floats, entry: int, mean: Floats, scatter: Floats) -> Floats:
@@ -173,15 +238,8 @@ def _best_around(row: Floats, held: Flags, mean: Floats, scatter: Floats) -> Flo
         roots = np.linalg.eigvalsh(covariance)
         if roots[0] <= 0 or sds.min() <= 0:
             return -np.inf, np.zeros(len(free))
-        inverse = np.linalg.inv(covariance)
-        ratio = inverse @ (scatter + np.outer(mean - centre, mean - centre))
-        pull = inverse - ratio @ inverse
-        slopes = [
-            inverse @ (centre - mean),
-            (pull * covariance).sum(axis=1) / sds,
-            (pull * np.outer(sds, sds))[pairs],
-        ]
-        return -float(np.log(roots).sum() + ratio.trace()) / 2, -np.concatenate(slopes)[~held]
+        ratio = np.linalg.solve(covariance, scatter + np.outer(mean - centre, mean - centre))
+        return -float(np.log(roots).sum() + ratio.trace()) / 2, _slopes(trial, mean, scatter)[~held]
 
     start = row.copy()
     while (

@@ -26,6 +26,9 @@ class Poisson(Emission):
     def fitted(self, x: Floats, weights: Floats) -> Floats:
         return self.from_columns(weighted_mean(x, weights))
 
+    def slopes(self, x: Floats, weights: Floats) -> Floats:
+        return np.asarray(weights @ x / self.values[:, 0] - weights.sum(axis=1))[:, None]
+
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         return floats(rng.poisson(np.minimum(self.values[states, 0], 1e18)))
 

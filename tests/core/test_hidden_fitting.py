@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import close, random_matrix
 from hidden_cases import block, random_emission, random_stays
+from scipy import special
 
 import xlmarkov as xm
 from xlmarkov.cells.models.hidden import read_hidden_model
@@ -14,6 +15,7 @@ from xlmarkov.core.hidden import fitting, passes
 from xlmarkov.core.hidden.effects import MoveEffects
 from xlmarkov.core.hidden.em import Problem
 from xlmarkov.core.hidden.families import FAMILIES
+from xlmarkov.core.hidden.families.polygamma import polygammas
 from xlmarkov.core.hidden.observations import _exponentials
 
 JUMPS = np.array([[0, 0.7, 0.3], [0.4, 0, 0.6], [0.2, 0.8, 0]])
@@ -100,9 +102,14 @@ def test_a_sample_finds_a_rare_regime_and_the_optimum_of_the_whole(monkeypatch):
     x = np.array(xm.hmm_simulate(model, 9000)["value"], float)
     x[4070:4110] += 9
     quick = xm.hmm_fit(x, 3, "normal")
-    monkeypatch.setattr(fitting, "subsample", lambda *_: None)
+    monkeypatch.setattr(fitting, "subsamples", lambda *_: ())
     close(xm.hmm_loglik(x, quick), xm.hmm_loglik(x, xm.hmm_fit(x, 3, "normal")), 1e-9)
     assert quick["S3", "mean"] > 8
+
+
+def test_polygammas_equal_scipys():
+    x = np.geomspace(1e-3, 1e9, 99)
+    close([polygammas(each) for each in x], special.polygamma([0, 1], x[:, None]), 1e-13)
 
 
 def test_exponentials_equal_numpys():

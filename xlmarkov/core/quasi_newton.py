@@ -41,6 +41,7 @@ class QuasiNewton(Squarem):
     _here: Floats | None = None  # The place, EM's step and the gradient: (3, parameters).
     _changes: Floats = field(default_factory=lambda: np.empty((0, 3, 0)))  # Of those, by step.
     _stretch: float = 1.0
+    _gain: float = np.inf
 
     def climb(self, cycles: int, tolerance: float) -> "QuasiNewton":
         if not self.near:
@@ -48,7 +49,7 @@ class QuasiNewton(Squarem):
             with progress.stage(0.0, 0.3):
                 self.near = super().climb(cycles, _NEAR).converged
             cycles = end - self.cycles
-        self.converged, before = False, np.inf
+        self.converged = False
         for step in range(3 * cycles * self.near):
             if self._here is None:
                 self.loglik, self.point, self._here = self._visit(self.point, None)
@@ -56,12 +57,17 @@ class QuasiNewton(Squarem):
             if (start := self.loglik) == -np.inf:
                 break
             progress.report(0.3 + 0.7 * step / (step + 40))
-            promise = self._advance(self._here)
-            gain = max(self.loglik - start, promise)
-            if self.loglik > -np.inf and before + gain <= tolerance + NOISE * abs(start):
+            direction, slope = _direction(self._here, self._changes)
+            enough = tolerance + NOISE * abs(start)
+            if abs(slope) <= enough and self._gain <= 3 * enough:
                 self.converged = True
                 break
-            before = gain
+            self._advance(self._here, direction, slope)
+            # A slope that no step can realise is rounding, or an M-step that stops at a limit.
+            if start - enough < self.loglik <= start + enough / 100 and self._gain <= enough:
+                self.converged = True
+                break
+            self._gain = self.loglik - start
         return self
 
     def _visit(self, point: Floats, near: Floats | None) -> tuple[float, Floats, Floats]:
@@ -70,9 +76,8 @@ class QuasiNewton(Squarem):
         loglik = loglik if math.isfinite(loglik) else -np.inf
         return loglik, found[0], _charted(*found, near, *self._ends)
 
-    def _advance(self, here: Floats) -> float:
-        """One step, or failing that one of plain EM. Returns the gain that was promised."""
-        direction, slope = _direction(here, self._changes)
+    def _advance(self, here: Floats, direction: Floats, slope: float) -> None:
+        """One step, or failing that one of plain EM."""
         length, noise = self._stretch, NOISE * abs(self.loglik)
         for _ in range(_BACKTRACKS if slope > 0 else 0):
             place = here[0] + length * direction
@@ -81,7 +86,7 @@ class QuasiNewton(Squarem):
                 break
             length *= min(max(0.5 / (1 - gain / (length * slope)), 0.1), 0.5)
         else:
-            self._changes, length, slope = self._changes[:0], 1.0, 0.0
+            self._changes, length = self._changes[:0], 1.0
             place = here[0] + here[1]
             loglik, point, there = self._visit(_point(place, *self._ends), place)
         change = there - here
@@ -92,7 +97,6 @@ class QuasiNewton(Squarem):
         else:  # No peak is in sight.
             self._stretch = min(3 * length, 1e4)
         self.loglik, self.point, self._here = loglik, point, there
-        return slope / 2
 
 
 @kernel

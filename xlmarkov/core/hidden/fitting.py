@@ -19,7 +19,7 @@ from xlmarkov.core.hidden.observations import Observations
 from xlmarkov.core.hidden.paired_stays import STATE, for_every_pair
 from xlmarkov.core.hidden.parameters import Parameters
 from xlmarkov.core.hidden.stays import stays_like
-from xlmarkov.core.hidden.subsample import loosened, subsample
+from xlmarkov.core.hidden.subsample import loosened, subsamples
 from xlmarkov.core.squarem import Squarem, race, ranked
 from xlmarkov.errors import About, CoreError
 
@@ -111,8 +111,8 @@ def _search(data: Observations, search: Search, original: Floats) -> HiddenModel
     limits.require_work(About.EFFORT, 100.0 * (count + 10) * len(data) * (size**2 / 10 + size))
     floors, leaders = regularity.floors(data), list[HiddenModel]()
     plain = not (search.guess or search.stay or search.restarts) and count > 1
-    if plain and (sample := subsample(data, size)):
-        with progress.stage(0.0, 0.3):
+    for sample in subsamples(data, size) if plain else ():
+        with progress.stage(0.3 * bool(leaders), 0.3):
             leaders, clear = _scouted(Problem(data, markov, floors), sample, search, count)
         if clear:
             problem = Problem(data, leaders[0], floors)

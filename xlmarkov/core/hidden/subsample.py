@@ -1,5 +1,7 @@
 """A short stand-in for a long series, on which many starts are cheap."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from xlmarkov.core.arrays import Ints
@@ -10,19 +12,19 @@ _PIECE = 50
 _TRACE = 1e-4
 
 
-def subsample(data: Observations, size: int) -> Observations | None:
-    """Evenly spaced pieces, and the most extreme ones, which may hold a rare regime.
+def subsamples(data: Observations, size: int) -> Iterator[Observations]:
+    """Ever larger samples, for this many states, while they are much shorter than the data.
 
-    None if the data are too short to gain by it, for this many states.
+    Each has evenly spaced pieces, and the most extreme ones, which may hold a rare regime.
     """
-    wanted, count = max(8 * size, 40), len(data) // _PIECE
-    if count < 4 * wanted:
-        return None
-    even = np.linspace(0, count - 1, wanted).astype(np.int64)
-    chosen = np.unique(np.append(even, _extremes(data, count)))
-    steps = (_PIECE * chosen[:, None] + np.arange(_PIECE)).ravel()
-    cuts = np.append(_PIECE * np.arange(len(chosen)), np.searchsorted(steps, data.bounds))
-    return data.keeping(steps, np.unique(cuts))
+    wanted, count = max(10 * size, 40), len(data) // _PIECE
+    while 4 * wanted <= count:
+        even = np.linspace(0, count - 1, wanted).astype(np.int64)
+        chosen = np.unique(np.append(even, _extremes(data, count)))
+        steps = (_PIECE * chosen[:, None] + np.arange(_PIECE)).ravel()
+        cuts = np.append(_PIECE * np.arange(len(chosen)), np.searchsorted(steps, data.bounds))
+        yield data.keeping(steps, np.unique(cuts))
+        wanted *= 4
 
 
 def _extremes(data: Observations, count: int) -> Ints:

@@ -1,10 +1,13 @@
+import math
 from typing import ClassVar, Self
 
 import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Flags, Floats, Ints
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.hidden.families.emission import Emission, weighted_mean
+from xlmarkov.core.hidden.families.polygamma import polygammas
 from xlmarkov.core.hidden.parameters import POSITIVE
 
 
@@ -28,7 +31,7 @@ class Gamma(Emission):
     def log_density(self, x: Floats) -> Floats:
         shape, scale = self.column(0), self.column(1)
         constant = scipy.special.gammaln(shape) + shape * np.log(scale)
-        return np.asarray(np.hstack([shape - 1, -1 / scale]) @ np.array([np.log(x), x]) - constant)
+        return np.asarray((shape - 1) * np.log(x) - x / scale - constant)
 
     def fitted(self, x: Floats, weights: Floats) -> Floats:
         mean, mean_log = weighted_mean(x, weights), weighted_mean(np.log(x), weights)
@@ -72,15 +75,20 @@ class Gamma(Emission):
         )
 
 
-def _shape_for(gap: Floats) -> Floats:
+@kernel
+def _shape_for(gaps: Floats) -> Floats:
     """Solve log(shape) - digamma(shape) = gap, by Newton's method on the reciprocal."""
-    shape = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
-    # For a huge shape Newton's steps are noise, and zeta may never return from a negative one.
-    rough, shape, gap = shape, np.minimum(shape, 2e4), np.maximum(gap, 2.5e-5)
-    for _ in range(3):
-        miss = np.log(shape) - scipy.special.digamma(shape) - gap
-        shape = 1 / (1 / shape + miss / (shape - shape**2 * scipy.special.zeta(2, shape)))
-    return np.where(rough > 1e4, rough, shape)  # There the first guess is the more exact.
+    shapes = np.empty(len(gaps))
+    for k, gap in enumerate(gaps):
+        shape = (3 - gap + math.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
+        # For a huge shape Newton's steps are noise, and the first guess is the more exact.
+        for _ in range(3 if shape <= 1e4 else 0):
+            digamma, trigamma = polygammas(shape)
+            shape = 1 / (
+                1 / shape + (math.log(shape) - digamma - gap) / (shape - shape**2 * trigamma)
+            )
+        shapes[k] = shape
+    return shapes
 
 
 def _inverse_digamma(value: Floats) -> Floats:

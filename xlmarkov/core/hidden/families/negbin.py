@@ -1,14 +1,18 @@
+import math
 from typing import ClassVar
 
 import numpy as np
 import scipy
 
-from xlmarkov.core.arrays import Floats, Ints, floats
+from xlmarkov.core.arrays import Floats, Ints, floats, normalized
+from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.hidden.families.emission import Emission, weighted_mean
 from xlmarkov.core.hidden.families.poisson import Poisson
+from xlmarkov.core.hidden.families.polygamma import polygammas
 from xlmarkov.core.hidden.parameters import LARGEST, NOT_NEGATIVE, Domain
 
-_SIZE = Domain(1e-4, np.inf, least_fitted=1e-3)
+_LEAST_FITTED = 1e-3
+_SIZE = Domain(1e-4, np.inf, least_fitted=_LEAST_FITTED)
 
 
 class NegativeBinomialCounts(Emission):
@@ -31,26 +35,11 @@ class NegativeBinomialCounts(Emission):
         )
 
     def fitted(self, x: Floats, weights: Floats) -> Floats:
-        """The size comes from Newton's method on its logarithm, from the moments."""
-        shares, special = weights / weights.sum(axis=1, keepdims=True), scipy.special
         average = weighted_mean(x, weights)
-        mean = np.where(self.free[:, 0], average, self.values[:, 0])
-        excess = (shares * (x - mean[:, None]) ** 2).sum(axis=1) - average
-        rough = np.where(excess > 0, mean**2 / excess, LARGEST).clip(_SIZE.low, LARGEST)
-        # Far out, the differences below are noise, and the moments are as good.
-        near, size = rough < 1e4 * np.maximum(mean, 1) ** 0.5, rough
-        for _ in range(20):
-            later = x + size[:, None]
-            pull = (mean - average) / (size + mean)
-            slope = (shares * special.digamma(later)).sum(axis=1) - special.digamma(size)
-            slope += pull - np.log1p(mean / size)
-            bend = (shares * special.zeta(2, later)).sum(axis=1) - special.zeta(2, size)
-            bend += mean / (size * (size + mean)) - pull / (size + mean)
-            step = np.nan_to_num(slope / np.maximum(-slope - size * bend, abs(slope))) * near
-            size = (size * np.exp(step)).clip(_SIZE.least_fitted, LARGEST)
-            if abs(step).max() < 1e-3:
-                break
-        return self.from_columns(average, size)
+        means = (
+            average if self.held is None else np.where(self.held[:, 0], self.values[:, 0], average)
+        )
+        return self.from_columns(average, _sizes(floats(x), normalized(weights), means, average))
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         mean, size = self.values[states].T
@@ -70,3 +59,28 @@ class NegativeBinomialCounts(Emission):
             np.where((below < 1e-300) & (x > 0) & (x < mean), far_below, np.log(below)),
             np.where(above < 1e-300, far_above, np.log(above)),
         )
+
+
+@kernel
+def _sizes(x: Floats, shares: Floats, means: Floats, averages: Floats) -> Floats:
+    """Each state's size at its mean: Newton's method on the logarithm, from the moments."""
+    sizes = np.empty(len(means))
+    for state, mean in enumerate(means):
+        excess = -averages[state]
+        for t in range(len(x)):
+            excess += shares[state, t] * (x[t] - mean) ** 2
+        size = min(max(mean**2 / excess, _LEAST_FITTED), LARGEST) if excess > 0 else LARGEST
+        # Far out, the differences below are noise, and the moments are as good.
+        for _ in range(20 if size < 1e4 * math.sqrt(max(mean, 1.0)) else 0):
+            (digamma, trigamma), pull = polygammas(size), (mean - averages[state]) / (size + mean)
+            slope = pull - math.log1p(mean / size) - digamma
+            bend = mean / (size * (size + mean)) - pull / (size + mean) - trigamma
+            for t in range(len(x)):
+                digamma, trigamma = polygammas(x[t] + size)
+                slope, bend = slope + shares[state, t] * digamma, bend + shares[state, t] * trigamma
+            step = slope / max(-slope - size * bend, abs(slope), 1e-300)
+            size = min(max(size * math.exp(step), _LEAST_FITTED), LARGEST)
+            if abs(step) < 1e-3:
+                break
+        sizes[state] = size
+    return sizes

@@ -46,6 +46,13 @@ class Student(Emission):
         found = _maxima(floats(x), floats(weights), starts, lower, upper).T
         return self.from_columns(found[0], np.exp(found[1]), 1 / found[2])
 
+    def slopes(self, x: Floats, weights: Floats) -> Floats:
+        slopes = np.empty(self.values.shape)
+        for state, (mean, scale, df) in enumerate(self.values):
+            data, point = (floats(x), floats(weights[state])), floats([mean, np.log(scale), 1 / df])
+            slopes[state] = _derivatives(data, point)[0] * [1, 1 / scale, -1 / df**2]
+        return slopes
+
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         mean, scale, df = self.values[states].T
         return np.asarray(mean + scale * rng.standard_t(df))

@@ -43,7 +43,7 @@ class ZeroInflatedGamma(Emission):
 
     def fitted(self, x: Floats, weights: Floats) -> Floats:
         positive, wet = self._positive, x > 0
-        own = weights[:, wet]
+        own = weights.compress(wet, axis=1)
         if (thin := (own.sum(axis=1) < FEW_OFF_ATOM) & self.free[:, 0]).any():
             shapes = np.column_stack([thin, np.zeros_like(thin)])
             positive = Gamma(np.where(shapes, 1.0, positive.values), ~positive.free | shapes)

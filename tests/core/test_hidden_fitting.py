@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import close, random_matrix
+from helpers import close, random_matrix, refused
 from hidden_cases import block, random_emission, random_stays
 from scipy import special
 
@@ -105,6 +105,12 @@ def test_a_sample_finds_a_rare_regime_and_the_optimum_of_the_whole(monkeypatch):
     monkeypatch.setattr(fitting, "subsamples", lambda *_: ())
     close(xm.hmm_loglik(x, quick), xm.hmm_loglik(x, xm.hmm_fit(x, 3, "normal")), 1e-9)
     assert quick["S3", "mean"] > 8
+
+
+def test_a_repeated_value_in_a_long_series_is_still_refused():
+    rng = np.random.default_rng(0)
+    x = rng.gamma(2, 3, 9000) * np.repeat(rng.random(900) < 0.5, 10)
+    refused("0 occurs", "HMM_FIT", x, 2, "normal")
 
 
 def test_polygammas_equal_scipys():

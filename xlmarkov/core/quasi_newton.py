@@ -72,9 +72,9 @@ class QuasiNewton(Squarem):
 
     def _visit(self, point: Floats, near: Floats | None) -> tuple[float, Floats, Floats]:
         near = np.zeros(len(point)) if near is None else near
-        loglik, *found = self.survey(point)
+        loglik, point, following, gradient = self.survey(point)
         loglik = loglik if math.isfinite(loglik) else -np.inf
-        return loglik, found[0], _charted(*found, near, *self._ends)
+        return loglik, point, _charted(point, following, gradient, near, *self._ends)
 
     def _advance(self, here: Floats, direction: Floats, slope: float) -> None:
         """One step, or failing that one of plain EM."""

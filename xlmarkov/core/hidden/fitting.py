@@ -26,8 +26,7 @@ from xlmarkov.errors import About, CoreError
 _FINAL_CYCLES = 3000
 _CONVERGED = 1e-7
 _ROUNDS_TO_ZERO = 1e-9
-_SAME_PEAK = 0.05
-_CLEAR_LEAD = 15.0
+_SAME_PEAK, _CLEAR_LEAD = 0.05, 15.0  # In a sample's log-likelihood.
 _FAR_WORSE = 0.75  # In log-likelihood for each observation.
 
 
@@ -165,8 +164,9 @@ def _scouted(
     It is if several starts find it, and no other comes near on the sample or wins on the whole.
     """
     problem, runs = _raced(replace(whole, data=sample), search, count, [])
-    runs = [run for run in runs if run.loglik > -np.inf]
-    if not runs:
+    collapses, runs = runs[-1].loglik == -np.inf, [run for run in runs if run.loglik > -np.inf]
+    # Only the whole can say whether a collapse on to a repeated value rules out a fit.
+    if not runs or (collapses and regularity.has_repeats(sample)):
         return [], False
     for run in runs:
         if runs[0].loglik - _CLEAR_LEAD < run.loglik and not run.converged:

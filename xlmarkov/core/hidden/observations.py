@@ -90,8 +90,8 @@ class Observations:
     @cached_property
     def seen(self) -> Flags:
         """Whether anything was observed at each step, (steps,)."""
-        seen = np.isfinite(self.values).any(axis=0)
-        return np.asarray(seen if self.index is None else seen[self.index])
+        seen = np.asarray(np.isfinite(self.values).any(axis=0))
+        return seen if self.index is None else seen[self.index]
 
     @property
     def count(self) -> int:
@@ -116,7 +116,8 @@ class Observations:
 
     def keeping(self, steps: Ints, bounds: Ints) -> "Observations":
         """These steps alone, as sequences with new bounds."""
-        covariates, lags = (a if a is None else a[steps] for a in (self.covariates, self.lags))
+        covariates = None if self.covariates is None else self.covariates[steps]
+        lags = None if self.lags is None else self.lags[steps]
         if self.index is None:
             own = self.at(steps)
             return Observations(floats(own.values), bounds, None, own.regressors, covariates, lags)

@@ -121,8 +121,8 @@ class Parameters:
     def differenced(self, score: Callable[[Self], Floats]) -> Floats:
         """The gradient of a sum over rows, by central differences. `score` gives its terms."""
         slopes, moves = np.zeros(self.values.shape), 1e-5 * self.scales()
-        for k in range(slopes.shape[1]):
-            move = moves * (np.arange(slopes.shape[1]) == k)
+        for k, column in enumerate(np.eye(self.values.shape[1])):
+            move = moves * column
             rise = score(self.having(self.values + move)) - score(self.having(self.values - move))
             slopes[:, k] = rise / (2 * moves[:, k])
         return slopes

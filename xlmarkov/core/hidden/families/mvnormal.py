@@ -70,7 +70,7 @@ class MultivariateNormal(Emission):
         logs = np.zeros((len(self.values), x.shape[1]))
         means, covariances = _unpacked(self.values, self.width)
         for seen, steps in _patterns(x):
-            roots = np.linalg.cholesky(covariances[:, seen][:, :, seen])
+            roots = floats(np.linalg.cholesky(covariances[:, seen][:, :, seen]))
             logs[:, steps] = _log_density(floats(x[seen][:, steps]), floats(means[:, seen]), roots)
         return logs
 

@@ -21,7 +21,8 @@ class Poisson(Emission):
 
     def log_density(self, x: Floats) -> Floats:
         rate = self.column(0)
-        return np.where(x > 0, x * np.log(rate), 0.0) - rate - scipy.special.gammaln(x + 1)
+        powers = np.where(x > 0, x * np.log(rate), 0.0)
+        return np.asarray(powers - rate - scipy.special.gammaln(x + 1))
 
     def fitted(self, x: Floats, weights: Floats) -> Floats:
         return self.from_columns(weighted_mean(x, weights))

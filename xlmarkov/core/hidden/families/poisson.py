@@ -21,10 +21,14 @@ class Poisson(Emission):
 
     def log_density(self, x: Floats) -> Floats:
         rate = self.column(0)
-        return np.asarray(scipy.special.xlogy(x, rate) - rate - scipy.special.gammaln(x + 1))
+        powers = np.where(x > 0, x * np.log(rate), 0.0)
+        return np.asarray(powers - rate - scipy.special.gammaln(x + 1))
 
     def fitted(self, x: Floats, weights: Floats) -> Floats:
         return self.from_columns(weighted_mean(x, weights))
+
+    def slopes(self, x: Floats, weights: Floats) -> Floats:
+        return np.asarray(weights @ x / self.values[:, 0] - weights.sum(axis=1))[:, None]
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         return floats(rng.poisson(np.minimum(self.values[states, 0], 1e18)))

@@ -38,7 +38,7 @@ _PANEL_WORDS = {
     r"; if they breed, use BRANCH_FIT": "; if they breed, use the Branching panel",
     r", or BRANCH_MOMENTS|, or use MC_MLE": "",
     r"(Give one from HMM_FIT|Use RAIN_FIT)\.": "Press Clear to start again.",
-    r"Give a row for each move seen; MC_CI.*": _NO_GROUP,
+    r"Give a row for each transition seen; MC_CI.*": _NO_GROUP,
     r"For visits at any date, use CTMC_FIT.*": "For visits or dated changes, use the Events panel.",
     r"Wrap it in MC_SNAPSHOTS, or use CTMC_FIT": "Use the Events panel",
     r"Check that the range holds": "Check that the column holds",

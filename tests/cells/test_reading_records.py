@@ -129,7 +129,7 @@ def test_the_reading_can_be_seen():
     assert report("MC_READ", sheet, "id", "month") == facts
     matrix = xm.mc_mle(sheet, "id", "month")
     assert matrix.notes == facts == xm.mc_loglik(sheet, matrix, "id", "month").notes
-    assert "1 move lost" in repr(matrix)
+    assert "1 transition lost" in repr(matrix)
     assert "order of time" in matrix._repr_html_()
     interleaved = xm.mc_mle([SHEET[0], *sorted(ROWS, key=lambda row: row[1])], "id", "month")
     assert not interleaved.notes["reordered"]

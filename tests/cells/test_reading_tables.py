@@ -180,7 +180,9 @@ def test_a_list_of_moves():
             assert body("MC_COUNTS", table) == [[90, 10], [20, 0]]
         assert body("MC_COUNTS", [["from", "to", "w"], *moves], weights="w") == [[90, 10], [20, 0]]
     assert body("MC_COUNTS", moves) == [[90, 10], [20, 0]]
-    refused('"year" could count the moves or not', "MC_COUNTS", [["from", "to", "year"], *moves])
+    refused(
+        '"year" could count the transitions or not', "MC_COUNTS", [["from", "to", "year"], *moves]
+    )
     chances = [["from", "to", "probability"], ["a", "a", 0.5], ["a", "b", 0.25], ["a", "c", 0.25]]
     close(body("MC_ABSORB", chances), [[0.5, 0.5]])
     refused("listed twice", "MC_ABSORB", [*chances, chances[-1]])

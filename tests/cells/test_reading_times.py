@@ -137,7 +137,7 @@ def test_a_log_of_events_is_no_record_with_gaps():
     ]  # fmt: skip
     refused('row 4.*each row is a change.*`layout` to "records"', "MC_MLE", log, "id", "date")
     assert report("MC_READ", log, "id", "date", layout="records")["moves_lost"] == 1
-    refused("3 of 4 moves skip steps", "MC_MLE", column("aabba"), None, [1, 2, 5, 9, 12])
+    refused("3 of 4 transitions skip steps", "MC_MLE", column("aabba"), None, [1, 2, 5, 9, 12])
 
 
 def test_irregular_visits_get_no_advice_that_would_bias_them():

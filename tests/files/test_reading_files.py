@@ -56,7 +56,10 @@ def test_a_shuffled_file_gives_the_same_matrix_through_every_door(run):
     ):
         outcome = run("run", "MC_MLE", *arguments, "--csv")
         close(numbers(outcome), MATRIX)
-        assert outcome[2] == "xlmarkov: Read 168 rows and 156 moves; rows put in order of time.\n"
+        assert (
+            outcome[2]
+            == "xlmarkov: Read 168 rows and 156 transitions; rows put in order of time.\n"
+        )
     close(xm.mc_mle(pd.read_csv("log.csv"), ids="id", times="month"), MATRIX)
 
 

@@ -115,7 +115,7 @@ def test_the_grid_is_handled_like_a_spreadsheet(lab):
     expect(chain.cell(1, 0)).to_have_text("rise")
     chain.press("Add state")
     expect(chain.cell(0, 3)).to_have_text("S3")
-    expect(chain.grid()).to_contain_text("3 states, 8 moves")
+    expect(chain.grid()).to_contain_text("3 states, 8 transitions")
     chain.cell(3, 3).click()
     chain.press("Remove state")
     expect(chain.cell(2, 2)).to_have_class(re.compile("xm-active"))
@@ -130,7 +130,7 @@ def test_the_grid_is_handled_like_a_spreadsheet(lab):
     expect(chain.cell(0, 0)).to_have_text("")
     days = ["sun", "sun", "fog"] * 10
     chain.type("".join(f"{day}\n" for day in days), 0, 0)
-    expect(chain.grid()).to_contain_text("30 rows, in the order given, 29 moves")
+    expect(chain.grid()).to_contain_text("30 rows, in the order given, 29 transitions")
     chain.shows_row("Transition matrix", "sun", [0.5, 0.5])
     expect(chain.panel.get_by_role("button", name=re.compile("state"))).to_have_count(0)
     chain.keys.press("Control+a")

@@ -21,7 +21,9 @@ def test_a_paste_replaces_the_example_and_a_second_replaces_the_first(chain):
     for count in (300, 40):
         words = np.random.default_rng(count).choice(["cat", "dog", "eel"], count).tolist()
         chain.paste(copied([word] for word in words))
-        expect(chain.grid()).to_contain_text(f"{count} rows, in the order given, {count - 1} moves")
+        expect(chain.grid()).to_contain_text(
+            f"{count} rows, in the order given, {count - 1} transitions"
+        )
         chain.shows_row(
             "Transition matrix", "dog", chances(pairwise(words), "dog", sorted({*words}))
         )
@@ -43,13 +45,13 @@ def test_a_paste_replaces_the_example_and_a_second_replaces_the_first(chain):
     table += [["down", 5, 15, 20], ["Total", 35, 25, 60], [], [], []]
     chain.paste(copied(table))
     chain.shows_row("Transition matrix", "down", [0.25, 0.75])
-    expect(chain.grid()).to_contain_text("A table of counts, 2 states, 60 moves")
+    expect(chain.grid()).to_contain_text("A table of counts, 2 states, 60 transitions")
 
 
 def test_records_are_read_by_id_and_time_and_the_columns_can_be_changed(chain):
     frame, moves = customers()
     chain.upload(frame.sample(frac=1, random_state=0).to_csv(index=False))
-    expect(chain.grid()).to_contain_text("2,400 rows, 200 ids, monthly, 2,200 moves")
+    expect(chain.grid()).to_contain_text("2,400 rows, 200 ids, monthly, 2,200 transitions")
     chain.shows_row("Transition matrix", "churned", [0, 1, 0])
     chain.shows_row("Transition matrix", "active", chances(moves, "active", STATUSES))
     for letter, role in zip("ABC", ("ids", "times", "data")):
@@ -85,7 +87,7 @@ def test_a_file_of_200_000_rows_and_over_10_megabytes(chain):
     text = frame.to_csv(index=False)
     assert len(text) > 11e6
     chain.upload(text)
-    expect(chain.grid()).to_contain_text("200,000 rows, 10,000 ids, monthly, 190,000 moves")
+    expect(chain.grid()).to_contain_text("200,000 rows, 10,000 ids, monthly, 190,000 transitions")
     chain.shows_row("Transition matrix", "active", chances(moves, "active", STATUSES))
     chain.cell(1, 2).click()
     chain.keys.press("Control+End")
@@ -97,10 +99,12 @@ def test_rain_from_a_paste_and_from_dates_that_run_backwards_with_a_gap(lab):
     lab.open("%markov_panel rain")
     rain, frame = Shown(lab), rainfall()
     rain.paste(copied([mm] for mm in frame.rain))
-    expect(rain.grid()).to_contain_text("365 rows, in the order given, 364 moves")
+    expect(rain.grid()).to_contain_text("365 rows, in the order given, 364 transitions")
     gapped = frame.drop(range(100, 110)).assign(tmax=12.5)
     rain.upload(gapped[::-1].to_csv(index=False, date_format="%d/%m/%Y"))
-    expect(rain.grid()).to_contain_text("355 rows, daily, 353 moves; 1 move lost at gaps")
+    expect(rain.grid()).to_contain_text(
+        "355 rows, daily, 353 transitions; 1 transition lost at gaps"
+    )
     wet = (frame.rain > 2).tolist()
     moves = [*pairwise(wet[:100]), *pairwise(wet[110:])]
     rain.enter("threshold", "2")

@@ -58,7 +58,7 @@ def reading(notes: Notes, has_ids: bool, weights: list[str], ignored: list[str])
         several = has_ids or notes["sequences"] > 1
         facts += [counted(notes["sequences"], "id" if has_ids else "sequence")] * several
         facts.append("in the order given" if step == "row" else _pace(step))
-    facts += [counted(notes["moves"], "move")] * (not weights or layout != "pairs")
+    facts += [counted(notes["moves"], "transition")] * (not weights or layout != "pairs")
     facts += [f"weighted by {name}" for name in weights]
     left_out = [f"{', '.join(ignored)} ignored"] * bool(ignored)
     return "; ".join([", ".join(facts), *notes.events, *left_out])

@@ -15,7 +15,7 @@ class BranchingPanel(Panel):
     """Extinction under an offspring law, and estimates from generation sizes."""
 
     title = "Branching"
-    question = "Will the line die out? Type an offspring law, or paste the size of each generation."
+    question = "Will the line die out? Type an offspring distribution, or paste generation sizes."
 
     def __init__(
         self,
@@ -56,9 +56,7 @@ class BranchingPanel(Panel):
         share = self["vaccinated"]
         other = f"; with {percent(share)} vaccinated, {percent(vaccinated)}" if share else ""
         ancestors = counted(1 if self["ancestors"] is None else self["ancestors"], "ancestor")
-        return (
-            f"Under the law, the line of {ancestors} dies out with chance {percent(plain)}{other}."
-        )
+        return f"The line of {ancestors} dies out with chance {percent(plain)}{other}."
 
 
 def _extinction(plain: Table, vaccinated: Table) -> Table:

@@ -89,7 +89,11 @@ class EventsPanel(ObservedPanel):
             self._horizon,
             Lines("states", states, "as found; or one a line"),
             self._values,
-            Grid("allowed", allowed, note="1 for each direct move. Blank: the moves seen."),
+            Grid(
+                "allowed",
+                allowed,
+                note="1 for each direct transition. Blank: the transitions seen.",
+            ),
         )
 
     @property

@@ -106,8 +106,8 @@ class ChainData:
         if self.weighted or (fractional and whole):
             raise InputError(
                 f"data: these counts are {'weighted' if self.weighted else 'not whole'}, so they "
-                "do not show how many moves were seen. Give a row for each move seen; MC_CI and "
-                "other intervals take weights beside them."
+                "do not show how many transitions were seen. Give a row for each transition "
+                "seen; MC_CI and other intervals take weights beside them."
                 + (' For tallies, set MC_COUNTS\' weighting to "frequency".' * (not fractional))
             )
 

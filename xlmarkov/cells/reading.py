@@ -25,7 +25,7 @@ class Notes(dict[str, Any]):
             "after the end left out": self.after_end,
         }
         events = [
-            f"{lost:,} move{'s' * (lost != 1)} lost at gaps" * (lost > 0),
+            f"{lost:,} transition{'s' * (lost != 1)} lost at gaps" * (lost > 0),
             "rows put in order of time" * self.get("reordered", False),
             f'"{self.get("heading")}" taken for a heading' * self.guessed_heading,
             "a closing total or note left out" * bool(self.closing),
@@ -38,7 +38,8 @@ class Notes(dict[str, Any]):
         """A sentence if there are any `events`; otherwise nothing."""
         if not self.events:
             return ""
-        return f"Read {self['rows']:,} rows and {self['moves']:,} moves; {'; '.join(self.events)}."
+        read = f"Read {self['rows']:,} rows and {self['moves']:,} transitions"
+        return f"{read}; {'; '.join(self.events)}."
 
 
 _HEARD: ContextVar[Notes | None] = ContextVar("notes", default=None)

@@ -59,10 +59,11 @@ Varying: TypeAlias = Annotated[
     Range, "A transition matrix, or labelled ones stacked, one for each step (the last repeats)."
 ]
 Allowed: TypeAlias = Annotated[
-    Range, 'A table with 1 for possible moves and 0 for others, or "all".'
+    Range, 'A table with 1 for possible transitions and 0 for others, or "all".'
 ]
 Start: TypeAlias = Annotated[
-    Range, "The law at step 0: one state, or labels and values. Default: the stationary law."
+    Range,
+    "Step 0: one state, or labels and shares. Default: the stationary distribution.",
 ]
 Events: TypeAlias = Annotated[Range, "A column of states, with a row for each event or visit."]
 EventIds: TypeAlias = Annotated[
@@ -89,8 +90,9 @@ Cohort: TypeAlias = Annotated[
 Cycles: TypeAlias = Annotated[int, "How many cycles.", COUNT]
 RewardRange: TypeAlias = Annotated[
     Range,
-    "A row for each state or move (well > ill, * > dead), and a column for each reward. Cells may "
-    'be expressions. A row "start" is earned once; a row "until" gives each reward\'s last cycle.',
+    "A row for each state or transition (well > ill, * > dead), and a column for each reward. "
+    'Cells may be expressions. A row "start" is earned once; a row "until" gives each '
+    "reward's last cycle.",
 ]
 Discount: TypeAlias = Annotated[Range, "The rate a cycle, like 0.035: one, or one for each reward."]
 Counted: TypeAlias = Annotated[

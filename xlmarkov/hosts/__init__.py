@@ -1,1 +1,1 @@
-"""The doors to the catalogue: command line, spreadsheets and notebook."""
+"""The hosts of the formulas: command line, spreadsheets and notebook."""

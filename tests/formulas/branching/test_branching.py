@@ -89,7 +89,7 @@ def test_smallpox():
 def test_bad_populations():
     refused('row 3: "2" follows a generation of 0', "BRANCH_FIT", [1, 0, 2])
     refused("sums to 0.9", "BRANCH_EXTINCTION", [0.4, 0.5])
-    refused("is not a law", "BRANCH_EXTINCTION", "normal(1)")
+    refused("is not a distribution", "BRANCH_EXTINCTION", "normal(1)")
     refused("at most 1 \\+ 1/h", "BRANCH_EXTINCTION", "geometric(3, 1)")
     refused("past the limit", "BRANCH_SIMULATE", [0, 0, 1], 80)
     refused("past the limit", "BRANCH_LAW", "poisson(3)", 40)

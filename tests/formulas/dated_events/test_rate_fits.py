@@ -217,7 +217,10 @@ def test_a_move_that_is_ruled_out_is_refused_by_its_row():
     for observed in ("changes", "visits"):
         given = samples.RATING_LOG, "id", "date", observed, allowed
         refused(
-            'row 5, column 3: the move from "B" to "A" is ruled out', "CTMC_FIT", *given, end="last"
+            'row 5, column 3: the transition from "B" to "A" is ruled out',
+            "CTMC_FIT",
+            *given,
+            end="last",
         )
 
 

@@ -121,7 +121,9 @@ class Model:
             for state, reward, node, when, cell in self._payments(rewards, scope, chances):
                 row = (first + state, k * len(self.rewards.names) + reward, node, when)
                 payments.append(_Entry(row, [cell]))
-            limits.require("matrix", len(moves) * count / (k + 1), 10**6, "moves", "Merge states.")
+            limits.require(
+                "matrix", len(moves) * count / (k + 1), 10**6, "transitions", "Merge states."
+            )
         table = ints([entry.row for entry in moves + payments])
         schedule, table[:, 2] = evaluation.scheduled(
             self.parser.nodes, self.lookups.tables, table[:, 2], self.cycles + 1

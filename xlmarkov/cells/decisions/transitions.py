@@ -125,5 +125,5 @@ def _listed(given: Block) -> tuple[States, list[dict[int, Row]]] | None:
         if min(origin, end) < 0:
             raise cell.error("its origin or its destination is blank. Write both in every row.")
         if layer.setdefault(origin, {}).setdefault(end, cell) is not cell:
-            raise cell.error("this move is listed twice. Keep one.")
+            raise cell.error("this transition is listed twice. Keep one.")
     return states, [{origin: _without_rounding(row) for origin, row in layer.items()}]

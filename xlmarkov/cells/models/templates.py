@@ -97,7 +97,7 @@ def forbidden_move(possible: Array, counts: Counts, states: States) -> str | Non
     row, column = divmod(first(bad), counts.size)
     origin = quoted(states.paths(counts.histories[[row]])[0])
     times = counts.table[row, column]
-    return f"the move from {origin} to {states.name(column)} occurs {times:g} time(s)"
+    return f"the transition from {origin} to {states.name(column)} occurs {times:g} time(s)"
 
 
 def refuse_forbidden(possible: Array, counts: Counts, states: States, name: str) -> None:

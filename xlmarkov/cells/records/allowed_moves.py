@@ -26,7 +26,7 @@ def as_table(allowed: Range) -> Range:
         return allowed
     block = block.part(np.flatnonzero(~block.absent.all(axis=1)), np.array(ends or (0, 1)))
     if block.absent.any():
-        raise block.error("it is blank. Give each move both its states.", first(block.absent))
+        raise block.error("it is blank. Give each transition both its states.", first(block.absent))
     codes, states, _ = encode(block, names=True)
     table = np.zeros((len(states), len(states)))
     table[codes[::2], codes[1::2]] = 1

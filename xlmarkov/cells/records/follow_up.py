@@ -83,7 +83,9 @@ def read_follow_up(
     episodes = episodes.chosen(~log.absorbing[episodes.origins])
     _refuse_ruled_out(log, episodes, possible if scheme == "changes" else _reachable(possible))
     if not possible.any() or not len(episodes.rows):
-        raise InputError("allowed: it leaves no move to fit. Mark each direct move with 1.")
+        raise InputError(
+            "allowed: it leaves no transition to fit. Mark each direct transition with 1."
+        )
     length, unit = log.clock.unit(per)
     origin = episodes.begins.min()
     begins, stops = ((each - origin) / length for each in (episodes.begins, episodes.stops))
@@ -109,6 +111,6 @@ def _refuse_ruled_out(log: EventLog, episodes: Episodes, possible: Flags) -> Non
         rows = log.rows[episodes.closing[wrong]]
         k = wrong[first(rows == rows.min())]
         move = f"from {log.states.name(origins[k])} to {log.states.name(ends[k])}"
-        others = f" ({len(wrong):,} rows make such moves)" * (len(wrong) > 1)
-        problem = f"the move {move} is ruled out{others}. Mend the row, or `allowed`."
+        others = f" ({len(wrong):,} rows make such transitions)" * (len(wrong) > 1)
+        problem = f"the transition {move} is ruled out{others}. Mend the row, or `allowed`."
         raise log.error_at(episodes.closing[k], problem)

@@ -52,7 +52,9 @@ def _named_law(block: Block) -> offspring.Offspring:
     match = re.fullmatch(r"(\w+) ?\((.*)\)", word(block.values[0, 0]))
     if not match or match[1] not in _LAWS:
         forms = ", ".join(f"{name}({', '.join(names)})" for name, (_, names) in _LAWS.items())
-        raise block.error(f"{quoted(block.values[0, 0])} is not a law. Write one of {forms}.")
+        raise block.error(
+            f"{quoted(block.values[0, 0])} is not a distribution. Write one of {forms}."
+        )
     kind, parameters = _LAWS[match[1]]
     # With decimal commas, people separate the values by semicolons or add a space.
     splits = (re.split(separator, match[2]) for separator in (";", ", ", ","))

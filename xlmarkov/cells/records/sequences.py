@@ -82,7 +82,7 @@ class Observed:
             moves = self.sequences.moves()
             rows = self.steps.per_step(np.where(absent, np.arange(len(absent)), -1), -1)[moves]
             if (rows >= 0).any():
-                problem = "it is missing beside a move. Fill in every row."
+                problem = "it is missing beside a transition. Fill in every row."
                 raise block.error(problem, int(rows[first(rows >= 0)]))
 
 
@@ -238,7 +238,7 @@ def _refuse_event_log(codes: Ints, steps: Steps) -> None:
         return
     changes = not (pairs & (np.diff(codes[rows]) == 0)).any()
     if skips.sum() > pairs.sum() / 2:
-        sign = f"{skips.sum():,} of {pairs.sum():,} moves skip steps"
+        sign = f"{skips.sum():,} of {pairs.sum():,} transitions skip steps"
     elif changes and (gaps[skips].max() > 2 or pairs.sum() >= _ENOUGH_CHANGES):
         sign = "steps are skipped, and each row is a change"
     else:

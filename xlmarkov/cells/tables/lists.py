@@ -86,11 +86,11 @@ def listed_moves(given: Block, states: States | None = None) -> Sheet | None:
     if not words.mentions(heading, words.COUNTS) and (other or not distinct):
         name = "its third column" if heading is None else f"column {quoted(heading)}"
         raise given.error(
-            f"{name} could count the moves or not{', and a move is listed twice' * (not distinct)}."
+            f"{name} could count the transitions or not{', and one is repeated' * (not distinct)}."
             ' If it does, head it "count"; if not, select only the columns of states.'
         )
     if not len(cells):
-        raise given.error("it lists no moves. Select the whole list.")
+        raise given.error("it lists no transitions. Select the whole list.")
     table = np.bincount(cells, values[known], len(found) ** 2).reshape(len(found), -1)
     rows = np.unique(ends[known, 0])
     left = [found.labels[code] for code in rows]

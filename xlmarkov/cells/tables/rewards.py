@@ -114,7 +114,7 @@ def _table(block: Block, names: list[Label], states: States) -> RewardTable:
             continue
         if (earners := _earners(label, states)) is None or rows.setdefault(earners, k) != k:
             unknown = [s for s in states.steps(label) if states.find(s) is None and s != _ANY]
-            problem = "must be a state or one move, like well > ill, and be listed once."
+            problem = "must be a state or one transition, like well > ill, and be listed once."
             problem = f"{quoted(label)} {problem}"
             problem = states.unknown(unknown[0]) if unknown and not earners else problem
             raise block.error(problem, k * block.shape[1])

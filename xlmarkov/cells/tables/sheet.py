@@ -21,7 +21,7 @@ class Sheet:
     top: list[Cell] | None = None
     corner: Cell = None
     listed: int = 0
-    """How many rows it had, if it was given as a list of moves: from, to, value."""
+    """How many rows it had, if it was given as a list of transitions: from, to, value."""
 
     @property
     def bare(self) -> bool:

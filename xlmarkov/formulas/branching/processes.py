@@ -32,7 +32,7 @@ Ancestors = Annotated[int, "How many individuals there are in generation 0.", Bo
 Vaccinated = Annotated[float, "The share of individuals who pass nothing on.", SHARE]
 Sizes = Annotated[Range, "The size of each generation, from the ancestors on."]
 Copies = Annotated[int, "How many copies of the mutation there are now.", Bounds(1, 1e15)]
-Ratio = Annotated[float, "The h of the modified geometric offspring law.", POSITIVE]
+Ratio = Annotated[float, "The h of the modified geometric offspring distribution.", POSITIVE]
 _SMALLPOX = samples.column(1, 5, 3, 12, 24)
 
 
@@ -76,7 +76,7 @@ def branch_moments(offspring: Law, generations: Generations, ancestors: Ancestor
     generation=2,
 )
 def branch_law(offspring: Law, generation: Generations, ancestors: Ancestors = 1) -> Table:
-    """The law of one generation's size.
+    """The distribution of one generation's size.
 
     The list stops when less than 1e-13 is left. Each chance is right to about 1e-15.
     """
@@ -98,7 +98,7 @@ def branch_pgf(
     ] = None,
     vaccinated: Vaccinated = 0,
 ) -> Table:
-    """The generating function g(s) of the offspring law, for s = 0, 0.02, ..., 1.
+    """The generating function g(s) of the offspring distribution, for s = 0, 0.02, ..., 1.
 
     It first meets the diagonal at the chance of extinction. The cobweb's corners climb there
     through the chance of extinction by each generation.
@@ -136,12 +136,12 @@ def branch_offspring(
     sizes: Sizes,
     restarts: Annotated[
         int | None,
-        "How many starts, the uniform law being the first. Default: up to 300.",
+        "How many starts, the uniform distribution being the first. Default: up to 300.",
         Bounds(1, 100_000),
     ] = None,
     seed: Seed = 0,
 ) -> Table:
-    """The offspring law of greatest likelihood, with no family assumed.
+    """The offspring distribution of greatest likelihood, with no family assumed.
 
     Generation sizes say little beyond the mean: the likelihood has many peaks with very different
     variances. Prefer BRANCH_FIT's variance.
@@ -202,7 +202,7 @@ def branch_age_loglik(
 ) -> Table:
     """The log-likelihood of a mutation's copies, for each offspring mean and age.
 
-    A mean above 1 + 1/h has no such law, and is undefined.
+    A mean above 1 + 1/h has no such distribution, and is undefined.
     """
     rows, columns = read_numbers(means, POSITIVE), read_numbers(ages, Bounds(0))
     limits.require_cells("ages", len(rows) * len(columns))
@@ -222,7 +222,9 @@ def branch_simulate(
     generations: Generations,
     ancestors: Ancestors = 1,
     paths: Paths = 1,
-    immigration: Annotated[Range, "Arrivals in each generation: a Poisson mean, or a law."] = None,
+    immigration: Annotated[
+        Range, "Arrivals in each generation: a Poisson mean, or a distribution."
+    ] = None,
     seed: Seed = 0,
 ) -> Table:
     """Random generation sizes. The first row is the ancestors."""

@@ -70,8 +70,8 @@ def ctmc_fit(
     ],
     allowed: Annotated[
         Range,
-        'A table with 1 for each direct move, a list of from and to, or "all". Default: the moves '
-        "seen.",
+        'A table with 1 for each direct transition, a list of from and to, or "all". '
+        "Default: the transitions seen.",
     ] = None,
     covariates: CovariateColumns = None,
     absorbing: Absorbing = None,
@@ -95,8 +95,8 @@ def ctmc_fit(
 ) -> Table:
     """Fits the rates of a continuous-time chain to a log of changes or visits, at any times.
 
-    It needs no starting values. A move takes the covariates of the row that it leaves, and their
-    effects are hazard ratios. The corner names any rate at zero; a rate that the data cannot
+    It needs no starting values. A transition takes the covariates of the row that it leaves, and
+    their effects are hazard ratios. The corner names any rate at zero; a rate that the data cannot
     identify is refused by name. `prevalence` is by time since each id's first row.
     """
     source = Source(data, ids, times, states, beside={"covariates": covariates})
@@ -137,7 +137,7 @@ class _Shown:
         if (fast := status == Status.TOO_FAST).any():
             raise InputError(
                 f"data: the rate of {self._named(fast)} is unidentified: the visits are too far "
-                "apart to show how fast it is. Merge those states. Or rule the move out "
+                "apart to show how fast it is. Merge those states. Or rule the transition out "
                 "in `allowed`."
             )
         if (lost := status == Status.UNIDENTIFIED).any():
@@ -149,8 +149,8 @@ class _Shown:
                 else "other values fit as well"
             )
             raise InputError(
-                f"data: the rate of {self._named(lost)} is unidentified: {cause}. Rule some moves "
-                "out in `allowed`. Or give more data."
+                f"data: the rate of {self._named(lost)} is unidentified: {cause}. Rule some "
+                "transitions out in `allowed`. Or give more data."
             )
 
     def block(self) -> Table:

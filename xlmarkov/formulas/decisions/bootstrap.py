@@ -65,7 +65,7 @@ def mc_draw(
     """One plausible transition matrix: a draw from each row's Dirichlet posterior.
 
     Vary `seed` in a data table for a probabilistic sensitivity analysis. Different data draw
-    independently, even with one seed. Without a `prior`, a move never seen stays impossible.
+    independently, even with one seed. Without a `prior`, a transition never seen stays impossible.
     """
     given = read_data(Source(data, ids, times, states, layout, {"weights": weights}, weighting))
     counts = given.evidence(whole=False)
@@ -128,8 +128,8 @@ def mc_bootstrap(
 ) -> Table:
     """Bootstrap intervals for what a fitted chain implies.
 
-    With five ids or more, whole ids are resampled, which allows for members that differ.
-    Otherwise the data are drawn again from the fitted chain. The limits allow for moves that are
+    With five ids or more, whole ids are resampled, which allows for members that differ. Otherwise
+    the data are drawn again from the fitted chain. The limits allow for transitions that are
     possible but were not seen. By default all are, except out of a state that was never left and
     has a name such as dead, default or churned. `allowed` says otherwise.
     """

@@ -45,7 +45,9 @@ def mc_cohort(
     rewards: RewardRange,
     discount: Discount = None,
     timing: Counted = "half",
-    inflow: Annotated[Range, "Who joins after each cycle's moves: labels with head counts."] = None,
+    inflow: Annotated[
+        Range, "Who joins after each cycle's transitions: labels with head counts."
+    ] = None,
     clock: Annotated[
         Literal["model", "own"],
         'Whose cycles those who join follow: the "model"\'s, as for a calendar, or their "own" '
@@ -100,7 +102,7 @@ def _earned(
 )
 def mc_value(
     matrix: Matrix,
-    rewards: Annotated[Range, "Labels and values: each state's reward a step, or a move's."],
+    rewards: Annotated[Range, "Labels and values: each state's reward a step, or a transition's."],
     discount: Annotated[float, "The rate a step, like 0.035.", NOT_NEGATIVE],
 ) -> Table:
     """Each state's lifetime value: all rewards to come, discounted, the present step included.

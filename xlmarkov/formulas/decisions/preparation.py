@@ -51,7 +51,7 @@ def mc_merge(
     states: Declared = None,
     layout: DataLayout = None,
 ) -> Table:
-    """Counts the moves between groups of states. A state that is not listed stays as it is."""
+    """Counts the transitions between groups of states. An unlisted state stays as it is."""
     given = read_data(Source(data, ids, times, states, layout))
     counts, (group, names) = given.counts(), read_grouping(groups, given.states)
     if not given.weighted:
@@ -74,8 +74,8 @@ def mc_from_totals(
 ) -> Table:
     """Estimates the matrix from head counts alone, by least squares on the shares.
 
-    Totals say far less than moves do: small errors in them can change the answer a lot. No step
-    is fitted across a skipped period.
+    Totals say far less than transitions do: small errors in them can change the answer a lot. No
+    step is fitted across a skipped period.
     """
     before, after, states = read_shares(totals, times)
     limits.require("totals", before.shape[1], 50, "states", "Merge some.")

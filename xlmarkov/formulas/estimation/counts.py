@@ -71,8 +71,9 @@ def mc_read(
     """Shows how the other formulas will read these data.
 
     `moves_lost` counts the pairs of successive rows in a sequence that a blank or a skipped step
-    keeps from being a move. `reordered` says whether the times changed the order of any sequence.
-    For events, `repeated_times` counts the rows that give way to a later one at the same time.
+    keeps from being a transition. `reordered` says whether the times changed the order of any
+    sequence. For events, `repeated_times` counts the rows that give way to a later one at the same
+    time.
     """
     if layout == "events":
         read_events(Source(data, ids, times, states))
@@ -93,10 +94,10 @@ def mc_counts(
     groups: Groups = None,
     weighting: WeightKind = None,
 ) -> Table:
-    """Counts the moves from each state to each state.
+    """Counts the transitions from each state to each state.
 
-    No move is counted across a blank or from one id to the next. A move takes the weight and
-    group of the row that it leaves. Above order 1, rows are the histories that occur.
+    No transition is counted across a blank or from one id to the next. A transition takes the
+    weight and group of the row that it leaves. Above order 1, rows are the histories that occur.
 
     Weighted sums say so in their corner, and tests and intervals refuse them. Weights that are
     frequencies give plain counts.
@@ -165,7 +166,7 @@ def mc_at(
     """A model at given values of its covariates, or the matrix of one group.
 
     Several rows of values, or a column of groups, build a time-varying chain.
-    Its row k gives the move from step k - 1 to step k, and the last repeats. Stacked
+    Its row k gives the transition from step k - 1 to step k, and the last repeats. Stacked
     tables that name no group are picked by their corners, or by number from 1.
     """
     sheet, *others = read_sheets(model)
@@ -189,7 +190,7 @@ def mc_initial(
     layout: DataLayout = None,
     states: Declared = None,
 ) -> Table:
-    """Estimates the law of the first state: the share of sequences that start in each.
+    """Estimates the distribution of the first state: the share of sequences that start in each.
 
     A sequence starts at its first value that is not missing.
     """

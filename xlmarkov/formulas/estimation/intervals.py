@@ -38,7 +38,7 @@ def mc_ci(
     level: Level = 0.95,
     method: Annotated[
         Literal["adjusted", "wilson", "wald"],
-        '"adjusted" is Wilson\'s with exact limits for rare moves; or plain "wilson" or "wald".',
+        '"adjusted" is Wilson\'s with exact limits for rare transitions; or "wilson" or "wald".',
     ] = "adjusted",
     joint: Annotated[
         int,
@@ -53,9 +53,9 @@ def mc_ci(
 ) -> Table:
     """Each transition probability with its standard error and confidence interval.
 
-    Only the default keeps its level for rare moves and for those never seen. With `weights`, the
-    limits rest on an effective number of moves, which is never more than were seen.
-    With two states, a row's two intervals mirror each other and count as one in `joint`.
+    Only the default keeps its level for rare transitions and for those never seen. With `weights`,
+    the limits rest on an effective number of transitions, which is never more than were seen. With
+    two states, a row's two intervals mirror each other and count as one in `joint`.
     """
     given = read_data(Source(data, ids, times, states, layout, {"weights": weights}, weighting))
     counts = given.evidence()

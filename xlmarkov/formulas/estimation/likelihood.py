@@ -17,7 +17,7 @@ from xlmarkov.core.chains import likelihood
 from xlmarkov.formulas.arguments import Data, DataLayout, Declared, Ids, Matrix, Sequence, Times
 from xlmarkov.formulas.catalogue import formula
 
-Initial = Annotated[Range, "The law of the first state: one state, or labels and values."]
+Initial = Annotated[Range, "The distribution of the first state: one state, or labels and values."]
 
 
 def _read(source: Source, matrix: Range) -> tuple[ChainData, Process]:
@@ -42,8 +42,8 @@ def mc_loglik(
     """The log-likelihood of the data under a given chain.
 
     It is conditional on each sequence's first state, unless `initial` is given. Stacked matrices
-    apply in turn from each sequence's first row, and the last repeats. An impossible move gives
-    minus infinity.
+    apply in turn from each sequence's first row, and the last repeats. An impossible transition
+    gives minus infinity.
     """
     given, process = _read(Source(data, ids, times, states, layout), matrix)
     total = process.loglik(given)
@@ -96,7 +96,7 @@ def mc_innovations(
 ) -> Table:
     """The martingale increments: each step's outcome (0 or 1) minus its probability, by state.
 
-    A row with no move into it is undefined.
+    A row with no transition into it is undefined.
     """
     given, process = _read(Source(data, ids, times, states, layout), matrix)
     observed = given.in_order()

@@ -56,11 +56,11 @@ def mc_regress(
     level: Level = 0.95,
     layout: DataLayout = None,
 ) -> Table:
-    """Fits a chain whose moves depend on covariates: a multinomial logit for each origin.
+    """Fits a chain whose transitions depend on covariates: a multinomial logit for each origin.
 
-    A move takes the covariates of the row that it leaves. Effects are log odds against staying,
-    or against the commonest move where none stays. A move never seen has a chance of 0. MC_AT
-    gives the matrix for any values.
+    A transition takes the covariates of the row that it leaves. Effects are log odds against
+    staying, or against the commonest transition where none stays. A transition never seen has a
+    chance of 0. MC_AT gives the matrix for any values.
     """
     observed = read_observed(Source(data, ids, times, states, layout, {"covariates": covariates}))
     names, codes, moved = (
@@ -101,7 +101,7 @@ def mc_effect(
     ] = None,
     values: Annotated[Range, "The other covariates, headed. Default: their references."] = None,
 ) -> Table:
-    """Each move's chance as one covariate varies. Moves that never change are left out."""
+    """Each transition's chance as one covariate varies. Those that never change are left out."""
     chain, drivers, logs = read_driven(model)
     shown, past = profile(drivers, covariate, points, values)
     limits.require_listed("points", len(past) * chain.matrix.size)

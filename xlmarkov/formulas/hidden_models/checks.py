@@ -132,7 +132,9 @@ def hmm_histogram(
     """
     with explained(data, model, ids, times, covariates) as (hidden, naming, read):
         if naming.regression:
-            raise InputError("model: a regression has no one law in each state. Use HMM_RESIDUALS.")
+            raise InputError(
+                "model: a regression has no one distribution in each state. Use HMM_RESIDUALS."
+            )
         chances = passes.smoothed(hidden, read.observations)
     place, values = _chosen(read, series)
     seen = ~np.isnan(values)

@@ -62,12 +62,12 @@ from xlmarkov.formulas.hidden_models.stay_laws import (
 _SIZES = Bounds(1, 200)
 Family = Annotated[
     str,
-    f'Each state\'s law: {", ".join(FAMILIES)}. Or one a series, like "normal, categorical".',
+    f'Each state\'s distribution: {", ".join(FAMILIES)}. Or one a series: "normal, categorical".',
 ]
 Shared = Annotated[str | None, 'Parameters that are common to all states, such as "sd".']
 Initial = Annotated[
     Literal["free", "stationary"],
-    'The first state\'s law: "free", or the chain\'s "stationary" one.',
+    'The first state\'s distribution: "free", or the chain\'s "stationary" one.',
 ]
 Guess = Annotated[Range, "A model block to use as the first start."]
 Fixed = Annotated[Range, "The block's shape, with x, 1 or TRUE at each entry that is held."]
@@ -151,10 +151,10 @@ def hmm_fit(
 ) -> Table:
     """Fits a hidden Markov model by maximum likelihood, and gives its block.
 
-    It returns the best regular optimum of many starts: never a state collapsed on to one value or
+    It returns the best fit from many starts, but never a state collapsed on to one value or
     a chance cluster, and never a run that has not converged. States are S1, S2, ... by rising
     mean; with `fixed`, they keep the names and order of `guess`, so that the marks still line up.
-    With `covariates`, a move depends on those of the row that it leaves, as in MC_REGRESS.
+    With `covariates`, a transition depends on those of the row that it leaves, as in MC_REGRESS.
     """
     search = Search(
         families_of(family := read_family(family)),
@@ -189,11 +189,11 @@ def hsmm_fit(
     guess: Guess = None,
     depends: Depends = "state",
 ) -> Table:
-    """Fits a hidden semi-Markov model, in which each state has its own law of stays.
+    """Fits a hidden semi-Markov model, in which each state has its own distribution of stays.
 
     The first stay starts afresh and the last is unfinished. A `stay_size` of a million means
     that the stays are no more varied than Poisson ones. With `depends`, each pair of a state and
-    its neighbour has a law, as in SMC_FIT.
+    its neighbour has a distribution, as in SMC_FIT.
     """
     families = families_of(family := read_family(family))
     search = Search(families, n_states, False, read_stay(stay), restarts, seed, depends=depends)
@@ -297,7 +297,7 @@ def hmm_select(
 ) -> Table:
     """Fits 1, 2, ... states and compares them. `best` marks the least BIC.
 
-    A number of states with no regular optimum is undefined. If it might have been the best, the
+    A number of states with only collapsed fits is undefined. If it might have been the best, the
     result is a message instead. The family "regression" takes HMM_REGRESS's arguments.
     """
     if word(family) == REGRESSION:

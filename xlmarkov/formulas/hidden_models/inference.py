@@ -69,7 +69,8 @@ def hmm_loglik(
 ) -> float:
     """The log-likelihood of the data under a hidden model.
 
-    It stays exact after outliers and with forbidden moves. Impossible data give minus infinity.
+    It stays exact after outliers and with forbidden transitions. Impossible data give minus
+    infinity.
     """
     with explained(data, model, ids, times, covariates) as (hidden, _, series):
         return passes.loglik(hidden, series.observations)
@@ -212,7 +213,7 @@ def hmm_residuals(
     """Pseudo-residuals: each value's place in its one-step forecast, as a standard normal score.
 
     They are independent if the model is right, and beyond 2 or so they mark surprises. A count
-    takes the middle of its step in the cumulative law.
+    takes the middle of its step in the cumulative distribution.
     """
     with explained(data, model, ids, times, covariates) as (hidden, naming, series):
         if naming.family == "categorical":

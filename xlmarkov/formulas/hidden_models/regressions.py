@@ -100,9 +100,10 @@ def hmm_regress(
 ) -> Table:
     """Fits a Markov-switching regression or autoregression, and gives its block.
 
-    The first regime follows the stationary law, and the likelihood is conditional on the first
-    `lags` values. `regressors` act on the series, and `covariates` on the moves between regimes:
-    a move takes those of the row that it leaves. States are S1, S2, ... by rising level.
+    The first regime follows the stationary distribution, and the likelihood is conditional on the
+    first `lags` values. `regressors` act on the series, and `covariates` on the transitions between
+    regimes: a transition takes those of the row that it leaves. States are S1, S2, ... by rising
+    level.
     """
     source = Source(data, ids, times, beside={"regressors": regressors, "covariates": covariates})
     layout, series, naming = read_layout(source, n_states, lags, switching, form)

@@ -45,8 +45,9 @@ def smc_fit(
     follows a gap has no known length, so only its jump counts. A state that is never left is
     absorbing, if it is entered more than once or has a name such as dead.
 
-    With `depends`, each pair of a state and its neighbour has a law. The corner names pairs with
-    under 5 whole stays, and those that take their state's law because too few of their stays end.
+    With `depends`, each pair of a state and its neighbour has a distribution. The corner names
+    pairs with under 5 whole stays, and those that take their state's distribution because too few
+    of their stays end.
     """
     observed, kind = read_observed(Source(data, ids, times, states, layout)), read_stay(stay)
     names, spells = observed.states, Spells.of(observed.sequences)

@@ -25,11 +25,13 @@ from xlmarkov.core.hidden.stays import Stays, stays_like
 from xlmarkov.errors import InputError
 
 Stay = Annotated[
-    Range, 'The law of a stay: "negbin", "poisson", or the longest stay of a free law.'
+    Range,
+    'How long stays last: "negbin", "poisson", or a number, to fit a chance for each length '
+    "up to it.",
 ]
 Depends = Annotated[
     Literal["state", "previous", "next"],
-    'What a stay\'s law depends on: its "state" alone, or also the "previous" or "next" one.',
+    'What a stay\'s length depends on: its "state" alone, or also the "previous" or "next" one.',
 ]
 _FEW = 5
 

@@ -69,7 +69,7 @@ def rain_windows(
     threshold: Threshold = 0,
     first_date: Annotated[Range, "Gives one window a year, from this date's day and month."] = None,
 ) -> Table:
-    """The total and the wettest day of each window of n days, to compare with a model's laws.
+    """The total and the wettest day of each window of n days, to compare with a model.
 
     The windows are those of MC_WINDOWS. As in the model, a day that is not wet counts as 0.
     """
@@ -103,7 +103,7 @@ def rain_record(
     ] = "total",
     tail: Tail = "at most",
 ) -> Table:
-    """The share and number of windows with at most x: the record's own law.
+    """The share and number of windows with at most x: the record's own distribution.
 
     Set it beside RAIN_TOTAL or RAIN_MAX.
     """
@@ -135,9 +135,9 @@ def rain_fit(
 
     A wet day's whole amount is fitted, not its excess over the threshold.
 
-    With `groups`, a day's amount and the move into it belong to that day's group. A gamma law
-    with under 10 amounts keeps their mean and borrows its shape from the other groups. The
-    block's corner says so.
+    With `groups`, a day's amount and the transition into it belong to that day's group. A gamma
+    distribution with under 10 amounts keeps their mean and borrows its shape from the other groups.
+    The block's corner says so.
     """
     if groups is not None:
         daily, days, codes, names = read_grouped_days(amounts, ids, times, groups, threshold)
@@ -193,9 +193,9 @@ def rain_moments(model: Model, n: Days = 1, first_date: FirstDate = None) -> Tab
 def rain_total(
     model: Model, n: Days, x: Amounts, tail: Tail = "at most", first_date: FirstDate = None
 ) -> Table:
-    """The chance that the total over n days is at most x: exactly, and by the normal law.
+    """The chance that the total over n days is at most x: exactly, and by the normal distribution.
 
-    With seasons, the normal law has the exact mean and variance of those n days.
+    With seasons, the normal distribution has the exact mean and variance of those n days.
     """
     rain, totals = read_rain_from(model, first_date, n), read_numbers(x)
     return _chances(
@@ -212,9 +212,9 @@ def rain_total(
 def rain_max(
     model: Model, n: Days, x: Amounts, tail: Tail = "at most", first_date: FirstDate = None
 ) -> Table:
-    """The chance that no day in n has more than x: exactly, and by the Gumbel law.
+    """The chance that no day in n has more than x: exactly, and by the Gumbel distribution.
 
-    The Gumbel law is undefined unless more than one wet day is expected.
+    The Gumbel distribution is undefined unless more than one wet day is expected.
     """
     rain, levels = read_rain_from(model, first_date, n), read_numbers(x)
     return _chances(
@@ -231,7 +231,7 @@ def rain_max(
 def rain_simulate(
     model: Model, n: Days, paths: Paths = 1, seed: Seed = 0, first_date: FirstDate = None
 ) -> Table:
-    """Random daily amounts, starting from the long-run law.
+    """Random daily amounts, starting from the long-run distribution.
 
     With `first_date`, the result has headings and a first column of dates.
     """

@@ -35,7 +35,7 @@ from xlmarkov.formulas.arguments import (
 from xlmarkov.formulas.catalogue import formula
 
 Window = Annotated[int, "The length of the window, which is steps 1 to n.", COUNT]
-_PER_MOVE = "a table by move, or labels and values by the state entered."
+_PER_MOVE = "a table by transition, or labels and values by the state entered."
 
 
 @formula(
@@ -45,7 +45,7 @@ _PER_MOVE = "a table by move, or labels and values by the state entered."
     n=7,
 )
 def mc_visits(matrix: Matrix, targets: Targets, n: Window, start: Start = None) -> Table:
-    """The law of the number of steps spent in the targets: wet days in a week, for example."""
+    """The distribution of the number of steps spent in the targets: wet days in a week, say."""
     process = read_process(matrix)
     (chain, shows, _), first = process.lifted_start(start, n)
     limits.require_work("n", n**2 * len(shows) * (len(shows) / 10 + 10))
@@ -112,10 +112,10 @@ def mc_sum_transform(
     n: Window,
     start: Start = None,
 ) -> float:
-    """The expected product of a factor for each move.
+    """The expected product of a factor for each transition.
 
     With factors E[exp(-tZ)], it is the Laplace transform of a total. With Pr(Z <= x), it is the
-    law of a maximum.
+    distribution of a maximum.
     """
     process = read_process(matrix)
     (chain, shows, _), first = process.lifted_start(start, n)

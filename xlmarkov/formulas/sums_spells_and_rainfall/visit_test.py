@@ -43,7 +43,7 @@ def mc_test_visits(
         COUNT,
     ] = None,
 ) -> Table:
-    """Tests whether the visits in each window follow the chain's law.
+    """Tests whether the visits in each window follow the chain's distribution.
 
     Neighbouring cells are pooled until each expects 5. `p` is simulated, because the windows of
     one record are dependent. If `fitted` counts all the matrix's free chances, the matrix is

@@ -73,7 +73,7 @@ def mc_test_independence(
     given = read_data(Source(data, ids, times, states, layout))
     counts, possible = given.evidence(), read_allowed(allowed, given)
     if counts.order == 0:
-        raise InputError("data: a table of order 0 shows no moves. Give the sequence.")
+        raise InputError("data: a table of order 0 shows no transitions. Give the sequence.")
     if allowed is None and counts.size >= 3 and not given.counts(1).table.diagonal().any():
         possible = 1 - np.eye(counts.size)
     if possible.all():
@@ -100,7 +100,7 @@ def mc_test_fit(
     model: Annotated[Range, "A transition matrix, or a template as in MC_FIT."],
     ids: Ids = None,
     times: Times = None,
-    within: Annotated[Range, "A larger template to test against. Default: the free chain."] = None,
+    within: Annotated[Range, "A larger template to test against. Default: any matrix."] = None,
     replicates: Replicates = None,
     seed: Seed = 0,
     show: Show = "report",
@@ -109,7 +109,7 @@ def mc_test_fit(
 ) -> Table:
     """Tests whether the data follow a given matrix, or a template with free parameters.
 
-    A move that the matrix rules out rejects it outright, and the note names the move.
+    A transition that the matrix rules out rejects it outright, and the note names it.
     """
     note = ""
     if has_expressions(model):
@@ -200,7 +200,8 @@ def mc_test_rows(
 def mc_test_homogeneity(
     data: Data,
     groups: Annotated[
-        Range, "A label for each row, a heading of the data, or a number of equal blocks of moves."
+        Range,
+        "A label for each row, a heading of the data, or a number of equal blocks of transitions.",
     ],
     ids: Ids = None,
     times: Times = None,
@@ -212,7 +213,7 @@ def mc_test_homogeneity(
 ) -> Table:
     """Tests whether one transition matrix serves all groups or periods.
 
-    A move belongs to the row that it leaves. Blocks follow the data's order, one id after
+    A transition belongs to the row that it leaves. Blocks follow the data's order, one id after
     another. For stacked count tables, give their number as `groups`.
     """
     blocks = is_single(groups) and not keyword(groups).strip(" .0123456789")
@@ -265,7 +266,7 @@ def mc_test_order(
     data: Data,
     ids: Ids = None,
     times: Times = None,
-    low: Annotated[int | None, "The order under the null. Default: 1.", ORDERS] = None,
+    low: Annotated[int | None, "The shorter order, which is tested. Default: 1.", ORDERS] = None,
     high: Annotated[int | None, "The order to test against. Default: one more.", ORDERS] = None,
     replicates: Replicates = None,
     seed: Seed = 0,

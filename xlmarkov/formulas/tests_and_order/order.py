@@ -65,7 +65,7 @@ def mc_order(
     """Compares full chains and MTD models of each order, by AIC and BIC.
 
     All are scored on the same outcomes. Smaller is better, and `best` marks the least BIC.
-    Every possible move counts as a parameter, even one that was never seen.
+    Every possible transition counts as a parameter, even one that was never seen.
     """
     given = read_data(Source(data, ids, times, states, layout))
     longest, possible = _common_sample(given, max_order, skip), read_allowed(allowed, given)
@@ -129,7 +129,7 @@ def mc_predict(
     model: Longer,
     history: Annotated[Range, "The latest states, oldest first: a column, or text like a > b."],
 ) -> Table:
-    """The law of the next state, given the latest ones.
+    """The distribution of the next state, given the latest ones.
 
     For a semi-Markov model, give all of the present stay.
     """

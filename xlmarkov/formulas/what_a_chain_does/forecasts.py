@@ -59,7 +59,7 @@ def mc_forecast(
 )
 def mc_hit_times(
     matrix: Varying,
-    start: Annotated[Range, "The law at step 0: one state, or labels and values."],
+    start: Annotated[Range, "The distribution at step 0: one state, or labels and values."],
     targets: Targets,
     steps: Steps,
 ) -> Table:

@@ -56,8 +56,8 @@ def transient_states(chain: Chain, name: str = "matrix") -> tuple[graph.Classes,
     classes = graph.classify(chain.matrix)
     if classes.recurrent.all():
         raise InputError(
-            f"{name}: it has no transient states: no move leads into an absorbing one. Check that "
-            "there is such a state and such a move, or use MC_HIT or MC_PASSAGE."
+            f"{name}: it has no transient states: nothing leads into an absorbing one. Check that "
+            "there is such a state and such a transition, or use MC_HIT or MC_PASSAGE."
         )
     return classes, [
         label for label, stays in zip(chain.states.labels, classes.recurrent) if not stays

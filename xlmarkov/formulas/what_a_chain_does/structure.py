@@ -61,9 +61,9 @@ def mc_summary(matrix: Matrix) -> Table:
     """The chain's structure, and how fast it forgets its start.
 
     The second eigenvalue is the second largest modulus. The mixing time is the fewest steps after
-    which every start is within 1/4 of the stationary law, in total variation. The Kemeny constant
-    is the mean time to reach a state drawn from that law, and entropy is in nats a step. What
-    needs a single closed class is undefined without one.
+    which every start is within 1/4 of the stationary distribution, in total variation. The Kemeny
+    constant is the mean time to reach a state drawn from that distribution, and entropy is in nats
+    a step. What needs a single closed class is undefined without one.
     """
     chain = read_chain(matrix)
     moves, classes = chain.matrix, graph.classify(chain.matrix)

@@ -173,7 +173,9 @@ class MarkovChain(HistoryChain):
 
     def simulate(self, start: Range, steps: int, paths: int, randomness: Randomness) -> Ints:
         if start is None and self.later:
-            raise InputError("start: stacked matrices have no stationary law. Give a `start`.")
+            raise InputError(
+                "start: stacked matrices have no stationary distribution. Give a `start`."
+            )
         law = start_law(self.chain, start)
         rng = randomness(self.memory, *(chain.matrix for chain in self.later), law)
         return simulation.paths(self.stack, draws(law, paths, rng), steps, rng)

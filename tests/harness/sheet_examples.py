@@ -7,13 +7,17 @@
 - A table right after the block is its result, to the digits shown. `...` stands for rows or last
   columns left out, and an empty first row is only Markdown's. `gives **0.5**` is one number.
 - ``In Python: `...` `` must give the same, with its names bound to the formula's ranges in order.
+- A picture in `pictures/` is the `.plot()` of the Python line before it. To draw them all again:
+  `python tests/harness/sheet_examples.py docs/*.md`.
 """
 
 import ast
 import datetime
 import io
 import re
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import xlsxwriter
 from xlsxwriter.utility import xl_cell_to_rowcol
@@ -28,7 +32,8 @@ from xlmarkov.samples import datasets
 SPARE = "AAA1"
 _PARTS = re.compile(
     r"```excel\n(?P<formula>.*?)```|```.*?```|(?P<table>(?:^\|[^\n]*\n)+)|<!-- (?P<order>.*?) -->"
-    r"|In Python:\s`(?P<python>[^`]+)`|(?P<number>^(?:This |That |It )?gives \*\*[^*]+)",
+    r"|In Python:\s`(?P<python>[^`]+)`|(?P<number>^(?:This |That |It )?gives \*\*[^*]+)"
+    r"|!\[[^]]*\]\((?P<picture>pictures/[^)]+)",
     re.DOTALL | re.MULTILINE,
 )
 _RANGE = re.compile(
@@ -43,6 +48,7 @@ class Example:
     formula: str
     shown: list | None = None
     python: str | None = None
+    picture: str | None = None
 
 
 def examples(page):
@@ -74,6 +80,8 @@ def examples(page):
             found[-1].shown = [[part["number"].partition("**")[2]]]
         elif part["python"]:
             found[-1].python = " ".join(part["python"].split())
+        elif part["picture"]:
+            found[-1].picture = part["picture"]
         elif part["order"] == "clear":
             cells = {}
         elif source := re.fullmatch(r"([A-Z]+\d+): (\w+)", part["order"] or ""):
@@ -119,13 +127,17 @@ def calculated(example):
 
 
 def in_python(example, results):
+    return cells_of(_evaluated(example, results))
+
+
+def _evaluated(example, results):
     names = [n for n in ast.walk(ast.parse(example.python)) if isinstance(n, ast.Name)]
     names = dict.fromkeys(n.id for n in sorted(names, key=lambda n: n.col_offset) if n.id != "xm")
     ranges = dict.fromkeys(filter(None, _RANGE.findall(example.formula)))
     scope = {
         name: _values(r, example.cells, results) for name, r in zip(names, ranges, strict=True)
     }
-    return cells_of(eval(example.python, {"xm": xlmarkov}, scope))
+    return eval(example.python, {"xm": xlmarkov}, scope)
 
 
 def _values(reference, cells, results):
@@ -165,3 +177,16 @@ def _shows(text, cell):
         unit = 10.0 ** (int(exponent or 0) - len(digits or "") - 2 * text.endswith("%"))
         return abs(number - cell) <= 0.5001 * unit
     return text == ("" if cell is None else spelled(getattr(cell, "text", cell)))
+
+
+def draw_pictures(page):
+    for example in examples(page.read_text("utf-8")):
+        if example.picture:
+            figure = _evaluated(example, calculated(example)).plot().figure
+            figure.set_size_inches(7, 3)
+            figure.savefig(page.parent / example.picture, dpi=85, bbox_inches="tight")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        draw_pictures(Path(name))

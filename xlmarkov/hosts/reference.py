@@ -115,8 +115,9 @@ def _result(call: Call) -> str:
 def _shown(cell: Cell) -> str:
     if isinstance(cell, float) and math.isinf(cell):
         return "#NUM!"
-    # Rounding to a few decimals keeps the pages the same on every processor.
-    return shown(round(cell, 6) + 0.0 if isinstance(cell, float) else cell, 4)
+    if isinstance(cell, float):  # Rounding keeps the pages the same on every processor.
+        cell = round(cell, 6 if abs(cell) < 0.01 else 10) + 0.0
+    return shown(cell, 4)
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -86,7 +86,8 @@ def listed_moves(given: Block, states: States | None = None) -> Sheet | None:
     if not words.mentions(heading, words.COUNTS) and (other or not distinct):
         name = "its third column" if heading is None else f"column {quoted(heading)}"
         raise given.error(
-            f"{name} could count the transitions or not{', and one is repeated' * (not distinct)}."
+            f"{name} could count the transitions or not"
+            f"{', and one is listed twice' * (not distinct)}."
             ' If it does, head it "count"; if not, select only the columns of states.'
         )
     if not len(cells):

@@ -138,7 +138,7 @@ class Model:
             for state, node in self._row(self.shares, scope, _is_rest).items():
                 if state != ROW_SUM:
                     payments.append(_Entry((first + state, 0, node, OPENING), [self.shares[state]]))
-            limits.require("matrix", len(moves) * count / (k + 1), 10**6, "moves", "Merge states.")
+            limits.require("matrix", len(moves) * count / (k + 1), 10**6, "transitions", "Merge states.")
         table = ints([entry.row for entry in moves + payments])
         schedule, table[:, 2] = evaluation.scheduled(
             self.parser.nodes, self.lookups.tables, table[:, 2], self.cycles + 1

@@ -126,7 +126,7 @@ def _listed(given: Block) -> tuple[States, list[dict[int, Row]]] | None:
         if min(origin, end) < 0:
             raise cell.error("its origin or its destination is blank. Write both in every row.")
         if layer.setdefault(origin, {}).setdefault(end, cell) is not cell:
-            raise cell.error("this move is listed twice. Keep one.")
+            raise cell.error("this transition is listed twice. Keep one.")
     origins = [word(states.labels[origin]) for origin in layer]
     for code, label in enumerate(states.labels):
         if code not in layer and (near := get_close_matches(word(label), origins, 1, 0.75)):

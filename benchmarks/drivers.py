@@ -83,7 +83,7 @@ def switching(seed=1):
             found = peer.fit(search_reps=20, rng=np.random.default_rng(0), cov_type="none")
             variances = found.params[peer.parameters["variance"]]
             height = found.llf if variances.min() > variances.max() / 400 else -np.inf
-        except (np.linalg.LinAlgError, RuntimeError):
+        except np.linalg.LinAlgError, RuntimeError:
             print("statsmodels failed", flush=True)
             continue
         ratios.append((time.perf_counter() - start) / seconds)

@@ -93,7 +93,7 @@ class Edits:
         if self._keeper:
             self._keeper.keep(changed).add_done_callback(self._check)
 
-    def _check(self, write: "Future[None]") -> None:
+    def _check(self, write: Future[None]) -> None:
         if not write.cancelled() and (error := write.exception()):
             self._tell(kept=f"Your edits are NOT kept, so export them. {error}")
 

@@ -60,7 +60,7 @@ class Keeper:
         self._latest: Future[None] | None = None
 
     @classmethod
-    def of_this_cell(cls, kind: str) -> "Keeper | None":
+    def of_this_cell(cls, kind: str) -> Keeper | None:
         """None outside a notebook."""
         kernel, notebook = (
             getattr(get_ipython(), "kernel", None),
@@ -108,7 +108,7 @@ class Keeper:
                 return states, news * bool(states)
             prefix = f"{self._notebook.stem}.{self._owner}."
             earlier = [file for file in self._found("*") if file.name.startswith(prefix)]
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        except OSError, ValueError, LookupError, TypeError, AttributeError:
             return {}, f"The edits in {self.place} cannot be read. A new edit will replace them."
         if not earlier:
             return {}, ""
@@ -128,7 +128,7 @@ class Keeper:
             source.unlink()
         return f"They were made in {names[source]}."
 
-    def keep(self, states: dict[str, State]) -> "Future[None]":
+    def keep(self, states: dict[str, State]) -> Future[None]:
         if self._latest:
             self._latest.cancel()
         self._latest = _FILES.submit(self._keep, self.path, states)
@@ -148,5 +148,5 @@ class Keeper:
 def _keeps_cell_ids(notebook: Path) -> bool:
     try:
         return bool(json.loads(notebook.read_bytes())["nbformat_minor"] >= 5)
-    except (OSError, ValueError, LookupError):
+    except OSError, ValueError, LookupError:
         return True

@@ -1,12 +1,11 @@
 """A sheet's content, laid out in lanes so that no two things can overlap."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.hosts.calls import Call, Input, Slice, column_of
 
-Source: TypeAlias = Input | Call | Slice
+type Source = Input | Call | Slice
 CHART_ROWS = 16
 
 
@@ -35,7 +34,7 @@ class Plain:
     """
 
     cells: Rows
-    sources: "tuple[Source | Plain, ...]" = ()
+    sources: tuple[Source | Plain, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Score:
     rate: float  # Of rejection at 5%, or the coverage of the worst interval.
     answered: int
     trials: int
-    others: tuple["Score", ...] = ()  # A test's further p-values, where they were ever shown.
+    others: tuple[Score, ...] = ()  # A test's further p-values, where they were ever shown.
 
     @property
     def error(self):

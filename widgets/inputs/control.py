@@ -1,15 +1,15 @@
 """What every input of a panel has."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.values.cell import Rows
 from xlmarkov.hosts.calls import Input
 
-State: TypeAlias = dict[str, Any]
+type State = dict[str, Any]
 """All that must be kept of an input: its "cells", and perhaps "mark", "typed" and "roles"."""
-Place: TypeAlias = tuple[int, int] | None
+type Place = tuple[int, int] | None
 
 
 class Control:

@@ -22,7 +22,7 @@ class GridLayout:
     model: bool
 
     @classmethod
-    def of(cls, block: Block) -> "GridLayout | None":
+    def of(cls, block: Block) -> GridLayout | None:
         sheet = table_in(block)
         if sheet is None or not sheet.top or not sheet.left or STEP in str(sheet.left[0]):
             return None

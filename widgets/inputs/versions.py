@@ -29,10 +29,10 @@ class Version:
     def shape(self) -> tuple[int, int]:
         return len(self.rows), len(self.rows[0])
 
-    def having(self, rows: Rows) -> "Version":
+    def having(self, rows: Rows) -> Version:
         return replace(self, rows=rows, reshaping=None)
 
-    def edited(self, rows: Rows, written: set[tuple[int, int]]) -> "Version":
+    def edited(self, rows: Rows, written: set[tuple[int, int]]) -> Version:
         """An example stays one until half of it is written over."""
         height, width = self.shape
         typed = self.typed | written if self.mark == EXAMPLE else frozenset()

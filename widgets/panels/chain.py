@@ -1,4 +1,4 @@
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -50,14 +50,14 @@ class ChainPanel(ObservedPanel):
         example = Call("MC_COUNTS", datasets.seattle_classes()[1:], states=datasets.CLASSES)
         self._start = Field("start", start, "state")
         self._group = OpenChoice("group", [], blank="all together")
-        self._weighting = Choice("weighting", get_args(Weighting), weighting, "as the cells show")
+        self._weighting = Choice("weighting", choices_of(Weighting), weighting, "as the cells show")
         super().__init__(
             RecordsGrid(source, example.value if data is None else None, extra=[*beside]),
             self._group,
             self._weighting,
             self._start,
             Field("steps", steps, "ahead"),
-            Choice("unvisited", get_args(Unvisited), unvisited, "leave undefined"),
+            Choice("unvisited", choices_of(Unvisited), unvisited, "leave undefined"),
             *state_controls(data, states, layout),
         )
 

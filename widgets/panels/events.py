@@ -1,5 +1,5 @@
 import datetime
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from xlmarkov.cells.results.result import Table, shown
 from xlmarkov.cells.source import Source
 from xlmarkov.cells.values.cell import Kind, as_label, interpret
 from xlmarkov.cells.values.words import word
+from xlmarkov.formulas.catalogue import choices_of
 from xlmarkov.hosts.calls import Call
 from xlmarkov.samples import datasets
 from xlmarkov.widgets.inputs.control import Control
@@ -70,7 +71,7 @@ class EventsPanel(ObservedPanel):
             data = _with_named_levels(data, set(map(word, headings)))
         source = Source(data, ids, times, beside={"covariates": covariates})
         example = datasets.rating_log() if data is None else None
-        self._observed = Choice("observed", get_args(Scheme), observed, "choose one", _SCHEMES)
+        self._observed = Choice("observed", choices_of(Scheme), observed, "choose one", _SCHEMES)
         self._hinted: dict[str, Field | Lines] = {
             "end": Field("end", end),
             "absorbing": Lines("absorbing", absorbing),
@@ -106,7 +107,7 @@ class EventsPanel(ObservedPanel):
     def follow(self, changed: Control | None) -> None:
         example = self._on_example
         self._observed.offer(
-            get_args(Scheme), "changes, in the example" if example else "choose one"
+            choices_of(Scheme), "changes, in the example" if example else "choose one"
         )
         for name, control in self._hinted.items():
             control.hint(_EXAMPLE[name] if example else _HINTS[name])

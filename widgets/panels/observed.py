@@ -1,6 +1,6 @@
 """What the panels for observed data share: a grid of records, and a line on how it was read."""
 
-from typing import Any, get_args
+from typing import Any
 
 from xlmarkov.cells import frames
 from xlmarkov.cells.block import Range
@@ -24,7 +24,7 @@ def state_controls(data: Range, states: Range, layout: str | None) -> tuple[Cont
         states = orders[0] if len(orders) == 1 else None
     return (
         Lines("states", states, "as found; or one a line"),
-        Choice("layout", get_args(Layout), layout, "automatic"),
+        Choice("layout", choices_of(Layout), layout, "automatic"),
     )
 
 

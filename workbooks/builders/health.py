@@ -1,6 +1,7 @@
 """Strategies and cohorts. All the figures are made up."""
 
 from xlmarkov import samples
+from xlmarkov.cells.values.cell import Rows
 from xlmarkov.hosts.calls import Call, Input
 from xlmarkov.workbooks.page import Page
 
@@ -19,7 +20,10 @@ def strategies() -> tuple[Page, Page, dict[str, object]]:
         "A cell may be an expression. Type it as text, with no equals sign.",
         "Each table may grow across its yellow columns, and downwards. The figures are made up.",
     )
-    tables = samples.PREVENTION | {"start": [["well", 1]], "tables": [["key", "unused"], [1, 0]]}
+    tables: dict[str, Rows] = samples.PREVENTION | {
+        "start": [["well", 1]],
+        "tables": [["key", "unused"], [1, 0]],
+    }
     widths = {"strategies": 8, "parameters": 6, "rewards": 5, "matrix": 16, "start": 2, "tables": 8}
     model: dict[str, object] = {
         name: inputs.pasted(name.capitalize(), tables[name], width)

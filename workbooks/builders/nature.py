@@ -3,6 +3,7 @@
 import datetime
 
 from xlmarkov import samples
+from xlmarkov.cells.values.cell import Rows
 from xlmarkov.hosts.calls import Call
 from xlmarkov.samples import datasets
 from xlmarkov.samples.datasets import SEATTLE_CREDIT
@@ -10,7 +11,7 @@ from xlmarkov.workbooks.page import DataSheet, Page
 
 
 def rainfall() -> list[Page]:
-    days = [["date", "mm"], *map(list, datasets.seattle_rain())]
+    days: Rows = [["date", "mm"], *map(list, datasets.seattle_rain())]
     data = DataSheet(
         "Days", days, 2, "Dates and daily amounts, for a year or more.", SEATTLE_CREDIT
     )

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -29,11 +29,11 @@ from xlmarkov.cells.values.words import MISSING
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, first, floats, objects
 from xlmarkov.errors import InputError
 
-Range: TypeAlias = object
+type Range = object
 """A value, a list, a list of rows, a dict, a NumPy array, a pandas object or a `Table`."""
 
-Places: TypeAlias = range | Ints
-Choice: TypeAlias = slice | Ints
+type Places = range | Ints
+type Choice = slice | Ints
 
 _FORMULA_MESSAGE = re.compile(r"[A-Z]+(?:_[A-Z]+)+: ")
 _ROW_TYPES = (list, tuple, range, np.ndarray)
@@ -57,7 +57,7 @@ class Block:
     transposed: bool = False
     frame: Any = None
     """The pandas object that holds the same cells, with its index and column types."""
-    sheet: "Block | None" = None
+    sheet: Block | None = None
     """All the columns of the file that these were picked from."""
     result: bool = False
     """From another formula, so with no totals among its lines."""
@@ -167,7 +167,7 @@ class Block:
             return f"{down}, column {quoted(self.top[column]) if self.top else number - 1}"
         return f"row {number}, {down}" if self.transposed else f"{down}, column {number}"
 
-    def part(self, rows: Choice, columns: Choice = slice(None)) -> "Block":
+    def part(self, rows: Choice, columns: Choice = slice(None)) -> Block:
         # A frame's own columns are quicker to take than the objects made from them.
         fewer = self.frame is not None and len(np.arange(self.shape[1])[columns]) < self.shape[1]
         frame, values = self.frame, self.values[rows][:, slice(0) if fewer else columns]
@@ -185,20 +185,20 @@ class Block:
             frame=frame,
         )
 
-    def column(self, place: int) -> "Block":
+    def column(self, place: int) -> Block:
         return self if self.shape[1] == 1 else self.part(slice(None), slice(place, place + 1))
 
-    def without(self, columns: Iterable[int]) -> "Block":
+    def without(self, columns: Iterable[int]) -> Block:
         kept = np.setdiff1d(np.arange(self.shape[1]), list(columns))
         return self.column(int(kept[0])) if len(kept) == 1 else self.part(slice(None), kept)
 
-    def below(self, rows: int) -> "Block":
+    def below(self, rows: int) -> Block:
         """Under its first rows, the last of which is the heading."""
         if not rows:
             return self
         return replace(self.part(slice(rows, None)), top=self.values[rows - 1].tolist())
 
-    def flipped(self) -> "Block":
+    def flipped(self) -> Block:
         return replace(
             self,
             values=self.values.T,
@@ -209,7 +209,7 @@ class Block:
             frame=None,
         )
 
-    def with_edges(self) -> "Block":
+    def with_edges(self) -> Block:
         """The same cells as a sheet would hold them, with known labels among the values."""
         if self.top is None and self.left is None:
             return self
@@ -223,7 +223,7 @@ class Block:
             values[down:, 0] = objects(self.left)
         return Block(self.name, values, typed=self.typed)
 
-    def trimmed(self) -> "Block":
+    def trimmed(self) -> Block:
         """Without the empty rows and columns at its edges."""
         filled = self.kinds != Kind.BLANK
         if not filled.any():

@@ -1,13 +1,13 @@
 """A formula's `data`, with the arguments that say how to read it."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from xlmarkov.cells.block import Range
 
-Layout: TypeAlias = Literal["records", "rows", "columns", "pairs", "paths", "counts"]
+type Layout = Literal["records", "rows", "columns", "pairs", "paths", "counts"]
 
-Weighting: TypeAlias = Literal["size", "frequency"]
+type Weighting = Literal["size", "frequency"]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -216,7 +216,7 @@ class Declared(Protocol):
     def of(self, result: Charted) -> Plot | HeatMap | None: ...
 
 
-Charts: TypeAlias = Declared | tuple[Declared, ...]
+type Charts = Declared | tuple[Declared, ...]
 """Of several, the first that suits the result is drawn."""
 
 

@@ -1,14 +1,14 @@
 """What a chart shows, as plain data for a host to draw."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints
 
-Style: TypeAlias = Literal["line", "dashed", "faint", "steps", "dots", "bars"]
-Place: TypeAlias = tuple[slice, slice]
+type Style = Literal["line", "dashed", "faint", "steps", "dots", "bars"]
+type Place = tuple[slice, slice]
 """Rows and columns of a result as a sheet shows it."""
 
 COLOURS = (
@@ -50,7 +50,7 @@ class Trace:
     """Which cells hold the name, x, y, lower and upper, where the result has them."""
     derived: dict[str, Derived] = field(default_factory=dict)
 
-    def joined(self) -> "Trace":
+    def joined(self) -> Trace:
         """In drawing order, with NaN at each break and for infinity."""
         columns = [np.where(np.isinf(each), np.nan, each) for each in (self.x, self.y, *self.band)]
         if self.order is not None:
@@ -66,7 +66,7 @@ class Trace:
         beside = np.pad(seen, 1)
         return np.asarray(seen & ~beside[:-2] & ~beside[2:])
 
-    def part(self, rows: Ints) -> "Trace":
+    def part(self, rows: Ints) -> Trace:
         return Trace(
             self.name, self.style, self.x[rows], self.y[rows], tuple(b[rows] for b in self.band)
         )
@@ -89,7 +89,7 @@ class Plot:
     base: float | None = None
     """Where bars start, if they show changes from a value."""
 
-    def __add__(self, other: "Plot") -> "Plot":
+    def __add__(self, other: Plot) -> Plot:
         return replace(self, traces=self.traces + other.traces)
 
     @property

@@ -1,15 +1,15 @@
 """Array types, and helpers that every part of the core shares."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
-Flags: TypeAlias = NDArray[np.bool_]
-Array: TypeAlias = NDArray[Any]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type Flags = NDArray[np.bool_]
+type Array = NDArray[Any]
 
 
 def floats(values: Any) -> Floats:

@@ -2,24 +2,22 @@
 
 import math
 from statistics import NormalDist
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from xlmarkov.core.arrays import Floats
 
-Value = TypeVar("Value", float, Floats)
 
-
-class ConfidenceLimits(NamedTuple, Generic[Value]):
+class ConfidenceLimits[Value: (float, Floats)](NamedTuple):
     """The ends of an interval, or of an array of intervals."""
 
     lower: Value
     upper: Value
 
 
-class MeanVariance(NamedTuple, Generic[Value]):
+class MeanVariance[Value: (float, Floats)](NamedTuple):
     """The first two moments of a law, or of an array of laws."""
 
     mean: Value

@@ -6,14 +6,14 @@ Python calls `maximise`. A kernel calls `newton`, which is the same code.
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xlmarkov.core.arrays import Flags, Floats, floats
 from xlmarkov.core.backend.compiling import inlined, interpreted, kernel
 
-Derivatives: TypeAlias = tuple[Floats, Floats]
+type Derivatives = tuple[Floats, Floats]
 """The gradient, (parameters,), and the observed information, (parameters, parameters)."""
 
 

@@ -5,17 +5,16 @@ Each piece carries its own random stream, so the answer does not depend on the w
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from xlmarkov.core import progress
 
-Piece = TypeVar("Piece")
-Result = TypeVar("Result")
 
-
-def spread(function: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
+def spread[Piece, Result](
+    function: Callable[[Piece], Result], pieces: Sequence[Piece]
+) -> list[Result]:
     """The function's result for each piece, in order."""
     # Whoever chose a backend has imported joblib; nobody else should wait for it to load.
     joblib = sys.modules.get("joblib")
@@ -29,7 +28,7 @@ def spread(function: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list
     return results
 
 
-def _quietly(function: Callable[[Piece], Result], piece: Piece) -> Result:
+def _quietly[Piece, Result](function: Callable[[Piece], Result], piece: Piece) -> Result:
     with np.errstate(all="ignore"):
         return function(piece)
 

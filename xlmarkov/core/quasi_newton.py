@@ -43,7 +43,7 @@ class QuasiNewton(Squarem):
     _stretch: float = 1.0
     _gain: float = np.inf
 
-    def climb(self, cycles: int, tolerance: float) -> "QuasiNewton":
+    def climb(self, cycles: int, tolerance: float) -> QuasiNewton:
         if not self.near:
             end = self.cycles + cycles
             with progress.stage(0.0, 0.3):

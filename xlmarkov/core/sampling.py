@@ -1,13 +1,11 @@
 """Draws from discrete laws in constant time, by Walker's alias method."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from xlmarkov.core.arrays import Floats, Ints, floats, ints
 from xlmarkov.core.backend.compiling import inlined, kernel
 
-AliasTable: TypeAlias = Ints
+type AliasTable = Ints
 """`(laws, outcomes)`. An entry's high bits are a cut, and its low bits the outcome above it."""
 
 _CUT_BITS, _ALIAS_BITS = 36, 26

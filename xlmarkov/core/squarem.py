@@ -35,7 +35,7 @@ class Squarem:
     """How many it has begun."""
     _reach: float = 4.0
 
-    def climb(self, cycles: int, tolerance: float) -> "Squarem":
+    def climb(self, cycles: int, tolerance: float) -> Squarem:
         """Go on until a cycle gains less than `tolerance`, for at most `cycles` cycles."""
         self.converged = False
         for cycle in range(cycles):

@@ -6,13 +6,12 @@ People give one seed to many formulas. If their streams were the same, so would 
 import dataclasses
 import hashlib
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from xlmarkov.core.arrays import Array, Floats
 
-Model = TypeVar("Model")
 _DIGITS = 10
 _FINENESS = 1e6  # Numbers within a millionth of each other are one model.
 _OFFSET = 0.3183  # Keeps round numbers away from the edges between two models.
@@ -56,7 +55,7 @@ def _coarse(values: Floats) -> Array:
     return np.asarray(np.floor(logs * _FINENESS + _OFFSET))
 
 
-def steadied(model: Model) -> Model:
+def steadied[Model](model: Model) -> Model:
     """Rounded to ten digits. Samplers change method at round values, such as a rate of 10."""
     given: Any = model
     if isinstance(given, tuple):

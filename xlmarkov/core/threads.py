@@ -5,12 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from contextvars import copy_context
 from functools import cache
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
-def both(
+def both[Result](
     one: Callable[[], Result], other: Callable[[], Result], worthwhile: bool
 ) -> tuple[Result, Result]:
     """The results of two calls, made on two threads if the job is big enough to pay for one."""
@@ -22,7 +20,7 @@ def both(
         return one(), pending.result()
 
 
-def ahead(items: Iterator[Result], worthwhile: bool) -> Iterator[Result]:
+def ahead[Result](items: Iterator[Result], worthwhile: bool) -> Iterator[Result]:
     """The same items, each made on a second thread while the one before is in use."""
     if not worthwhile:
         yield from items

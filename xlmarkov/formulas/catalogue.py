@@ -10,11 +10,10 @@ import functools
 import inspect
 import sys
 import textwrap
-import types
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, ParamSpec, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -30,9 +29,7 @@ from xlmarkov.core import progress
 from xlmarkov.errors import InputError
 from xlmarkov.formulas.advice import worded
 
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result", bound=Table | float)
-Kind = Literal["range", "number", "whole number", "switch", "choice", "text"]
+type Kind = Literal["range", "number", "whole number", "switch", "choice", "text"]
 _KINDS: dict[Any, Kind] = {
     Range: "range", float: "number", int: "whole number", bool: "switch", str: "text",
 }  # fmt: skip
@@ -148,7 +145,7 @@ CATALOGUE: dict[str, Formula] = {}
 FAILURES: collections.deque[tuple[str, str]] = collections.deque(maxlen=50)
 
 
-def formula(
+def formula[**Parameters, Result: Table | float](
     *, pure: bool = True, chart: Charts = (), **example: Any
 ) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
     """Declare a formula. The other keywords are the arguments of its worked example.
@@ -170,7 +167,7 @@ def formula(
             return declared(*args, **kwargs)
 
         plain = [
-            parameter.replace(annotation=typing.get_args(parameter.annotation)[0])
+            parameter.replace(annotation=typing.get_args(_meant(parameter.annotation))[0])
             for parameter in signature.parameters.values()
         ]
         vars(function)["__signature__"] = signature.replace(parameters=plain)
@@ -180,11 +177,20 @@ def formula(
     return declare
 
 
+def _meant(annotation: Any) -> Any:
+    return annotation.__value__ if isinstance(annotation, typing.TypeAliasType) else annotation
+
+
+def choices_of(literal: Any) -> tuple[str, ...]:
+    """The words that a `Literal`, or a name for one, allows."""
+    return typing.get_args(_meant(literal))
+
+
 def _argument(parameter: inspect.Parameter) -> Argument:
-    base, help_text, *bounds = typing.get_args(parameter.annotation)
-    if typing.get_origin(base) in (typing.Union, types.UnionType):
+    base, help_text, *bounds = typing.get_args(_meant(parameter.annotation))
+    if typing.get_origin(base) is typing.Union:
         base = typing.get_args(base)[0]
-    choices = typing.get_args(base)
+    choices = choices_of(base)
     required = parameter.default is parameter.empty
     default = None if required else parameter.default
     kind = "choice" if choices else _KINDS[base]

@@ -39,7 +39,7 @@ class Copy(Input):
 class Slice:
     """Some rows and columns of an input or a result."""
 
-    whole: "Input | Call"
+    whole: Input | Call
     rows: slice
     columns: slice
     name: str = ""
@@ -54,7 +54,7 @@ class Slice:
         return self.whole.block.part(self.rows, self.columns)
 
 
-def column_of(whole: "Input | Call", column: int) -> Slice:
+def column_of(whole: Input | Call, column: int) -> Slice:
     return Slice(whole, slice(None), slice(column, column + 1))
 
 
@@ -65,8 +65,6 @@ class Call:
         self.formula = lookup(name)
         names = (argument.name for argument in self.formula.arguments)
         self.arguments = self.formula.positional(dict(zip(names, ordered)) | named)
-        self._outcome: Table | float | InputError | None = None
-        self._cells: Rows | None = None
 
     @property
     def named(self) -> dict[str, Any]:
@@ -82,24 +80,20 @@ class Call:
             return replace(argument.block, name=name)
         return argument
 
-    def _calculated(self) -> Table | float | InputError:
-        # In Python 3.11, cached_property has one lock for all instances: a fit would hold it.
-        if self._outcome is None:
-            try:
-                self._outcome = self.formula(
-                    **{k: self._given(k, a) for k, a in self.named.items()}
-                )
-            except InputError as error:
-                self._outcome = error
-        return self._outcome
+    @cached_property
+    def _outcome(self) -> Table | float | InputError:
+        try:
+            return self.formula(**{k: self._given(k, a) for k, a in self.named.items()})
+        except InputError as error:
+            return error
 
     @property
     def failure(self) -> InputError | None:
-        return outcome if isinstance(outcome := self._calculated(), InputError) else None
+        return outcome if isinstance(outcome := self._outcome, InputError) else None
 
     @property
     def value(self) -> Table | float:
-        if isinstance(outcome := self._calculated(), InputError):
+        if isinstance(outcome := self._outcome, InputError):
             raise outcome
         return outcome
 
@@ -107,18 +101,16 @@ class Call:
     def table(self) -> Table:
         return self.value if isinstance(self.value, Table) else Table(np.array([self.value]))
 
-    @property
+    @cached_property
     def cells(self) -> Rows:
         """As a sheet shows them, after a failure too."""
-        if self._cells is None:
-            self._cells = [[FAILED, str(self.failure)]] if self.failure else self.table.cells
-        return self._cells
+        return [[FAILED, str(self.failure)]] if self.failure else self.table.cells
 
     @property
     def block(self) -> Block:
         return as_block(self.cells)
 
-    def sources(self) -> "Iterator[Input | Call]":
+    def sources(self) -> Iterator[Input | Call]:
         """All that it depends on, and last itself."""
         for argument in self.arguments:
             source = argument.whole if isinstance(argument, Slice) else argument
@@ -128,7 +120,7 @@ class Call:
                 yield source
         yield self
 
-    def text(self, reference: "Callable[[Input | Slice | Call], str | None]") -> str:
+    def text(self, reference: Callable[[Input | Slice | Call], str | None]) -> str:
         """The formula without its equals sign. A call with no reference is written out in place."""
 
         def written(argument: Any) -> str:

@@ -133,7 +133,7 @@ def _column(table: Any, key: Any, name: str) -> Any:
         key = int(key)
     try:
         return table[key]
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         if is_pandas(table) and key == "index":
             return table.index
         headings = list(table.columns) if is_pandas(table) and table.ndim == 2 else []

@@ -9,7 +9,7 @@ from xlmarkov.formulas import CATALOGUE, evaluate
 
 
 def compile_kernels() -> None:
-    print("Compiling the formulas. This takes up to a minute, once.", flush=True)
+    print("Compiling the formulas. This takes a minute or two, once.", flush=True)
     for formula in CATALOGUE.values():
         evaluate(formula.name, **formula.example)
     # These reach the kernels that the declared examples do not.

@@ -54,7 +54,7 @@ def read_comparison(
 
 
 def _read_start(source: Range, given: Process | Expressions) -> tuple[Floats, dict[int, Written]]:
-    """Head counts, and the cells to multiply them by, if any are expressions such as a prevalence."""
+    """Head counts; or ones, and the cells to multiply them by, if any is an expression."""
     block, states = as_block(source).with_edges().trimmed(), given.origins
     if block.shape[1] == 2 and states.find(block.values[0, 0]) is None and block.shape[0] > 1:
         headed = block.kinds[0, 1] == Kind.TEXT and not is_near(block.values[0, 0], states)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
-from typing import TypeAlias
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from xlmarkov.cells.values.written import Written, written
 from xlmarkov.core.arrays import first
 from xlmarkov.errors import InputError
 
-Settings: TypeAlias = dict[str, Written]
+type Settings = dict[str, Written]
 _ROLES = {
     "low": frozenset(["low", "lower", "min", "minimum", "lo", "lcl"]),
     "high": frozenset(["high", "upper", "max", "maximum", "hi", "ucl"]),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,11 +38,11 @@ from xlmarkov.core.decisions.evaluation import BY_DRAW, LESS, LOOKUP, WHEN, Sche
 from xlmarkov.core.expressions import MULTIPLY
 from xlmarkov.errors import InputError
 
-Variation: TypeAlias = Callable[[str, int], int]
+type Variation = Callable[[str, int], int]
 """Gives the node of a parameter in an analysis, from its name and the node of its value."""
-Scope: TypeAlias = Mapping[str, int]
-Chances: TypeAlias = dict[tuple[int, int], int]
-Case: TypeAlias = Callable[[int], str]
+type Scope = Mapping[str, int]
+type Chances = dict[tuple[int, int], int]
+type Case = Callable[[int], str]
 _ONE_CASE = np.zeros((1, 1))
 
 
@@ -138,15 +138,17 @@ class Model:
             for state, node in self._row(self.shares, scope, _is_rest).items():
                 if state != ROW_SUM:
                     payments.append(_Entry((first + state, 0, node, OPENING), [self.shares[state]]))
-            limits.require("matrix", len(moves) * count / (k + 1), 10**6, "transitions", "Merge states.")
+            limits.require(
+                "matrix", len(moves) * count / (k + 1), 10**6, "transitions", "Merge states."
+            )
         table = ints([entry.row for entry in moves + payments])
         schedule, table[:, 2] = evaluation.scheduled(
             self.parser.nodes, self.lookups.tables, table[:, 2], self.cycles + 1
         )
         for entry, node in zip(moves + payments, table[:, 2].tolist()) if self.shares else ():
-            cell = entry.cells[0]
-            if cell and cell in self.shares.values() and schedule.varies[node] > BY_DRAW:
-                raise cell.error(f"{cell.shown} changes with the cycle or stay. Mend it.")
+            share = entry.cells[0]
+            if share and share in self.shares.values() and schedule.varies[node] > BY_DRAW:
+                raise share.error(f"{share.shown} changes with the cycle or stay. Mend it.")
         parts = table[: len(moves)], table[len(moves) :]
         shows = (self._shows + size * np.arange(count)[:, None]).ravel()
         joining = np.zeros(len(self.start)) if self.inflow is None else self.inflow

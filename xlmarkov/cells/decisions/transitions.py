@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import TypeAlias
 
 import numpy as np
 
@@ -23,7 +22,7 @@ from xlmarkov.cells.values.probabilities import rescaled_rows
 from xlmarkov.cells.values.words import word
 from xlmarkov.cells.values.written import Written, is_unclear_number, written
 
-Row: TypeAlias = dict[int, Written]
+type Row = dict[int, Written]
 """The cell of each state that can come next. A row that is left out stays where it is."""
 
 

@@ -25,7 +25,7 @@ class Drivers:
     """The categories that the others are compared with."""
 
     @classmethod
-    def of(cls, covariates: Covariates) -> "Drivers":
+    def of(cls, covariates: Covariates) -> Drivers:
         return cls(covariates.names, covariates.design.references, covariates.baselines)
 
     @property

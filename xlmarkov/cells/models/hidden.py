@@ -187,7 +187,7 @@ def _numeric(block: ModelBlock, family: type[Emission]) -> tuple[tuple[Emission,
     if not family.joint:
         return tuple(map(family, values)), naming
     joint = family(np.hstack([values[:, :, 0].T, values[:, :, 1].T, _correlations(block, series)]))
-    if (flat := ~np.all(joint.spreads(), axis=1)).any():
+    if (spreads := joint.spreads()) is not None and (flat := ~np.all(spreads, axis=1)).any():
         state = block.states.name(first(flat))
         raise block.error(f"the correlations of {state} cannot all hold at once. Mend them.")
     return (joint,), naming

@@ -58,7 +58,7 @@ def _are_times_of_day(times: Times) -> bool:
     """A sheet passes them as fractions of a day: whole seconds, but no round decimals."""
     values = times.values
     if not times.literal:
-        return times.unit == "day" and not times.weekdays and values.max() < 10_000
+        return times.unit == "day" and not times.weekdays and bool(values.max() < 10_000)
     if values.min() < 0 or values.max() >= 1:
         return False
     seconds, decimals = (abs(x - np.rint(x)).max() < 1e-6 for x in (values * 86_400, values * 1e5))

@@ -37,14 +37,14 @@ class EventLog:
     replaced: Flags
     """The states of the rows that gave way to another at the same time."""
 
-    def keeping(self, kept: Flags) -> "EventLog":
+    def keeping(self, kept: Flags) -> EventLog:
         if kept.all():
             return self
         old = self.histories
         histories = Histories(old.members[kept], old.times[kept], old.codes[kept], old.size)
         return replace(self, histories=histories, rows=self.rows[kept])
 
-    def until(self, end: float) -> "EventLog":
+    def until(self, end: float) -> EventLog:
         if not (kept := self.histories.times <= end).any():
             raise InputError(
                 "end: it is before every row. Check that it is written as the times are."

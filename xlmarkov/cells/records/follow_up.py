@@ -1,7 +1,7 @@
 """A log as a study: how it was observed, until when, and which moves it can hold."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from xlmarkov.core.chains import graph
 from xlmarkov.core.continuous.histories import Episodes
 from xlmarkov.errors import InputError
 
-Scheme: TypeAlias = Literal["changes", "visits", "deaths"]
+type Scheme = Literal["changes", "visits", "deaths"]
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Spacing:
     def gaps(self) -> int:
         return int(np.count_nonzero(self.steps > 1))
 
-    def agrees_with(self, other: "Spacing") -> bool:
+    def agrees_with(self, other: Spacing) -> bool:
         return np.array_equal(self.order, other.order) and np.array_equal(self.steps, other.steps)
 
     def turns(self, members: Ints) -> Ints:
@@ -84,7 +84,8 @@ def _beats(one: Spacing, other: Spacing, members: Ints, dated: bool) -> bool:
     if one.gaps > other.gaps or (theirs and not ours and telling):
         return False
     tighter = other.steps.sum() > 5 * one.steps.sum()
-    return (other.gaps > 0 and one.gaps == 0) or (telling and (tighter or (ours and not theirs)))
+    better = telling and (tighter or (ours and not theirs))
+    return bool((other.gaps > 0 and one.gaps == 0) or better)
 
 
 def _spacing(times: Times, members: Ints) -> Spacing | _Fault:

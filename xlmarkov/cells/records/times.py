@@ -85,7 +85,7 @@ def _from_numbers(numbers: Floats, members: Ints) -> list[Times]:
         onward = _run_on(numbers, 1, members)
         if onward is not None and onward.max() >= 1 and not _repeats(numbers, members):
             return [Times(onward, "clock times", "day", weekdays=False)]
-    elif (low, high) in _COUNTER_CYCLES and _is_whole(numbers):
+    elif (float(low), float(high)) in _COUNTER_CYCLES and _is_whole(numbers):
         onward = _run_on(numbers, high - low + 1, members)
         if onward is not None and onward.max() > high and not _repeats(numbers, members):
             wrapped = Times(onward, f"running on from {high:g} to {low:g}")
@@ -245,12 +245,12 @@ def _in_full(year: Ints) -> Ints:
 
 def _rarer_spellings(numbers: Floats) -> Iterator[Times]:
     """1.2024, 12024, 2401, 2024031, 2024013109, 845 for a quarter to nine, and Unix times."""
-    low, high = numbers.min(), numbers.max()
+    low, high = float(numbers.min()), float(numbers.max())
     numbers = numbers * 10_000 if low > 1.18 and high < 12.22 else numbers
     if numbers.min() < 0 or not 100 < numbers.max() < 1e13 or not _is_whole(numbers):
         return
     digits = ints(np.rint(numbers))
-    low, high, one = digits.min(), digits.max(), np.ones(len(digits), np.int64)
+    low, high, one = float(digits.min()), float(digits.max()), np.ones(len(digits), np.int64)
     found: dict[str, Floats | None] = {}
     if low > 11_800 and high < 122_200:
         found["month-year"] = calendar_days(digits % 10_000, digits // 10_000, one)

@@ -29,7 +29,7 @@ class Columns(Table):
             return self.columns[self.top.index(key)].copy()
         return super().__getitem__(key)
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         import pandas
 
         frame = pandas.DataFrame(dict(enumerate(self.columns))).infer_objects()

@@ -25,7 +25,7 @@ def _on_numbers(table: Any, function: Callable[[Any], Any]) -> Any:
 
 
 def _operation(apply: Callable[[Any, Any], Any], reflected: bool = False) -> Any:
-    def method(self: "PandasHabits", other: Any) -> Any:
+    def method(self: PandasHabits, other: Any) -> Any:
         theirs = other.to_pandas() if isinstance(other, PandasHabits) else other
 
         def applied(ours: Any) -> Any:

@@ -79,7 +79,7 @@ class Table(PandasHabits):
             rows.insert(0, [self.corner] * (self.left is not None) + self.top[:width])
         return rows
 
-    def to_pandas(self) -> "pandas.DataFrame | pandas.Series[Any]":
+    def to_pandas(self) -> pandas.DataFrame | pandas.Series[Any]:
         """A DataFrame, or a Series for a vector, a report or a single series."""
         import pandas
 
@@ -98,7 +98,7 @@ class Table(PandasHabits):
         body = (self.body, top, left, blank.reshape(self.body.shape), self.corner)
         return resolved(self.charts, Charted(*body, origin, self.timeline, self.across))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the result's chart with matplotlib, on `ax` or on a new figure."""
         from xlmarkov.charts import figures
 
@@ -159,7 +159,7 @@ class Stacked(Table):
     layers: tuple[Table, ...] = ()
     groups: list[Label] | None = None
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """One DataFrame, indexed by group (or step) and origin."""
         import pandas
 

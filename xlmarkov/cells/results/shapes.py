@@ -30,7 +30,7 @@ def noted(corner: str, *notes: str) -> str:
 
 def matrix(
     values: Array,
-    states: "States",
+    states: States,
     bare: bool = False,
     rows: list[Label] | None = None,
     note: str = "",
@@ -67,11 +67,11 @@ def is_weighted(corner: Cell) -> bool:
     return bool(match and match[2])
 
 
-def vector(values: Array, states: "States", bare: bool = False) -> Table:
+def vector(values: Array, states: States, bare: bool = False) -> Table:
     return Table(values, left=None if bare else states.labels)
 
 
-def path(series: Table, states: "States") -> Table:
+def path(series: Table, states: States) -> Table:
     """A series of codes, as one of states."""
     layout = dict(vars(series))
     codes = layout.pop("values")
@@ -96,7 +96,7 @@ def listing(*columns: tuple[Label, Any], **named: Any) -> Table:
     return Table(body, [heading for heading, _ in pairs])
 
 
-def by_state(values: Array, states: "States") -> list[tuple[Label, Array]]:
+def by_state(values: Array, states: States) -> list[tuple[Label, Array]]:
     """The columns of `values` for `listing`, headed by the states."""
     return list(zip(states.labels, values.T))
 
@@ -118,7 +118,7 @@ def scores(parameters: Any, logliks: Any, observations: float) -> dict[str, Any]
 
 def model_block(
     kind: str,
-    states: "States",
+    states: States,
     transition: Array,
     parameters: dict[str, Any],
     initial: Array | None = None,

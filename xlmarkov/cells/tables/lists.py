@@ -12,7 +12,7 @@ from xlmarkov.cells.tables.sheet import Sheet
 from xlmarkov.cells.values import words
 from xlmarkov.cells.values.cell import Cell, Kind, as_label, quoted
 from xlmarkov.cells.values.labels import States, encode
-from xlmarkov.core.arrays import first
+from xlmarkov.core.arrays import first, ints
 
 _SAMPLE_ROWS = 200
 _TITLE_ROWS = 10
@@ -92,7 +92,7 @@ def listed_moves(given: Block, states: States | None = None) -> Sheet | None:
         )
     if not len(cells):
         raise given.error("it lists no transitions. Select the whole list.")
-    table = np.bincount(cells, values[known], len(found) ** 2).reshape(len(found), -1)
+    table = np.bincount(ints(cells), values[known], len(found) ** 2).reshape(len(found), -1)
     rows = np.unique(ends[known, 0])
     left = [found.labels[code] for code in rows]
     body = Block(given.name, table, typed=True)

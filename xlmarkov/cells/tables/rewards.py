@@ -107,7 +107,7 @@ def _refuse_misspelt_first_row(block: Block, states: States) -> None:
 
 
 def is_near(cell: Cell, states: States) -> bool:
-    """Whether it could be one of these, mistyped. A corner such as `state` beside `state 1` is not."""
+    """Whether it could be one of these, mistyped. A corner `state` beside `state 1` is not."""
     labels = [word(label) for label in states.labels if isinstance(label, str)]
     return word(cell) not in ("state", "states") and bool(
         get_close_matches(word(cell), labels, 1, 0.8)

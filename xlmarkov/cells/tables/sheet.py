@@ -61,7 +61,7 @@ class Sheet:
             raise self.block.not_a_number(self.index(bad))
         return np.where(kinds == Kind.BLANK, blank, numbers)
 
-    def keeping(self, rows: Flags | None = None, columns: Flags | None = None) -> "Sheet":
+    def keeping(self, rows: Flags | None = None, columns: Flags | None = None) -> Sheet:
         sheet = self
         if rows is not None:
             left = self.left and [label for label, kept in zip(self.left, rows) if kept]
@@ -71,7 +71,7 @@ class Sheet:
             sheet = replace(sheet, columns=self.columns[columns], top=top)
         return sheet
 
-    def flipped(self) -> "Sheet":
+    def flipped(self) -> Sheet:
         return Sheet(
             self.block.flipped(), self.columns, self.rows, self.top, self.left, self.corner
         )

@@ -9,13 +9,13 @@ import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Cell: TypeAlias = Any
-Rows: TypeAlias = list[list[Cell]]
-Label: TypeAlias = str | int | float | bool
+type Cell = Any
+type Rows = list[list[Cell]]
+type Label = str | int | float | bool
 
 NOT_AVAILABLE = "#N/A"
 # Excel's CVErr numbers. Through COM an error arrives as the integer COM_ERROR_BASE + number.

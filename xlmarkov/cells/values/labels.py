@@ -52,11 +52,11 @@ class States:
         return codes
 
     @classmethod
-    def numbered(cls, size: int, start: int = 1) -> "States":
+    def numbered(cls, size: int, start: int = 1) -> States:
         return cls(range(start, start + size))
 
     @classmethod
-    def declared(cls, cells: Iterable[Cell], name: str) -> "States":
+    def declared(cls, cells: Iterable[Cell], name: str) -> States:
         """The labels as given. A repeated one is refused."""
         states = cls(map(as_label, cells))
         require_few(name, len(states))
@@ -66,7 +66,7 @@ class States:
         return states
 
     @classmethod
-    def observed(cls, labels: Iterable[Label], name: str, most: int) -> "States":
+    def observed(cls, labels: Iterable[Label], name: str, most: int) -> States:
         """The states among these labels, in natural order and in their first spelling."""
         spellings = first_spellings(labels, name)
         require_few(name, len(spellings), most)

@@ -28,7 +28,7 @@ class Written:
     def error(self, problem: str) -> InputError:
         return self.block.error(problem, self.index)
 
-    def with_tokens(self, tokens: list[str]) -> "Written":
+    def with_tokens(self, tokens: list[str]) -> Written:
         pairs = zip(tokens, [*tokens[1:], ""])
         names = {
             token.casefold(): token for token, after in pairs if after != "(" and is_name(token)

@@ -11,7 +11,7 @@ import pickle
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
@@ -21,7 +21,6 @@ from numba.core.runtime import rtsys
 
 from xlmarkov.core import progress
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 _KEPT_VERSIONS = 6
 _awaited: dict[str, Callable[[], int]] = {}
 
@@ -98,7 +97,7 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
             self._files.save_overload(signature, compiled)
 
 
-def _compiler(**options: Any) -> Callable[[Function], Function]:
+def _compiler[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     def compile_lazily(function: Function) -> Function:
         dispatcher = numba.njit(function, nogil=True, error_model="numpy", **options)
         if dispatcher is not function:
@@ -114,7 +113,7 @@ inlined = _compiler(fastmath={"contract"}, inline="always")
 summing_kernel = _compiler(fastmath={"contract", "reassoc"})  # Sums may be vectorised.
 
 
-def interpreted(function: Function) -> Function:
+def interpreted[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel as plain Python, which can call any function."""
     return cast(Function, getattr(function, "py_func", function))
 

@@ -11,7 +11,7 @@ check no bounds. Vectors add, multiply, divide and compare, with each other or w
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -22,8 +22,8 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from xlmarkov.core.arrays import Floats
 from xlmarkov.core.backend.compiling import kernel
 
-Lanes: TypeAlias = Any
-Vector: TypeAlias = Any
+type Lanes = Any
+type Vector = Any
 _WIDEST = 8
 _INDEX, _LANE = ir.IntType(64), ir.IntType(32)
 

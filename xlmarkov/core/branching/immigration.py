@@ -39,7 +39,7 @@ class CountMoves:
             )
 
         def arrivals(survival: float) -> float:
-            return float(max(next_ - survival * present, 0.0) / total)
+            return float(max(float(next_ - survival * present), 0.0) / total)
 
         def surplus(survival: float) -> float:
             stayers = transitions(self.before, self.after, survival, arrivals(survival))[1]

@@ -85,7 +85,7 @@ class Counts:
         """The distinct last `order` states of the histories, and which of them each one has."""
         return distinct_rows(self.histories[:, self.order - order :])
 
-    def collapsed(self, order: int) -> "Counts":
+    def collapsed(self, order: int) -> Counts:
         """The same moves, remembering only the last `order` states."""
         if order == self.order:
             return self
@@ -94,7 +94,7 @@ class Counts:
             histories, row = single_states(self.size), self.histories[:, -1]
         return Counts(histories, pooled(self.table, row, len(histories)))
 
-    def lumped(self, group: Ints, groups: int) -> "Counts":
+    def lumped(self, group: Ints, groups: int) -> Counts:
         """The moves between groups of states, given each state's `group`, `(states,)`."""
         histories, row = distinct_rows(group[self.histories])
         return Counts(histories, pooled(pooled(self.table, row, len(histories)).T, group, groups).T)

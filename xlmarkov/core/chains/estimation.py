@@ -1,6 +1,6 @@
 """Transition probabilities from counts."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import scipy
@@ -10,7 +10,7 @@ from xlmarkov.core.chains.counting import Counts
 from xlmarkov.core.streams import steadied
 from xlmarkov.errors import About, CoreError
 
-Unvisited: TypeAlias = Literal["absorb", "uniform"]
+type Unvisited = Literal["absorb", "uniform"]
 
 
 def staying(counts: Counts) -> Flags:

@@ -59,11 +59,12 @@ def passage_times(matrix: Floats) -> Floats:
     reaches = np.column_stack([graph.reaching(matrix, classes.of_state == c) for c in closed])
     fate = np.where(reaches.sum(axis=1) == 1, closed[reaches.argmax(axis=1)], -1)
     certain = fate[transient, None] == classes.of_state[recurrent]
-    times[np.ix_(transient, recurrent)] = np.where(certain, to_recurrent[transient], np.inf)
+    onto = np.ix_(transient, np.flatnonzero(recurrent))
+    times[onto] = np.where(certain, to_recurrent[transient], np.inf)
     # Sending absorbed walks back to a random start changes no passage that is certain.
     looped = np.full((len(transient) + 1,) * 2, 1 / len(transient))
     looped[:-1, :-1] = matrix[np.ix_(transient, transient)]
-    looped[:-1, -1], looped[-1, -1] = matrix[np.ix_(transient, recurrent)].sum(axis=1), 0.0
+    looped[:-1, -1], looped[-1, -1] = matrix[onto].sum(axis=1), 0.0
     among = np.where(_unavoidable(floats(looped.T)), _all_passages(looped), np.inf)
     times[np.ix_(transient, transient)] = among[:-1, :-1]
     return times

@@ -18,7 +18,7 @@ class StepLaws(NamedTuple):
     which: Ints
     """(steps,)"""
 
-    def entering(self, sequences: Sequences) -> "StepLaws":
+    def entering(self, sequences: Sequences) -> StepLaws:
         """The same for the move into each step. Where there is none, the distribution is NaN."""
         which = np.where(sequences.arrivals(self.which), np.roll(self.which, 1), -1)
         return StepLaws(np.vstack([self.laws, np.full(sequences.size, np.nan)]), which)

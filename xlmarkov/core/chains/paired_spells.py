@@ -183,7 +183,9 @@ def fit(kind: str | int, depends: str, spells: Spells, jumps: Floats, pooled: St
     A pair is held at its state's `pooled` law if too few of its stays end to bound their length.
     """
     size, possible, jumps = len(jumps), possible_pairs(jumps, depends), jumps.copy()
-    limits.require(About.DATA, possible.sum(), limits.STATES, "pairs of states", "Merge states.")
+    limits.require(
+        About.DATA, int(possible.sum()), limits.STATES, "pairs of states", "Merge states."
+    )
     limits.require_cells(About.DATA, size * pooled.values.size)
     values, whole = np.repeat(pooled.values[:, None], size, axis=1), np.zeros((size, size))
     held = np.zeros(values.shape, bool)

@@ -50,7 +50,7 @@ class ClusterBootstrap(Design):
     size: int
 
     @classmethod
-    def of(cls, sequences: Sequences, weights: Floats | None = None) -> "ClusterBootstrap":
+    def of(cls, sequences: Sequences, weights: Floats | None = None) -> ClusterBootstrap:
         """Each sequence is a cluster. `weights` is `(steps,)`."""
         codes, size, steps = sequences.codes, sequences.size, np.flatnonzero(sequences.moves())
         members = np.searchsorted(sequences.bounds, steps, "right") - 1
@@ -127,7 +127,7 @@ class FixedMargins(Design):
 
     def tables(self, laws: Floats, replicates: int, rng: np.random.Generator) -> Iterator[Counts]:
         table = np.ceil(self.counts.table)
-        totals, columns = table.sum(axis=1), pooled(table, self.pools, self.pools.max() + 1)
+        totals, columns = table.sum(axis=1), pooled(table, self.pools, int(self.pools.max()) + 1)
         batch = max(_BATCH // table.size, 1)
         for done in range(0, replicates, batch):
             tables = np.zeros((min(batch, replicates - done), *table.shape))
@@ -196,7 +196,7 @@ class ParametricBootstrap(Design):
     @classmethod
     def of(
         cls, sequences: Sequences, order: int, null_histories: Ints, groups: Ints | None = None
-    ) -> "ParametricBootstrap":
+    ) -> ParametricBootstrap:
         """`null_histories` is `(histories, order of the null)`, and `groups` is `(steps,)`."""
         histories, row = histories_of(sequences, order)
         moves = sequences.moves(row)

@@ -1,7 +1,7 @@
 """Costs and benefits along a chain."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains import graph, linear
 from xlmarkov.core.chains.evolution import Trace
 
-Timing: TypeAlias = Literal["half", "start", "end"]
+type Timing = Literal["half", "start", "end"]
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ def phases(jumps: Floats, stays: Stays, steps: int | None = None) -> Phases:
     changing = (highest - lowest > 1e-12 * highest) & (np.exp(at_least) > _UNFELT) & (hazards < 1)
     counts = 1 + np.argmin(changing, axis=1)
     remedy = "Use a longer step, so that stays are shorter."
-    limits.require(About.MODEL, counts.sum(), limits.STATES, "pairs of state and age", remedy)
+    limits.require(About.MODEL, int(counts.sum()), limits.STATES, "pairs of state and age", remedy)
     states, firsts = np.repeat(np.arange(len(jumps)), counts), np.cumsum(counts) - counts
     places = np.arange(len(states))
     ages = places - firsts[states]

@@ -25,7 +25,7 @@ class Spells:
     starts: Ints
 
     @classmethod
-    def of(cls, sequences: Sequences) -> "Spells":
+    def of(cls, sequences: Sequences) -> Spells:
         """Run-length encoding. A missing value ends a run, and is in none."""
         codes = sequences.codes
         joined = sequences.arrivals()

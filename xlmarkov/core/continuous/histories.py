@@ -29,7 +29,7 @@ class Episodes(NamedTuple):
         """(episodes,)"""
         return self.stops - self.begins
 
-    def chosen(self, kept: Flags) -> "Episodes":
+    def chosen(self, kept: Flags) -> Episodes:
         """Those that are flagged."""
         return self if kept.all() else Episodes._make(field[kept] for field in self)
 

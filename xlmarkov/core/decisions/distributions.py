@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -12,7 +12,7 @@ from xlmarkov.core import threads
 from xlmarkov.core.arrays import Floats, floats
 from xlmarkov.core.streams import steadied, stream
 
-Pair: TypeAlias = tuple[float, float]
+type Pair = tuple[float, float]
 _TAILS = (0.025, 0.975)
 _Z = 1.959963984540054
 

@@ -28,14 +28,14 @@ class Circuit(NamedTuple):
         """The number of nodes."""
         return len(self.grounds)
 
-    def merged(self, groups: Array, count: int) -> "Circuit":
+    def merged(self, groups: Array, count: int) -> Circuit:
         """With the nodes of each of `count` groups as one. Group `count` is the ground.
 
         `groups` is `(nodes,)`. The links may be in any order here, and parallel ones add.
         """
         return Circuit(*_merged(self, np.asarray(groups, np.uint32), int(count)))
 
-    def interleaved(self) -> "Circuit":
+    def interleaved(self) -> Circuit:
         """With the links shuffled so that few need wait for the one before.
 
         Each node still meets its own links in the same order, which is all that a sweep needs.

@@ -8,7 +8,7 @@ not depend on the walls, and no drift makes it ill-conditioned, as it would an i
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,7 @@ from xlmarkov.core.grids.regions import EXTRA, Plan, diagonal, dissect
 from xlmarkov.core.threads import both, one_blas_thread
 from xlmarkov.errors import About, CoreError
 
-Result = TypeVar("Result")
-Stage: TypeAlias = tuple[tuple[int, int], ...]
+type Stage = tuple[tuple[int, int], ...]
 
 _THREADED_CELLS = 20_000
 _WORK_A_CALL = 1e10  # Kernels return this often, so that Ctrl-C is heard.
@@ -95,7 +94,7 @@ def _stages(plan: Plan) -> list[Stage]:
     return list(zip(*runs))
 
 
-def _side_by_side(
+def _side_by_side[Result](
     job: Callable[[Array, int, int], Result], places: Array, stages: list[Stage]
 ) -> list[Result]:
     results: list[Result] = []

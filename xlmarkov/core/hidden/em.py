@@ -113,7 +113,7 @@ class Problem:
         spreads = zip((each.spreads() for each in model.emissions), floors)
         return not all(own is None or (own > floor).all() for own, floor in spreads)
 
-    def holding_initial(self) -> "Problem":
+    def holding_initial(self) -> Problem:
         """With the first state's distribution held at the form's."""
         return replace(self, form=self.form.holding_initial())
 

@@ -7,7 +7,7 @@ a junction: the recursion from the far end is the forward one, with the matrices
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from xlmarkov.core.hidden.observations import Likelihoods, Observations
 from xlmarkov.core.threads import both
 from xlmarkov.errors import About
 
-Result = TypeVar("Result")
 BLOCK_ENTRIES = 60_000
 THREADED_ENTRIES = 1_000_000
 
@@ -118,7 +117,7 @@ class ForwardBackward:
                 _Segment(cuts[1] + 1, steps, back, entering, np.empty(size), True)
             )
 
-    def _each(self, work: Callable[[_Segment], Result]) -> list[Result]:
+    def _each[Result](self, work: Callable[[_Segment], Result]) -> list[Result]:
         one, *other = self._segments
         return list(both(lambda: work(one), lambda: work(*other), True)) if other else [work(one)]
 

@@ -105,7 +105,7 @@ class _Scale:
     """A value past this is as good as infinite."""
 
     @classmethod
-    def of(cls, domain: Domain, room: float) -> "_Scale":
+    def of(cls, domain: Domain, room: float) -> _Scale:
         high = room if domain is PROBABILITY else domain.high
         return cls(domain.low, high, domain.high > 1, LARGEST if domain.reciprocal else np.inf)
 
@@ -151,7 +151,7 @@ class _Surface:
     """The share by which to deepen each drop, because a state is weakly supported."""
 
     @classmethod
-    def about(cls, model: HiddenModel, data: Observations, covariance: Floats) -> "_Surface":
+    def about(cls, model: HiddenModel, data: Observations, covariance: Floats) -> _Surface:
         problem = Problem(data, model, regularity.floors(data))
         free = curvature.estimated(model, data)
         if not (model.initial.free.any() and len(data.bounds) > 2):

@@ -89,7 +89,7 @@ class PackedChain(NamedTuple):
     transposed_strips: Floats
 
     @classmethod
-    def of(cls, initial: Floats, matrices: Floats, lanes: Lanes) -> "PackedChain":
+    def of(cls, initial: Floats, matrices: Floats, lanes: Lanes) -> PackedChain:
         """From (states,) and (matrices, states, states)."""
         matrices, width = floats(matrices), len(lanes)
         strips = packed(matrices, width, False, 0.0), packed(matrices, width, True, 0.0)
@@ -351,7 +351,7 @@ class PackedLogs(NamedTuple):
     strips: Floats
 
     @classmethod
-    def of(cls, initial: Floats, matrices: Floats, lanes: Lanes) -> "PackedLogs":
+    def of(cls, initial: Floats, matrices: Floats, lanes: Lanes) -> PackedLogs:
         """From the chances: (states,) and (matrices, states, states)."""
         return cls(np.log(initial), packed(floats(np.log(matrices)), len(lanes), False, -np.inf))
 

@@ -37,7 +37,7 @@ class HiddenModel:
         emissions: Iterable[Emission],
         stays: Stays | None = None,
         stationary: bool = False,
-    ) -> "HiddenModel":
+    ) -> HiddenModel:
         """From the first state's chances, (states,), and one matrix, (states, states)."""
         first = Initial(floats(initial[None]), stationary=stationary)
         return cls(first, Transitions(floats(matrix), jumps=bool(stays)), tuple(emissions), stays)
@@ -85,7 +85,7 @@ class HiddenModel:
         pieces = np.split(flat, np.cumsum([part.values.size for part in parts])[:-1])
         return [piece.reshape(part.values.shape) for piece, part in zip(pieces, parts)]
 
-    def with_parts(self, parts: Iterable[Parameters]) -> "HiddenModel":
+    def with_parts(self, parts: Iterable[Parameters]) -> HiddenModel:
         """The model that has these for its `parts`. A stationary start follows the transitions."""
         given: list[Any] = list(parts)
         stays = given.pop() if self.stays else None
@@ -96,22 +96,22 @@ class HiddenModel:
             initial = initial.having(transitions.stationary(initial.chances)[None])
         return HiddenModel(initial, transitions, tuple(emissions), stays)
 
-    def having(self, values: Sequence[Floats]) -> "HiddenModel":
+    def having(self, values: Sequence[Floats]) -> HiddenModel:
         """The same kind of model, with new values for each of its `parts`."""
         return self.with_parts([part.having(floats(new)) for part, new in zip(self.parts, values)])
 
-    def with_effects(self, effects: MoveEffects | None) -> "HiddenModel":
+    def with_effects(self, effects: MoveEffects | None) -> HiddenModel:
         """With moves that depend on covariates in this way, or on none."""
         return replace(self, transitions=replace(self.transitions, effects=effects))
 
-    def in_units_of(self, covariates: Floats | None) -> "HiddenModel":
+    def in_units_of(self, covariates: Floats | None) -> HiddenModel:
         """With effects that know how much these covariates, (steps, covariates), vary."""
         if covariates is None or self.transitions.effects is None:
             return self
         units = np.where((spreads := covariates.std(axis=0)) > 0, spreads, 1.0)
         return self.with_effects(replace(self.transitions.effects, units=units))
 
-    def restarted(self, matrix: Floats, emissions: Sequence[Floats]) -> "HiddenModel":
+    def restarted(self, matrix: Floats, emissions: Sequence[Floats]) -> HiddenModel:
         """A Markov model with these values, an even start and effects of 0."""
         size, effects = len(matrix), self.transitions.effects
         none = effects and effects.of(np.zeros((len(effects.units), size, size)), effects.units)
@@ -134,28 +134,28 @@ class HiddenModel:
         """A path in the user's states."""
         return path if self.shown is None else self.shown[path]
 
-    def holding_as(self, other: "HiddenModel") -> "HiddenModel":
+    def holding_as(self, other: HiddenModel) -> HiddenModel:
         """With the entries held that `other` holds, at this model's own values."""
         return self.with_parts(own.holding(like.held) for own, like in zip(self.parts, other.parts))
 
-    def holding_initial(self) -> "HiddenModel":
+    def holding_initial(self) -> HiddenModel:
         """With the first state's distribution held."""
         return replace(self, initial=self.initial.holding(np.ones((1, self.size), bool)))
 
-    def starting(self, stationary: bool) -> "HiddenModel":
+    def starting(self, stationary: bool) -> HiddenModel:
         """With the first state's distribution tied to the transitions from now on, or freed."""
         return replace(self, initial=replace(self.initial, stationary=stationary))
 
-    def taking(self, states: Ints) -> "HiddenModel":
+    def taking(self, states: Ints) -> HiddenModel:
         """With its states in this order, and nothing held."""
         return self.with_parts(part.taking(states) for part in self.parts)
 
-    def by_rising_mean(self) -> "HiddenModel":
+    def by_rising_mean(self) -> HiddenModel:
         """With its states ordered by the sum of the series' means."""
         means = [emission.means() for emission in self.marginals]
         return self.taking(np.lexsort([*means[::-1], np.sum(means, axis=0)]))
 
-    def in_unit(self, offsets: Floats, scales: Floats) -> "HiddenModel":
+    def in_unit(self, offsets: Floats, scales: Floats) -> HiddenModel:
         """The model of offset + scale * x. Both are (series,)."""
         count = len(self.emissions)
         units = zip(self.emissions, np.split(offsets, count), np.split(scales, count))

@@ -53,7 +53,7 @@ class Observations:
     """(steps,): if long gaps are `bridged`, how many moves lead from each step to the next."""
 
     @classmethod
-    def of(cls, steps: Array, bounds: Ints, discrete: bool) -> "Observations":
+    def of(cls, steps: Array, bounds: Ints, discrete: bool) -> Observations:
         """From (steps, series). Discrete values are whole, and -1 is missing."""
         if not discrete:
             return cls(floats(steps.T), bounds)
@@ -100,7 +100,7 @@ class Observations:
 
     def standardised(
         self, families: Sequence[type[Emission]]
-    ) -> tuple["Observations", Floats, Floats]:
+    ) -> tuple[Observations, Floats, Floats]:
         """In units that suit each series' family, with its offset and scale."""
         offsets, scales = np.array(
             [each.unit(x[~np.isnan(x)]) for each, x in zip(cycle(families), self.values)]
@@ -108,13 +108,13 @@ class Observations:
         values = (self.values - offsets[:, None]) / scales[:, None]
         return replace(self, values=values), offsets, scales
 
-    def at(self, columns: Ints | slice) -> "Observations":
+    def at(self, columns: Ints | slice) -> Observations:
         """These columns, as the steps of one sequence."""
         values = self.values[:, columns]
         regressors = None if self.regressors is None else self.regressors[:, columns]
         return Observations(values, np.array([0, values.shape[1]]), None, regressors)
 
-    def keeping(self, steps: Ints, bounds: Ints) -> "Observations":
+    def keeping(self, steps: Ints, bounds: Ints) -> Observations:
         """These steps alone, as sequences with new bounds."""
         covariates = None if self.covariates is None else self.covariates[steps]
         lags = None if self.lags is None else self.lags[steps]
@@ -123,7 +123,7 @@ class Observations:
             return Observations(floats(own.values), bounds, None, own.regressors, covariates, lags)
         return Observations(self.values, bounds, self.index[steps], None, covariates, lags)
 
-    def bridged(self) -> "Observations":
+    def bridged(self) -> Observations:
         """Without the steps inside long gaps. A Markov chain crosses those by a matrix power."""
         if self.covariates is not None or len(self) - self.count < _LONG_GAP:
             return self

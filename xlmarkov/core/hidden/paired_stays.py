@@ -70,7 +70,7 @@ class PairedStays(Stays):
         possible = self.possible[np.ix_(states, states)]
         return replace(self, values=self.values[rows], held=None, possible=possible)
 
-    def pairs(self, jumps: Floats) -> "Pairs":
+    def pairs(self, jumps: Floats) -> Pairs:
         """The chain on pairs, for a jump matrix, (states, states)."""
         size, by_jumps = len(jumps), possible_pairs(jumps, self.depends)
         # A search moves chances on to and off 0. Who may precede a first stay must not change

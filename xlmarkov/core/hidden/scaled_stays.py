@@ -36,7 +36,7 @@ class Chain(NamedTuple):
     complete: bool
 
     @classmethod
-    def of(cls, logs: LogChain) -> "Chain":
+    def of(cls, logs: LogChain) -> Chain:
         """For a chain with one jump matrix."""
         size, horizon = logs.stays.exactly.shape
         tables = np.zeros((2, size, horizon + _STEP))
@@ -56,7 +56,7 @@ class History(NamedTuple):
     totals: Floats
 
     @classmethod
-    def empty(cls, bounds: Ints, size: int) -> "History":
+    def empty(cls, bounds: Ints, size: int) -> History:
         """Room for these sequences."""
         shape = (bounds[-1], size)
         entries, gains, exits = np.empty((3, *shape))

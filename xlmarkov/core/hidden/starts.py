@@ -41,7 +41,7 @@ class Starts:
         yield self._model(_clusters(features, size, 8, rng), 0.001, 0.0)
         yield self._model(_by_quantile(_smoothed(swing, 7)[:, 0], even), 0.01, 0.5)
         while True:
-            window, kind = rng.choice([1, 1, 1, 3, 9, 27]), rng.integers(6)
+            window, kind = int(rng.choice([1, 1, 1, 3, 9, 27])), rng.integers(6)
             if kind == 0:
                 cuts = np.sort(rng.random(size - 1))
                 labels = _by_quantile(_smoothed(level[:, None], window)[:, 0], cuts)
@@ -54,7 +54,9 @@ class Starts:
                 )
             else:
                 labels = _clusters(_smoothed(features, window), size, int(rng.integers(1, 4)), rng)
-            yield self._model(labels, 10 ** rng.uniform(-4, -1), rng.choice([0.0, 0.0, 0.5, 0.9]))
+            yield self._model(
+                labels, 10 ** rng.uniform(-4, -1), float(rng.choice([0.0, 0.0, 0.5, 0.9]))
+            )
 
     def revised(self, leader: HiddenModel) -> Iterator[HiddenModel]:
         """Variations on a good model: one state gives up its steps, and takes part of another's.
@@ -74,7 +76,7 @@ class Starts:
             anchor = rng.integers(steps)
             members = np.flatnonzero(labels == labels[anchor])
             context = np.roll(self.features, rng.choice([0, 0, -1, 1]), axis=0)
-            context = _smoothed(context, rng.choice([1, 1, 1, 5]))
+            context = _smoothed(context, int(rng.choice([1, 1, 1, 5])))
             gaps = abs(context[members] - context[anchor]).sum(axis=1)
             taken = max(int(len(members) * rng.choice([0.05, 0.15, 0.3, 0.5])), 4)
             labels[members[np.argsort(gaps, kind="stable")[:taken]]] = freed

@@ -97,7 +97,7 @@ class Transitions(Parameters):
             made = moves.sum(axis=0)
         else:
             odds = np.where(moves > 0, moves / self.by_step(data).matrices, 0.0)
-            made = sum(map(self._gap_moves, odds, data.distinct_lags[0]))
+            made = np.sum(list(map(self._gap_moves, odds, data.distinct_lags[0])), axis=0)
         if initial.stationary:
             made = made + self._first_moves(firsts, initial.chances)
         return floats(made)

@@ -19,7 +19,7 @@ class Design:
     """Which hold only 0 and 1."""
 
     @classmethod
-    def of(cls, values: Floats) -> "Design":
+    def of(cls, values: Floats) -> Design:
         """An indicator's reference is 0. Any other is a round number near the mean."""
         indicators = np.asarray(((values == 0) | (values == 1)).all(axis=0))
         spreads = values.std(axis=0)

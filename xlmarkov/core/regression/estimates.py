@@ -77,7 +77,7 @@ class Estimate:
         low, high = (np.where(fixed, self.coefficients, end).ravel() for end in (lower, np.inf))
         return low, high
 
-    def climbed(self) -> "Estimate":
+    def climbed(self) -> Estimate:
         """The nearest maximum: by scoring while it is far, and then by Newton's method."""
         likelihood, bounds = self.likelihood, self._bounds(self.held)
         rough = Objective(likelihood.value, likelihood.scoring)

@@ -52,7 +52,7 @@ class EulerianScheme(Scheme):
     design: PathDesign
 
     @classmethod
-    def of_one_path(cls, counts: Counts, sequences: Sequences) -> "EulerianScheme":
+    def of_one_path(cls, counts: Counts, sequences: Sequences) -> EulerianScheme:
         """For a null whose order is one less than that of the counts."""
         suffixes, pools = counts.suffixes(counts.order - 1)
         deck, row = PooledMoves.of(counts, pools), histories_of(sequences, counts.order)[1]
@@ -70,7 +70,7 @@ class EulerianScheme(Scheme):
         return cls(deck, design)
 
     @classmethod
-    def of_groups(cls, counts: Counts, sequences: Sequences, groups: Ints) -> "EulerianScheme":
+    def of_groups(cls, counts: Counts, sequences: Sequences, groups: Ints) -> EulerianScheme:
         """For one matrix in all `groups`, `(steps,)`. `counts` has a row per group and state."""
         deck, moves = (
             PooledMoves.of(counts, counts.histories[:, 1]),

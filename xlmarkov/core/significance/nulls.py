@@ -85,7 +85,7 @@ class QuasiIndependence(RowwiseNull):
     components: int
 
     @classmethod
-    def of(cls, counts: Counts, possible: Flags) -> "QuasiIndependence":
+    def of(cls, counts: Counts, possible: Flags) -> QuasiIndependence:
         """The null for counts whose `possible` cells are given, `(histories, states)`.
 
         A cell can be filled if a cycle through it takes only from cells with counts.
@@ -139,7 +139,7 @@ class ParametricNull(RowwiseNull):
             self.fit.rank if self.fit else 0
         )
 
-    def nests(self, null: "ParametricNull", counts: Counts) -> bool:
+    def nests(self, null: ParametricNull, counts: Counts) -> bool:
         """Whether this model can match the counts that `null` expects."""
         target = Counts(counts.histories, null.expected(batch_of(counts)))
         return bool(g2_and_x2(target.table, target.table, self.expected(target))[0, 0] < 1e-4)

@@ -26,7 +26,7 @@ class PooledMoves:
     loglik: float
 
     @classmethod
-    def of(cls, counts: Counts, pools: Ints) -> "PooledMoves":
+    def of(cls, counts: Counts, pools: Ints) -> PooledMoves:
         """`pools` gives the pool of each row, `(histories,)`."""
         rows, ends, times = filled_cells(counts.table)
         by_pool = np.argsort(pools[rows], kind="stable")

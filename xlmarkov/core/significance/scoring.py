@@ -22,12 +22,12 @@ class Scorer(NamedTuple):
     """Scratch space for each card, which is left at 0."""
 
     @classmethod
-    def of(cls, chances: Floats, moves: int) -> "Scorer":
+    def of(cls, chances: Floats, moves: int) -> Scorer:
         """A scorer for data sets of this many moves. Take a `fresh` one to use it."""
         counts = np.arange(moves + 1.0)
         return cls(chances, scipy.special.xlogy(counts, counts), np.empty(0, np.int32))
 
-    def fresh(self) -> "Scorer":
+    def fresh(self) -> Scorer:
         """A copy with its own scratch space, for one thread."""
         return self._replace(tally=np.zeros(len(self.chances), np.int32))
 

@@ -24,7 +24,7 @@ class SimpleNullScheme(Scheme):
     scorer: Scorer
 
     @classmethod
-    def of(cls, laws: Floats, starts: Ints, lengths: Ints, chained: bool) -> "SimpleNullScheme":
+    def of(cls, laws: Floats, starts: Ints, lengths: Ints, chained: bool) -> SimpleNullScheme:
         """`laws` is `(histories, states)`; `starts` and `lengths` are `(runs,)`."""
         scorer = Scorer.of(floats(laws).ravel(), int(lengths.sum()))
         known = ~np.isnan(laws[:, 0])

@@ -32,7 +32,7 @@ class SwapScheme(Scheme):
     loglik: float
 
     @classmethod
-    def of(cls, counts: Counts, expected: Floats, allowed: Flags, seed: int) -> "SwapScheme":
+    def of(cls, counts: Counts, expected: Floats, allowed: Flags, seed: int) -> SwapScheme:
         """Swap from the data to a hub. `expected` and `allowed` are `(histories, states)`."""
         rows, ends, times = filled_cells(counts.table)
         totals, moves = np.bincount(rows, times, len(allowed)), int(times.sum())

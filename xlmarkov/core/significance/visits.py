@@ -107,7 +107,7 @@ class WindowScheme(Scheme):
         windows: float,
         records: float,
         fitted: int,
-    ) -> "WindowScheme":
+    ) -> WindowScheme:
         """A scheme for the arrays of a `VisitTest`, which may draw fewer windows than it has.
 
         Past a few hundred times the chain's memory, more windows do not change the null law.

@@ -131,8 +131,8 @@ def _starts(layout: Layout, seed: int) -> Iterator[Floats]:
         smooth = np.convolve(signal, np.ones(window), "same")
         cuts = np.arange(1, size) / size if first else np.sort(rng.uniform(0.04, 0.96, size - 1))
         labels = np.searchsorted(cuts * steps, smooth.argsort(kind="stable").argsort(), "right")
-        stretch = 1.0 if first else rng.choice([0.5, 1.0, 1.0, 1.5])
-        start = _start(layout, labels, stretch, rng.choice([0, 0.5, 0.9]))
+        stretch = 1.0 if first else float(rng.choice([0.5, 1.0, 1.0, 1.5]))
+        start = _start(layout, labels, stretch, float(rng.choice([0, 0.5, 0.9])))
         if not first and number % 3 == 1:  # States that hardly differ may take turns, not persist.
             start[layout.moving[:, 0]] += rng.normal(1, 2, len(layout.moving))
         yield start.clip(*layout.bounds)

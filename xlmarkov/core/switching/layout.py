@@ -55,7 +55,7 @@ class Layout:
         for part, width in zip(PARTS, (1, form.order, x.shape[1], 1)):
             own = np.arange(size)[:, None] * (part in form.switching)
             places.append(ints(count + own * width + np.arange(width)))
-            count += (own.max() + 1) * width
+            count += (int(own.max()) + 1) * width
         odds = np.zeros((size, size, 1 + z.shape[1]), np.int64)
         moving = ~np.eye(size, dtype=bool)
         odds[moving] = count + np.arange(odds[moving].size).reshape(odds[moving].shape)
@@ -140,6 +140,6 @@ class Layout:
         point[problem.log_sds] = np.log(model.sds / scale)
         return point.clip(*self.bounds)
 
-    def resized(self, size: int) -> "Layout":
+    def resized(self, size: int) -> Layout:
         """With another number of states."""
         return Layout(replace(self.form, size=size), self.data)

@@ -49,7 +49,7 @@ class LinearNormal(Emission):
 
     parameters: ClassVar = {}
 
-    def given(self, regressors: Floats) -> "LinearNormal":
+    def given(self, regressors: Floats) -> LinearNormal:
         return replace(self, at=regressors)
 
     def centres(self) -> Floats:
@@ -101,7 +101,7 @@ class SwitchingRegression:
         """The number of lags."""
         return int(self.lags.shape[1])
 
-    def taking(self, states: Ints) -> "SwitchingRegression":
+    def taking(self, states: Ints) -> SwitchingRegression:
         """With its states in this order."""
         return SwitchingRegression(
             self.matrix[np.ix_(states, states)],

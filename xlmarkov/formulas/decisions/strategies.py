@@ -1,6 +1,6 @@
 """Compares strategies, and shows how sure the choice is."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -33,25 +33,23 @@ from xlmarkov.formulas.arguments import (
 )
 from xlmarkov.formulas.catalogue import MAY_BE_BLANK, formula
 
-Parameters: TypeAlias = Annotated[
+type Parameters = Annotated[
     Range,
     "Columns name and value, then any of low, high and distribution. A value may be an expression.",
     MAY_BE_BLANK,
 ]
-Strategies: TypeAlias = Annotated[
+type Strategies = Annotated[
     Range, "A row for each strategy, and a headed column for each name that it sets."
 ]
-Willingness: TypeAlias = Annotated[
+type Willingness = Annotated[
     float | None, "The most that you would pay for one unit of effect.", NOT_NEGATIVE
 ]
-Tables: TypeAlias = Annotated[
+type Tables = Annotated[
     Range,
     "A headed table whose first column is a key. female(60 + cycle) takes the last row at or below "
     "that key.",
 ]
-Drawn: TypeAlias = Annotated[
-    Range, "The result of MC_PSA, or any list with its first four headings."
-]
+type Drawn = Annotated[Range, "The result of MC_PSA, or any list with its first four headings."]
 _STATUS = objects(["frontier", "dominated", "extended"])
 _EXAMPLE: dict[str, Any] = samples.PREVENTION | {
     "cycles": 20,

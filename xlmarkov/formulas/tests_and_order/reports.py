@@ -1,7 +1,7 @@
 """Lays out the report that every test gives."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from xlmarkov.cells import results
 from xlmarkov.cells.data import ChainData
@@ -13,13 +13,13 @@ from xlmarkov.core.significance.likelihood_ratio import LikelihoodRatioTest
 from xlmarkov.core.significance.monte_carlo import G2, SIGNED_ROOT, X2, Significance
 from xlmarkov.core.significance.schemes import significance_of
 
-Replicates: TypeAlias = Annotated[
+type Replicates = Annotated[
     int | None,
     "How many data sets to simulate for p_simulated; 0 for none. "
     "Default: up to 9,999 where p needs them.",
     Bounds(0, 10_000_000),
 ]
-Show: TypeAlias = Annotated[
+type Show = Annotated[
     Literal["report", "expected", "residuals"],
     '"report", or the "expected" counts, or Pearson\'s "residuals".',
 ]

@@ -39,17 +39,17 @@ class Area(NamedTuple):
     def corner(self) -> str:
         return str(xl_rowcol_to_cell(self.top - 1, self.left - 1))
 
-    def part(self, down: int, across: int, height: int, width: int) -> "Area":
+    def part(self, down: int, across: int, height: int, width: int) -> Area:
         top, left = self.top + down, self.left + across
         return Area(self.sheet, top, left, top + height - 1, left + width - 1)
 
-    def overlap(self, other: "Area") -> "Area | None":
+    def overlap(self, other: Area) -> Area | None:
         top, bottom = max(self.top, other.top), min(self.bottom, other.bottom)
         left, right = max(self.left, other.left), min(self.right, other.right)
         meet = self.sheet == other.sheet and top <= bottom and left <= right
         return Area(self.sheet, top, left, bottom, right) if meet else None
 
-    def joined(self, other: "Area") -> "Area":
+    def joined(self, other: Area) -> Area:
         top, bottom = min(self.top, other.top), max(self.bottom, other.bottom)
         left, right = min(self.left, other.left), max(self.right, other.right)
         return Area(self.sheet, top, left, bottom, right)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from xlmarkov.hosts.engine.evaluator import Evaluation
 
 
-def _if(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Value:
+def _if(run: Evaluation, name: str, nodes: list[Node], mode: Mode) -> Value:
     """IF and CHOOSE evaluate only the branch that they take, which may be a reference."""
     branches = nodes[1:] + [{"node_type": "Literal", "value": False}] * (name == "IF")
 
@@ -48,7 +48,7 @@ def _if(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Value:
     return each(_chosen, [places, *options])
 
 
-def _if_error(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Value:
+def _if_error(run: Evaluation, name: str, nodes: list[Node], mode: Mode) -> Value:
     def place(cell: Cell) -> int:
         return int(cell == NA if name == "IFNA" else type(cell) is CellError)
 
@@ -58,7 +58,7 @@ def _if_error(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Va
     return each(_chosen, [places, value, fallback])
 
 
-def _index(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Value:
+def _index(run: Evaluation, name: str, nodes: list[Node], mode: Mode) -> Value:
     source = run.evaluate(nodes[0], mode.forced)
     if type(source) is CellError:
         return source
@@ -83,7 +83,7 @@ def _index(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Value
     return each(element if list in map(type, places) else pick, places)
 
 
-def _offset(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Value:
+def _offset(run: Evaluation, name: str, nodes: list[Node], mode: Mode) -> Value:
     start = run.evaluate(nodes[0], mode)
     if not isinstance(start, Area):
         return first_error([start]) or VALUE
@@ -98,7 +98,7 @@ def _offset(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Valu
     return area if area.on_sheet else REF
 
 
-def _indirect(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Value:
+def _indirect(run: Evaluation, name: str, nodes: list[Node], mode: Mode) -> Value:
     text, *style = (_one(run, name, node, mode) for node in nodes)
     if style and to_logical(given(style[0], False)) is not True:
         raise Doubt("INDIRECT takes only A1 references here.")
@@ -116,14 +116,14 @@ def _indirect(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Va
     return REF if isinstance(found, Parsed) else found
 
 
-def _one(run: "Evaluation", name: str, node: Node, mode: Mode) -> Cell:
+def _one(run: Evaluation, name: str, node: Node, mode: Mode) -> Cell:
     value = run.single(name, node, mode)
     if type(value) is list:
         raise Doubt(f"{name} takes single values here, not arrays.")
     return value
 
 
-def _position(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Value:
+def _position(run: Evaluation, name: str, nodes: list[Node], mode: Mode) -> Value:
     own = run.formula.area if run.formula.entry == "array" else run.here
     area = run.evaluate(nodes[0], mode) if nodes else own
     if not isinstance(area, Area):
@@ -137,12 +137,12 @@ def _position(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Va
     return [[number] for number in numbers] if name == "ROW" else [numbers]
 
 
-def _size(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Value:
+def _size(run: Evaluation, name: str, nodes: list[Node], mode: Mode) -> Value:
     value = run.evaluate(nodes[0], mode.forced)
     return first_error([value]) or float(shape_of(value)[name == "COLUMNS"])
 
 
-def _let(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Value:
+def _let(run: Evaluation, name: str, nodes: list[Node], mode: Mode) -> Value:
     outer = dict(run.variables)
     if len(nodes) % 2 == 0 or any("reference" not in node for node in nodes[:-1:2]):
         raise Doubt("LET needs pairs of a name and a value, and then a result.")
@@ -152,7 +152,7 @@ def _let(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Value:
     return result
 
 
-def _stored_sign(run: "Evaluation", name: str, nodes: list[Node], mode: Mode) -> Value:
+def _stored_sign(run: Evaluation, name: str, nodes: list[Node], mode: Mode) -> Value:
     return run.unary("@" if name == "SINGLE" else "#", nodes[0], mode)
 
 
@@ -163,7 +163,7 @@ def _chosen(place: Cell, *options: Cell) -> Cell:
 
 
 # Each with the fewest and the most arguments that it takes.
-FORMS: dict[str, tuple[Callable[["Evaluation", str, list[Node], Mode], Value], int, int]] = {
+FORMS: dict[str, tuple[Callable[[Evaluation, str, list[Node], Mode], Value], int, int]] = {
     "IF": (_if, 2, 3),
     "CHOOSE": (_if, 2, 255),
     "IFERROR": (_if_error, 2, 2),

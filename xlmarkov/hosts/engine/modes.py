@@ -12,7 +12,7 @@ class Mode(enum.Enum):
     UNSURE = "one cell to Excel, perhaps, but all of them to the formula's author"
 
     @property
-    def forced(self) -> "Mode":
+    def forced(self) -> Mode:
         return self if self is Mode.ARRAY else Mode.FORCED
 
 

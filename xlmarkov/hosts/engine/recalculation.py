@@ -60,7 +60,7 @@ def report(content: bytes, source: str, only_sheet: str | None = None) -> Iterat
 
 def _calculated(
     content: bytes, source: str, only_sheet: str | None
-) -> tuple["Calculation", list["CellFormula"]]:
+) -> tuple[Calculation, list[CellFormula]]:
     try:
         import formualizer  # noqa: F401
     except ImportError as error:
@@ -83,7 +83,7 @@ def _calculated(
     return calculation, [f for f in book.formulas if not title or f.area.sheet == title]
 
 
-def _outcome(formula: "CellFormula", result: "Result") -> Outcome:
+def _outcome(formula: CellFormula, result: Result) -> Outcome:
     area, rows, failure, note = formula.area, result.rows, result.failure, None
     if result.filled:
         height, width = result.filled.shape

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import formualizer
 
@@ -10,7 +10,7 @@ from xlmarkov.formulas import CATALOGUE
 from xlmarkov.hosts.engine.areas import shifted
 from xlmarkov.hosts.engine.values import Doubt
 
-Node: TypeAlias = dict[str, Any]
+type Node = dict[str, Any]
 
 TEXT_MARK = "t"  # The parser gives the text "#N/A" and the error #N/A alike.
 _ADD_IN = re.compile(r"(?:.*[!.]|_XLDUDF_[^_]+_)?(\w+)", re.DOTALL)
@@ -46,7 +46,7 @@ def parse(stored: str, down: int = 0, across: int = 0) -> Parsed:
             shown.append(text)
             marked.append(f'"{TEXT_MARK}{text[1:]}' if kind == "Text" else text)
         tree = formualizer.parse("".join(marked)).to_dict()
-    except (formualizer.TokenizerError, formualizer.ParserError):
+    except formualizer.TokenizerError, formualizer.ParserError:
         ours = any(family in stored.upper() for family in _FAMILIES)
         return Parsed(f"={stored}", None, references, ours)
     return Parsed("".join(shown), tree, references, ours)

@@ -6,14 +6,14 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any
 
 from xlmarkov import limits
 from xlmarkov.cells.values.cell import NOT_AVAILABLE, Cell, CellError, Rows, quoted, spelled
 from xlmarkov.cells.values.dates import EPOCH
 from xlmarkov.hosts.engine.areas import Area
 
-Value: TypeAlias = Any
+type Value = Any
 """A cell's value, the rows of an array, or an `Area`."""
 
 NA, VALUE, NUM = CellError(NOT_AVAILABLE), CellError("#VALUE!"), CellError("#NUM!")

@@ -128,7 +128,7 @@ def stored_modules(content: bytes) -> dict[str, str]:
         try:
             with pyopenvba.ExcelFile(path) as book:
                 sources = {name: book.get_module(name) for name in book.module_names()}
-        except (pyopenvba.PyOpenVBAError, zipfile.BadZipFile):
+        except pyopenvba.PyOpenVBAError, zipfile.BadZipFile:
             return {}
     plain = {name: re.sub(r"(?m)^Attribute .*\n|\r", "", code) for name, code in sources.items()}
     return {name: code for name, code in plain.items() if code.strip()}

@@ -4,7 +4,6 @@ import os
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import TypeAlias
 
 from xlmarkov.errors import InputError
 from xlmarkov.files.output import write_file
@@ -13,7 +12,7 @@ from xlmarkov.hosts.warming import compile_kernels
 
 _EXCEL = r"SOFTWARE\Microsoft\Windows\CurrentVersion\App Paths\excel.exe"
 
-Verdict: TypeAlias = tuple[bool, str, str]
+type Verdict = tuple[bool, str, str]
 """Whether a thing is well, what it is, and what to say if it is not."""
 
 

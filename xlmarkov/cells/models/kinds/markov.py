@@ -35,7 +35,7 @@ from xlmarkov.errors import InputError
 _BURN_IN = 200  # Steps for each lag, to bring an MTD model's history to its stationary law.
 
 
-def by_order(chain: Chain, name: str) -> "HistoryChain":
+def by_order(chain: Chain, name: str) -> HistoryChain:
     """A plain table of moves, whose rows say what its order is."""
     kinds: dict[int, type[HistoryChain]] = {0: Independent, 1: MarkovChain}
     return kinds.get(chain.order, HistoryChain)(chain, name)

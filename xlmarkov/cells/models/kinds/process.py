@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple, Self, TypeAlias
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -27,9 +27,9 @@ from xlmarkov.core.chains.likelihood import StepLaws
 from xlmarkov.core.regression import logit
 from xlmarkov.errors import InputError
 
-Randomness: TypeAlias = Callable[..., np.random.Generator]
+type Randomness = Callable[..., np.random.Generator]
 """A formula's random stream, given all that describes the model and its start."""
-Valuation: TypeAlias = Callable[[Floats, Ints], Floats]
+type Valuation = Callable[[Floats, Ints], Floats]
 """The value of each state of a Markov chain, given its matrix and what each state shows."""
 NO_MOVES = np.empty((0, 2), np.int64)
 
@@ -43,7 +43,7 @@ class Lifted(NamedTuple):
     """The finer state at which each of the model's `origins` starts, or a row of their chances."""
 
     @classmethod
-    def plain(cls, chain: Chain) -> "Lifted":
+    def plain(cls, chain: Chain) -> Lifted:
         own = np.arange(len(chain.states))
         return cls(chain, own, own)
 
@@ -81,7 +81,7 @@ class Process:
     refusal: ClassVar[str] = "it is not a first-order chain. Wrap it in MC_LIFT."
 
     @classmethod
-    def read(cls, sheet: Sheet, undefined_rows: bool) -> "Process":
+    def read(cls, sheet: Sheet, undefined_rows: bool) -> Process:
         return cls(chain_of(sheet, undefined_rows=undefined_rows), sheet.block.name)
 
     @classmethod

@@ -45,7 +45,7 @@ class Emission(Parameters, ABC):
         """The distribution of offset + scale * x. Both are (series,)."""
         return self
 
-    def given(self, regressors: Floats) -> "Emission":
+    def given(self, regressors: Floats) -> Emission:
         """The distribution at these regressors, (regressors, observations), for the same `x`."""
         return self
 
@@ -87,7 +87,7 @@ class Emission(Parameters, ABC):
         """The log chances of a value below x and of one above it, each (states, observations)."""
         raise NotImplementedError
 
-    def marginals(self) -> "tuple[Emission, ...]":
+    def marginals(self) -> tuple[Emission, ...]:
         """The distribution of each series on its own."""
         return (self,)
 

@@ -37,7 +37,7 @@ class Normal(Emission):
     def slopes(self, x: Floats, weights: Floats) -> Floats:
         (mass, mean, variance), (centre, sd) = _moments(floats(x), floats(weights)), self.values.T
         miss = mean - centre
-        return np.transpose(np.array([miss, (variance + miss**2) / sd - sd]) * mass / sd**2)
+        return floats((np.array([miss, (variance + miss**2) / sd - sd]) * mass / sd**2).T)
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Floats:
         return np.asarray(rng.normal(self.values[states, 0], self.values[states, 1]))

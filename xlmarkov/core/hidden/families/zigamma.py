@@ -21,7 +21,7 @@ class ZeroInflatedGamma(Emission):
 
     @staticmethod
     def unit(x: Floats) -> tuple[float, float]:
-        return 0.0, float(x.sum() / max(np.count_nonzero(x), 1)) or 1.0
+        return 0.0, float(x.sum() / max(int(np.count_nonzero(x)), 1)) or 1.0
 
     @staticmethod
     def evened(x: Floats) -> Floats:

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from xlmarkov.hosts.engine.library import Library
 from xlmarkov.hosts.engine.values import Doubt, Value
 
-Correction = TypeVar("Correction", bound=Callable[..., Value])
 CORRECTIONS: dict[str, Callable[..., Value]] = {}
 
 
@@ -25,7 +23,7 @@ class WorksheetFunction:
             raise Doubt(f"{self.name} {case} might not give what Excel does.")
 
 
-def corrects(*names: str) -> Callable[[Correction], Correction]:
+def corrects[Correction: Callable[..., Value]](*names: str) -> Callable[[Correction], Correction]:
     def register(function: Correction) -> Correction:
         CORRECTIONS.update(dict.fromkeys(names, function))
         return function

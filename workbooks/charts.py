@@ -132,6 +132,7 @@ class ChartWriter:
         sheet = book.get_worksheet_by_name(_SPARE_SHEET) or book.add_worksheet(_SPARE_SHEET)
         sheet.write_string(0, 0, "Values that the charts use. Only the formulas follow edits.")
         sheet.set_column(column, column, 12)
+        sheet.hide()
         return sheet, column, f"='{_SPARE_SHEET}'!{xl_range_abs(1, column, height, column)}"
 
 

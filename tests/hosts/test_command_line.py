@@ -22,8 +22,9 @@ def test_tour(run):
     before = tour.read_bytes()
     status, output, _ = run("calc", tour)
     assert status == 0
-    assert all(figure in output for figure in ("0.8719611021", "0.8230337079", "HMM_LOGLIK"))
-    assert "0.8719" not in run("calc", tour, "--sheet", "lattice")[1]
+    assert all(figure in output for figure in ("0.8719611021", "17534.3", "HMM_FIT"))
+    assert "Chart values" not in output and "\n\n\n" not in output
+    assert "0.8719" not in run("calc", tour, "--sheet", "grid")[1]
     assert tour.read_bytes() == before
 
 

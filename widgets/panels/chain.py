@@ -8,6 +8,7 @@ from xlmarkov.cells.results.result import Stacked, Table, shown
 from xlmarkov.cells.source import Source, Weighting
 from xlmarkov.core.chains.estimation import Unvisited
 from xlmarkov.errors import InputError
+from xlmarkov.formulas.catalogue import choices_of
 from xlmarkov.hosts.calls import Call
 from xlmarkov.samples import datasets
 from xlmarkov.widgets.inputs.control import Control

@@ -5,6 +5,7 @@ from typing import Any
 from xlmarkov.cells import frames
 from xlmarkov.cells.block import Range
 from xlmarkov.cells.source import Layout
+from xlmarkov.formulas.catalogue import choices_of
 from xlmarkov.hosts.calls import Call
 from xlmarkov.widgets.advice import ROLES
 from xlmarkov.widgets.inputs.control import Control

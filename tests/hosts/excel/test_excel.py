@@ -18,9 +18,11 @@ import xlmarkov
 from xlmarkov import InputError
 from xlmarkov.formulas import CATALOGUE
 from xlmarkov.hosts import recent
+from xlmarkov.hosts.calls import Call
 from xlmarkov.hosts.cli import main
 from xlmarkov.hosts.examples import sheet_examples
 from xlmarkov.hosts.excel import addin, check, doctor, server, setup
+from xlmarkov.workbooks.builders import tour
 
 PYTHON = "C:\\Users\\Zoë O'Neil\\my env\\Scripts\\pythonw.exe"
 RESERVED = """
@@ -206,7 +208,8 @@ def test_vba_finds_the_tours_formulas_and_none_in_another_workbook():
     excel = ExcelApplication.open(ROOT / "workbooks" / "tour.xlsx")
     count = "Function Probe()\nProbe = UnboundCells(ActiveWorkbook).Count\nEnd Function"
     excel.add_module(binding() + count)
-    assert excel.run("Probe") == 4
+    ours = [item for page in tour.pages() for item in page.items if isinstance(item.content, Call)]
+    assert excel.run("Probe") == len(ours)
     excel.add_workbook()
     assert excel.run("Probe") == 0
 

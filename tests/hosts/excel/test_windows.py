@@ -162,7 +162,7 @@ def test_calc_says_so_when_its_engine_cannot_load(windows):
     """It cannot in Wine 8, just as there is none for Windows on ARM. The add-in needs none."""
     status, output = windows.python("-m", "xlmarkov", "calc", f"Z:{ROOT}/workbooks/tour.xlsx")
     assert "Traceback" not in output
-    assert ("0.8230337079" in output) if status == 0 else ("formualizer" in output)
+    assert ("0.8719611021" in output) if status == 0 else ("formualizer" in output)
 
 
 def test_a_read_only_installation_does_not_hang(windows):

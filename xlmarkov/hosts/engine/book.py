@@ -52,12 +52,16 @@ class Book:
         self.merged: list[Area] = []
         self.hiding: set[str] = set()
         """The sheets that have hidden rows."""
+        self.hidden: set[str] = set()
+        """The sheets that are hidden whole."""
         self.last_row = 1
         links, sheets = _links(parts, "xl/workbook.xml"), {}
         for sheet in root.iterfind("{*}sheets/{*}sheet"):
             link = next(value for key, value in sheet.attrib.items() if key.endswith("}id"))
             sheets[sheet.attrib["name"]] = parts[links[link]]
             self._read_sheet(sheet.attrib["name"], parts, links[link])
+            if sheet.get("state", "visible") != "visible":
+                self.hidden.add(sheet.attrib["name"])
         scopes = {str(k): title for k, title in enumerate(self.titles.values())}
         self.names = {
             (scopes.get(name.get("localSheetId", "")), name.attrib["name"].lower()): name.text or ""

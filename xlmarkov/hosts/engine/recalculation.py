@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from xlmarkov.cells.values.cell import NOT_AVAILABLE, CellError, Rows
 from xlmarkov.errors import InputError
 from xlmarkov.files import xlsx
@@ -41,6 +43,8 @@ def report(content: bytes, source: str, only_sheet: str | None = None) -> Iterat
     from xlmarkov.hosts.engine.relevance import ours_and_dependants, with_feeders
 
     shown = ours_and_dependants(calculation).intersection(formulas)
+    if not only_sheet:  # A hidden sheet holds workings, such as a chart's.
+        shown = {f for f in shown if f.parsed.ours or f.area.sheet not in calculation.book.hidden}
     if not shown:
         where = f'its sheet "{only_sheet}"' if only_sheet else "it"
         raise InputError(f"{source}: {where} has no xlmarkov formulas, and none that use them.")
@@ -48,7 +52,7 @@ def report(content: bytes, source: str, only_sheet: str | None = None) -> Iterat
     for formula in calculation.book.formulas:
         result = calculation.results[formula]
         if formula in shown:
-            yield _outcome(formula, result)
+            yield _unpadded(formula, _outcome(formula, result))
         elif formula in feeders and not result.origin:
             # Among inputs, #N/A marks a missing value.
             outcome = _outcome(formula, result)
@@ -56,6 +60,14 @@ def report(content: bytes, source: str, only_sheet: str | None = None) -> Iterat
                 yield replace(outcome, shown=False)
             elif outcome.note and formula.parsed.ours:
                 yield replace(outcome, shown=False, failure=None)
+
+
+def _unpadded(formula: CellFormula, outcome: Outcome) -> Outcome:
+    if formula.parsed.root.get("name") != "MC_PAD":
+        return outcome
+    filled = np.array(outcome.rows, object) != ""
+    height, width = (max(np.flatnonzero(filled.any(axis=k)), default=0) + 1 for k in (1, 0))
+    return replace(outcome, rows=[row[:width] for row in outcome.rows[:height]])
 
 
 def _calculated(

@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections import defaultdict
+from functools import partial
 from itertools import pairwise, product
 from typing import Any
 
@@ -127,6 +128,11 @@ class _Writer:
             return prefix + ":".join(xl_col_to_name(k, True) for k in (columns[0], columns[-1]))
         return prefix + str(xl_range_abs(rows[0], columns[0], rows[-1], columns[-1]))
 
+    def _other_reference(self, page: Page, item: Item, source: Source) -> str | None:
+        """A padded result stands where its padding does, so there it is written out."""
+        own = id(source) in self.places and self.places[id(source)][1] is item
+        return None if own else self._reference(source, page)
+
     def _write_page(self, page: Page, sheet: Any) -> None:
         sheet.hide_gridlines(2)
         sheet.set_landscape()
@@ -239,7 +245,7 @@ class _Writer:
                     value = "" if cell is None else cell
                     sheet.write_formula(*at, f'=IF({link}="","",{link})', style_of_cell, value)
                 elif isinstance(content, Call) and i == j == 0:
-                    formula = content.text(lambda source: self._reference(source, page))
+                    formula = content.text(partial(self._other_reference, page, item))
                     sheet.write_dynamic_array_formula(
                         *at, bottom, right, f"={formula}", style_of_cell, stored(cell)
                     )

@@ -17,5 +17,11 @@ def test_a_result_keeps_its_cells_and_still_reads():
     assert xm.evaluate("MC_STATIONARY", roomy) == xm.evaluate("MC_STATIONARY", samples.WEATHER)
 
 
+def test_a_stack_and_empty_edges_fit():
+    stack = xm.mc_stress(samples.GRADES, [-1, 1], 0.1)
+    assert xm.mc_pad(stack, 8, 4).cells == stack.cells
+    assert xm.mc_pad([[1, "", ""], ["", "", ""]], 1, 2).cells == [[1, ""]]
+
+
 def test_a_result_is_never_cut():
     refused("3 rows and 3 columns, but room for 9 and 2", "MC_PAD", samples.WEATHER, 9, 2)

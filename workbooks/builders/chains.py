@@ -94,7 +94,7 @@ def rock_facies() -> list[Page]:
         "Facies",
         "Do rock layers follow one another in a pattern?",
         "A layer cannot follow its own kind, so the right null is quasi-independence.",
-        "Residuals beyond 2 or -2 mark the moves that are unusually common or rare.",
+        "Residuals beyond 2 or -2 mark the transitions that are unusually common or rare.",
         f"The Beds sheet has the Tournelle formation, with shortened names. {BOOK_CREDIT}",
     )
     notes = "A table of each bed (row) and the next one up (column), or one column of beds."

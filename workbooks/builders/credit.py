@@ -71,7 +71,7 @@ def _expected_loss(matrix: Call) -> Page:
     )
     names = _SCENARIOS[0][1:]
     weights = page.input("Weights", [*map(list, zip(names, (0.2, 0.5, 0.3)))], "0%")
-    loss = [["move", "loss"], ["* > D", "45% * max(1 - (cycle - 1) / 5, 0)"]]
+    loss = [["transition", "loss"], ["* > D", "45% * max(1 - (cycle - 1) / 5, 0)"]]
     lost, default = page.input("Loss on default", loss), page.input("Default is called", [["D"]])
     correlation = page.input("Asset correlation", [[0.12]], "0%")
     rate = page.input("Discount", [[0.04]], "0.0%")

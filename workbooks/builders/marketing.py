@@ -50,7 +50,7 @@ def churn() -> list[Page]:
     page.chart("Lifetime value", value := Call("MC_VALUE", matrix, margin, rate))
     page.result("Lifetime value: MC_VALUE", value, "#,##0", room=(15, 2))
     page.next_lane()
-    page.result("Monthly moves: MC_MLE", matrix, "0.0%", True, (16, 16))
+    page.result("Monthly transitions: MC_MLE", matrix, "0.0%", True, (16, 16))
     page.result("Months until lost: MC_HIT", Call("MC_HIT", matrix, lost), "0.0", room=(16, 4))
     return [page, data]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from xlmarkov.cells import results
-from xlmarkov.cells.block import Block, Range, Stack, as_range
+from xlmarkov.cells.block import Block, Range, Stack, as_block, as_range
 from xlmarkov.cells.layouts import holds_counts
 from xlmarkov.cells.records.indexes import from_index
 from xlmarkov.cells.results.result import Table
@@ -24,7 +24,7 @@ from xlmarkov.cells.values.cell import (
     interpret,
     spelled,
 )
-from xlmarkov.core.arrays import Array, objects
+from xlmarkov.core.arrays import Array, extent, objects
 
 _RECORDS = ("data", "amounts", "sizes", "paths", "ids", "times", "weights", "groups")
 _UNLABELLED = ("grid", "drift")
@@ -40,15 +40,21 @@ def entered(cell: Cell) -> Cell:
     return str(cell) if kind in (Kind.ERROR, Kind.UNDEFINED) else as_label(cell)
 
 
-def result_cells(block: Block) -> Array:
-    """Another formula's cells, untouched, with its errors as the numbers that they stand for."""
-    block = block.with_edges()
-    cells, kinds = block.values.astype(object), block.kinds
+def result_cells(source: Range) -> Array:
+    """Another formula's cells as far as any is filled, with errors as the numbers they stand for."""
+    given = as_range(source)
+    if isinstance(given, Stack):
+        given = as_block([row for k in given.layers for row in k.with_edges().values.tolist()])
+    block = given.with_edges()
+    # In a typed table NaN counts as blank, but in a result it is undefined.
+    filled = (block.kinds != Kind.BLANK) | (block.values != block.values)
+    height, width = extent(filled)
+    cells, kinds = block.values[:height, :width].astype(object), block.kinds[:height, :width]
     errors = np.isin(kinds, (Kind.ERROR, Kind.UNDEFINED))
     for index in np.flatnonzero(errors).tolist():
         cell = cells.flat[index]
         if (text := error_text(cell)) not in ("#NUM!", NOT_AVAILABLE):
-            raise block.not_a_number(index)
+            raise block.not_a_number(index // width * block.shape[1] + index % width)
         cells.flat[index] = cell if type(cell) is float else np.inf if text == "#NUM!" else np.nan
     return objects(map(_plain, cells.flat)).reshape(cells.shape)
 

@@ -34,6 +34,12 @@ def first(flags: Array) -> int:
     return int(np.argmax(flags))
 
 
+def extent(flags: Array) -> tuple[int, int]:
+    """The rows and columns up to the last that has a true entry; at least one of each."""
+    height, width = (int(np.flatnonzero(flags.any(axis=k)).max(initial=0)) + 1 for k in (1, 0))
+    return height, width
+
+
 def tail_sums(values: Floats) -> Floats:
     """Each entry plus all that follow it, along the last axis."""
     return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]

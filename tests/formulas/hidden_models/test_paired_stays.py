@@ -230,7 +230,7 @@ def test_the_observed_fit_equals_a_general_optimiser(depends):
 def test_rare_pairs_are_named_and_one_with_no_whole_stay_takes_its_states_law():
     path = list("aabbb" * 8 + "ccaaaaa")
     block = xm.smc_fit(path, "poisson", depends="previous")
-    assert "under 5 stays: c after b; the state's law: a after c" in block.corner
+    assert "under 5 stays: c after b; as the state's: a after c" in block.corner
     same(block["stay_mean:previous:c"][0], xm.smc_fit(path, "poisson")["stay_mean"][0])
 
 

@@ -186,28 +186,6 @@ class Stacked(Table):
         return replace(heat[0], values=values, walls=walls, left=left, places=places)
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Path(Table):
-    """A series of states, kept as codes until its `values` are read."""
-
-    values: Array = field(init=False)
-    codes: Array
-    labelled: Callable[[Array], Array]
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name):
-            if name != "values":
-                raise AttributeError(f"'Table' object has no attribute '{name}'")
-            values = self.labelled(self.codes)
-            if self.blank is not None:
-                values = np.where(self.blank, np.nan, values.astype(object))
-            return vars(self).setdefault("values", values)
-
-
 class Number(float):
     """A result that is one number."""
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from xlmarkov import limits
-from xlmarkov.cells.results.result import Path, Stacked, Table
+from xlmarkov.cells.results.deferred import Columns, Path
+from xlmarkov.cells.results.result import Stacked, Table
 from xlmarkov.cells.values.cell import Cell, Label, as_label
 from xlmarkov.core.arrays import Array, objects
 from xlmarkov.core.inference import criteria
@@ -94,6 +95,12 @@ def listing(*columns: tuple[Label, Any], **named: Any) -> Table:
     for k, array in enumerate(arrays):
         body[:, k] = array
     return Table(body, [heading for heading, _ in pairs])
+
+
+def long_listing(*pairs: tuple[Label, Array]) -> Table:
+    """As `listing`, for many rows with text among them."""
+    limits.require_listed("result", len(pairs[0][1]) * len(pairs))
+    return Columns(top=[name for name, _ in pairs], columns=tuple(each for _, each in pairs))
 
 
 def by_state(values: Array, states: States) -> list[tuple[Label, Array]]:

@@ -67,7 +67,7 @@ def estimate(moves: CountMoves, level: float) -> Estimate:
         raise CoreError(
             About.DATA,
             "the arrivals are not Poisson, and the counts take too few values to estimate "
-            "survival without that law. Give a longer series.",
+            "survival without assuming so. Give a longer series.",
         )
     if slope is not None:
         least, most = slope.limits(_MISFIT_LEVEL)

@@ -122,7 +122,7 @@ class _Mixture:
         if best.converged:
             return stays.values, weights, self.held
         if self.held.all() or stays.sums_to_one:
-            raise CoreError(About.DATA, "too few stays end for a law by pair. Give more data.")
+            raise CoreError(About.DATA, "too few stays end to fit each pair. Give more data.")
         longest = np.argmax(np.where(self.held, -1.0, stays.reaches()))
         return replace(self, held=self.held | (np.arange(count) == longest)).fit(kind)
 

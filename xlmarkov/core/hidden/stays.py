@@ -249,6 +249,7 @@ def fit_stays(kind: str | int, counts: Floats) -> Stays:
     run = Squarem(step, start.values.ravel(), lower, upper).climb(2000, 1e-12)
     if not run.converged:
         raise CoreError(
-            About.DATA, "too few stays end for their law to be estimated. Use a free law."
+            About.DATA,
+            "too few stays end to fit their distribution. Give the longest stay instead.",
         )
     return start.having(run.point.reshape(start.values.shape))

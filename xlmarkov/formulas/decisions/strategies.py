@@ -10,7 +10,6 @@ from xlmarkov.cells.block import Range
 from xlmarkov.cells.decisions.comparison import read_comparison
 from xlmarkov.cells.decisions.draws import HEADINGS, read_draws
 from xlmarkov.cells.decisions.uncertainty import read_distributions, read_ranges
-from xlmarkov.cells.results.columns import long_listing
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.tables.vectors import read_numbers
 from xlmarkov.cells.values.cell import spelled
@@ -191,7 +190,7 @@ def mc_psa(
         lambda k: f", draw {k + 1}",
     )[:2]
     headings = [model.parameters[n].name + " (parameter)" * (n in HEADINGS) for n in names]
-    return long_listing(
+    return results.long_listing(
         ("draw", np.arange(1, draws + 1).repeat(count)),
         ("strategy", np.tile(objects(model.strategies.labels), draws)),
         ("cost", costs.T.ravel()),

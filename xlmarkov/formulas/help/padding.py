@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from xlmarkov import limits, samples
-from xlmarkov.cells.block import Range, as_block
+from xlmarkov.cells.block import Range
 from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.sheet_form import result_cells
 from xlmarkov.errors import InputError
@@ -25,7 +25,7 @@ def mc_pad(
     that shrinks is followed by #N/A. With this, it has room, and says so if it outgrows it.
     """
     limits.require_listed("rows", rows * columns)
-    cells = result_cells(as_block(result))
+    cells = result_cells(result)
     if len(cells) > rows or cells.shape[1] > columns:
         raise InputError(
             f"result: it has {len(cells):,} rows and {cells.shape[1]:,} columns, but room for "

@@ -71,7 +71,7 @@ def paired_block(model: HiddenModel, naming: Naming, whole: Floats, note: str) -
     notes = [
         note,
         _listed(f"under {_FEW} stays", shown & own & (whole.round() < _FEW), stays.depends, labels),
-        _listed("the state's law", shown & ~own, stays.depends, labels),
+        _listed("as the state's", shown & ~own, stays.depends, labels),
     ]
     block = block_of(model, naming, *notes)
     return replace(block, blank=np.isnan(block.values))

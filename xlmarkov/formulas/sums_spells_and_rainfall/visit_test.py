@@ -74,4 +74,4 @@ def mc_test_visits(
     elif records and records > windows:
         raise InputError(f"records: {windows:g} windows cannot come from more records than that.")
     found = test.significance(records, replicates, seed)
-    return verdict(found, windows, "visits follow the chain's law", [note])
+    return verdict(found, windows, "visits follow the chain", [note])

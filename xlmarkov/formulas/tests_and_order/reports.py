@@ -27,7 +27,7 @@ type Show = Annotated[
 
 def verdict(found: Significance, n: float, null: str, notes: list[str]) -> Table:
     if found.deciding:
-        doubt = "" if found.law_holds else ", as the chi-square law is poor here"
+        doubt = "" if found.law_holds else ", as the chi-square approximation is poor here"
         notes = [*notes, f"p is from {len(found.deciding.drawn):,} replicates{doubt}"]
     if found.requested and not any(each is found.deciding for each in found.requested):
         notes = [*notes, f"p_simulated is from {len(found.requested[0].drawn):,} replicates"]

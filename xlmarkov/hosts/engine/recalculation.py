@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from xlmarkov.cells.values.cell import NOT_AVAILABLE, CellError, Rows
+from xlmarkov.core.arrays import extent
 from xlmarkov.errors import InputError
 from xlmarkov.files import xlsx
 from xlmarkov.formulas import CATALOGUE
@@ -65,8 +66,7 @@ def report(content: bytes, source: str, only_sheet: str | None = None) -> Iterat
 def _unpadded(formula: CellFormula, outcome: Outcome) -> Outcome:
     if formula.parsed.root.get("name") != "MC_PAD":
         return outcome
-    filled = np.array(outcome.rows, object) != ""
-    height, width = (max(np.flatnonzero(filled.any(axis=k)), default=0) + 1 for k in (1, 0))
+    height, width = extent(np.array(outcome.rows, object) != "")
     return replace(outcome, rows=[row[:width] for row in outcome.rows[:height]])
 
 

@@ -13,7 +13,7 @@ from xlmarkov.charts.plots import EPOCH, Derived, Plot, Trace
 from xlmarkov.core.arrays import Floats
 from xlmarkov.hosts.calls import Call, Slice
 from xlmarkov.workbooks.growing import grown
-from xlmarkov.workbooks.page import CHART_ROWS, Drawing, Padded
+from xlmarkov.workbooks.page import Drawing, Padded
 from xlmarkov.workbooks.stored import write_array
 
 CHART_WIDTH = 68  # In characters, as column widths are.
@@ -35,13 +35,14 @@ class ChartWriter:
     def draw(self, drawing: Drawing) -> Any:
         rooms = [self._rooms.get(call) for call in drawing.calls]
         plots = [
-            (room, grown(room)) if room else (call, call.table.chart)
+            (room, grown(room, drawing.bars)) if room else (call, call.table.chart)
             for call, room in zip(drawing.calls, rooms)
         ]
         parts = [(call, plot) for call, plot in plots if isinstance(plot, Plot)]
         plot = sum((plot for _, plot in parts[1:]), parts[0][1])
         # Spare traces would leave many nameless keys in a legend.
-        labelled = sum(not trace.name for trace in plot.traces) > 4 and any(rooms)
+        spare = [trace for trace in plot.traces if not trace.name] if any(rooms) else []
+        labelled = len(spare) > 6 or any(len(trace.y) == 1 for trace in spare)
         owners = [call for call, each in parts for _ in each.traces]
         drawn = list(zip(owners, plot.traces, plot.colours))
         kinds: dict[str, Any] = {}
@@ -61,7 +62,7 @@ class ChartWriter:
         chart.set_legend({"position": "bottom"} if keyed else {"none": True})
         cut = {"name": f"The first {_MOST_SERIES} of {len(drawn):,}", "name_font": _FONT}
         chart.set_title(cut if len(drawn) > _MOST_SERIES else {"none": True})
-        chart.set_size({"width": 7 * CHART_WIDTH, "height": 20 * CHART_ROWS - 4})
+        chart.set_size({"width": 7 * CHART_WIDTH, "height": 20 * drawing.rows - 4})
         chart.show_na_as_empty_cell()
         return chart
 
@@ -70,7 +71,9 @@ class ChartWriter:
     ) -> Iterator[Any]:
         def cells(role: str, values: Floats) -> str:
             if role in trace.derived:
-                shown = [trace.name] if role == "name" else (values - (plot.base or 0)).tolist()
+                shown = (
+                    [trace.name or " "] if role == "name" else (values - (plot.base or 0)).tolist()
+                )
                 return self._calculated(call, trace.derived[role], shown)
             if role == "x" and times:
                 return self._times(times, len(values))
@@ -170,7 +173,7 @@ def _label(trace: Trace) -> dict[str, Any]:
     if trace.style == "faint":
         return {}
     custom = [*[{"delete": True}] * (len(trace.y) - 1), None]
-    return {
+    return ({} if trace.style == "dots" else {"marker": {"type": "none"}}) | {
         "data_labels": {"series_name": True, "position": "right", "font": _FONT, "custom": custom}
     }
 
@@ -196,6 +199,7 @@ def _set_axes(chart: Any, plot: Plot, drawing: Drawing, sideways: bool, grows: b
     values = np.concatenate([each for trace in plot.traces for each in (trace.y, *trace.band)])
     up |= {"min": 0} if plot.from_zero and not plot.log and not (values < 0).any() else {}
     along |= {"reverse": sideways, "major_gridlines": {"visible": False}}
+    along |= {"interval_unit": 1} if drawing.bars else {}
     if drawing.times:
         along |= {"num_format": "[>20000]yyyy-mm;General"}
     elif plot.dated and not grows:

@@ -10,11 +10,12 @@ from xlmarkov.core.arrays import Floats
 from xlmarkov.workbooks.page import Padded
 
 
-def grown(padded: Padded) -> Plot:
+def grown(padded: Padded, bars: int) -> Plot:
     """Spare cells hold empty text, which a chart would draw at 0. So it reads them through #N/A."""
     plot, (height, width) = padded.result.table.chart, padded.table.values.shape
     assert isinstance(plot, Plot)
     cells, declared = padded.result.cells, padded.result.formula.charts
+    height = bars + (padded.result.table.top is not None) if bars else height
     skip = declared.skip if isinstance(declared, Chart) else ""
     traces = list(plot.traces)
     if len(traces[-1].y) == 1 < len(traces) - 1:  # A point for each row.
@@ -57,14 +58,24 @@ def _guarded(trace: Trace, plot: Plot, end: int, height: int, skip: str) -> Trac
         elif role in places and skip and role == "y":
             test = f'ISNUMBER({{0}})*({{1}}<>"{skip}")'
             derived[role] = Derived(f"IF({test},{{0}},NA())", (places[role], places["name"]))
+        elif (
+            role == "x" and role in places and trace.style == "dots"
+        ):  # With no x at all, Calc would count 1, 2, 3.
+            first = next(each.places["x"] for each in plot.traces if each.style == "dots")
+            stand_in = slice(first[0].start, first[0].start + 1), first[1]
+            derived[role] = Derived("IF(ISNUMBER({0}),{0},{1})", (places[role], stand_in))
         elif role in places:
             derived[role] = Derived("IF(ISNUMBER({0}),{0},NA())", (places[role],))
-    if skip:
-        derived["name"] = Derived(f'IF({{0}}="{skip}","",{{0}})', (places["name"],))
+    if "name" in places or "name" in derived:  # Calc would call a nameless trace "Column E".
+        name = derived.get("name") or Derived("{0}", (places["name"],))
+        spare = f'OR({{0}}="",{{0}}="{skip}")' if skip else '{0}=""'
+        derived["name"] = replace(name, formula=f'IF({spare}," ",{name.formula})')
 
     def extended(values: Floats) -> Floats:
         carried = "{above}" in getattr(trace.derived.get("y"), "formula", "")
         return np.append(values, np.full(more, values[-1] if carried else np.nan))
 
     x, y, *band = map(extended, (trace.x, trace.y, *trace.band))
+    if trace.style == "dots" and "x" in places:
+        x = np.nan_to_num(x, nan=next(each.x[0] for each in plot.traces if each.style == "dots"))
     return Trace(trace.name, trace.style, x, y, tuple(band), None, places, derived)

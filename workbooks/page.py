@@ -46,6 +46,12 @@ class Drawing:
     y_title: str = ""
     times: Slice | None = None
     """For a result that has room and goes row for row with some data: their column of times."""
+    bars: int = 0
+    """For a result that has room: how many of its rows to keep a bar for."""
+
+    @property
+    def rows(self) -> int:
+        return max(CHART_ROWS, self.bars + 4)
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,7 @@ class Page:
     ) -> None:
         self.items.append(Item(caption, content, self._row + 1, self._column, number_format, heat))
         if isinstance(content, Drawing):
-            height, width = CHART_ROWS, 1
+            height, width = content.rows, 1
         else:
             height, width = len(content.cells), len(content.cells[0])
             width = content.columns if isinstance(content, Pasted) else width
@@ -116,8 +122,9 @@ class Page:
         x_title: str = "",
         y_title: str = "",
         times: Slice | None = None,
+        bars: int = 0,
     ) -> None:
-        self.add(caption, Drawing(calls, x_title, y_title, times))
+        self.add(caption, Drawing(calls, x_title, y_title, times, bars))
 
     def next_lane(self) -> None:
         self._row, self._column, self._width = self._top, self._column + self._width + 1, 0

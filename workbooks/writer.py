@@ -56,6 +56,7 @@ _LIVE = (
 _CLEAR = (
     "Clear the yellow cells with the Delete key, then paste at A1. Do not remove whole columns."
 )
+_COUNTS = ("cycle", "order", "parameters", "best")
 _PASTED_ROWS = 1000
 _MEASURED_ROWS = 2000
 _NEIGHBOURS = {"north": (-1, 0), "east": (0, 1), "south": (1, 0), "west": (0, -1)}
@@ -115,11 +116,12 @@ class _Writer:
         content = item.content
         assert not isinstance(content, Drawing)
         height, width = len(content.cells), len(content.cells[0])
-        if isinstance(content, Pasted):
-            height, width = (
-                SHEET_ROWS if isinstance(page, DataSheet) else _PASTED_ROWS,
-                content.columns,
-            )
+        if isinstance(page, DataSheet):
+            height, width = SHEET_ROWS, page.table.columns
+        elif isinstance(
+            content, Pasted
+        ):  # With the gap beside it: any wider, and it hits the next.
+            height, width = _PASTED_ROWS, content.columns + 1
         rows, columns = range(item.row, item.row + height), range(item.column, item.column + width)
         if isinstance(source, Slice):
             rows, columns = rows[source.rows], columns[source.columns]
@@ -158,6 +160,7 @@ class _Writer:
             sheet.set_column(column, column, min(width, 120), style)
 
     def _write_heading(self, page: Page, sheet: Any, column: int) -> None:
+        sheet.set_row(0, 24)
         sheet.write_string(0, column, page.title, self._format("title"))
         for row, line in enumerate(page.lines, 1):
             sheet.write_string(row, column, line, self._format("line"))
@@ -179,19 +182,21 @@ class _Writer:
         assert isinstance(content, Pasted | Padded)
         height, width = len(content.cells), len(content.cells[0])
         if isinstance(content, Pasted):
-            style = self._format("open input", item.number_format, True)
+            styles = [self._format("open input", item.number_format, k) for k in (False, True)]
             for i, j in product(range((height + 4) * bool(top)), range(content.columns)):
                 if i >= height or j >= width:
-                    sheet.write_blank(top + i, left + j, None, style)
+                    sheet.write_blank(top + i, left + j, None, styles[j > 0])
             width = content.columns
         else:
             filled = {"type": "formula", "criteria": f'={xl_rowcol_to_cell(top, left)}<>""'}
-            for look, rows in (("heading", headed), ("filled", height)):
+            for look, rows in (("heading", headed), ("filled", height * (not item.heat))):
                 if rows:
                     rule = filled | {"format": self.conditions[look]}
                     sheet.conditional_format(top, left, top + rows - 1, left + width - 1, rule)
         for column in range(left, left + width):
-            widths[column] = max(widths[column], 13 if column == left else 9.5)
+            widths[column] = max(
+                widths[column], 13 if column == left else 9.5 if isinstance(content, Padded) else 7
+            )
 
     def _write_cells(self, page: Page, sheet: Any, item: Item, widths: dict[int, float]) -> None:
         content = item.content
@@ -213,7 +218,10 @@ class _Writer:
         ]
         if inner is not content:  # Spare columns will hold numbers, and whole ones may not stay so.
             numeric = [each or j >= len(inner.cells[0]) for j, each in enumerate(numeric)]
-            whole = [each and j == 0 for j, each in enumerate(whole)]
+            whole = [
+                each and (j == 0 or (bool(headed) and cells[0][j] in _COUNTS))
+                for j, each in enumerate(whole)
+            ]
         for i, row in enumerate(cells):
             progress.report(i / len(cells))
             for j, cell in enumerate(row):
@@ -224,7 +232,12 @@ class _Writer:
                 style = style if inner is content else "room heading" if heading else "room"
                 count = (whole[j] and not item.heat) or (is_report and _is_whole(cell))
                 number_format = "General" if heading else item.number_format
-                if count and not heading and "%" not in number_format:
+                if (
+                    count
+                    and not heading
+                    and "yy" not in number_format
+                    and ("%" not in number_format or inner is not content)
+                ):
                     number_format = "#,##0" if "," in number_format else "General"
                 if isinstance(cell, datetime.date):
                     number_format = "yyyy-mm-dd"

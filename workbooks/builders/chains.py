@@ -79,13 +79,13 @@ def memory() -> list[Page]:
         "The states are on the Sequence sheet. The best model has the lowest BIC.",
     )
     matrix = Call("MC_MLE", data.table)
-    page.chart("Long-run shares", shares := Call("MC_STATIONARY", matrix), y_title="share")
     page.result("Is there any memory? Quote p", Call("MC_TEST_INDEPENDENCE", data.table), _P_VALUES)
+    page.chart("Long-run shares", shares := Call("MC_STATIONARY", matrix), y_title="share", bars=20)
     page.next_lane()
     page.result("Models: MC_ORDER", Call("MC_ORDER", data.table, 3), "#,##0.0", room=(7, 7))
-    page.result("Transition matrix: MC_MLE", matrix, heat=True, room=(31, 31))
+    page.result("Transition matrix: MC_MLE", matrix, heat=True, room=(21, 21))
     page.next_lane()
-    page.result("Long run: MC_STATIONARY", shares, room=(30, 2))
+    page.result("Long run: MC_STATIONARY", shares, room=(20, 2))
     return [page, data]
 
 
@@ -101,7 +101,7 @@ def rock_facies() -> list[Page]:
     counts = (data := DataSheet("Beds", _FACIES, 22, notes)).table
     shares = Call("MC_STATIONARY", Call("MC_MLE", counts))
     page.result("Test: MC_TEST_INDEPENDENCE", Call("MC_TEST_INDEPENDENCE", counts), _P_VALUES)
-    page.chart("Share of beds", shares, y_title="share")
+    page.chart("Share of beds", shares, y_title="share", bars=20)
     page.result("Share of beds: MC_STATIONARY", shares, room=(20, 2))
     page.next_lane()
     for caption, show in (("Residuals", "residuals"), ("Expected with no memory", "expected")):

@@ -24,7 +24,7 @@ def strategies() -> tuple[Page, Page, dict[str, object]]:
         "start": [["well", 1]],
         "tables": [["key", "unused"], [1, 0]],
     }
-    widths = {"strategies": 8, "parameters": 6, "rewards": 5, "matrix": 16, "start": 2, "tables": 8}
+    widths = {"strategies": 6, "parameters": 5, "rewards": 4, "matrix": 16, "start": 2, "tables": 8}
     model: dict[str, object] = {
         name: inputs.pasted(name.capitalize(), tables[name], width)
         for name, width in widths.items()
@@ -44,7 +44,7 @@ def strategies() -> tuple[Page, Page, dict[str, object]]:
     page.chart("The frontier", totals)
     page.next_lane()
     page.result("The choice: MC_COMPARE", totals, "#,##0.00", room=(_STRATEGIES + 1, 10))
-    page.chart("The tornado", lead)
+    page.chart("The tornado: the 12 widest", lead, bars=12)
     page.result("The best one's lead: MC_TORNADO", lead, "#,##0.00", room=(61, 6))
     return inputs, page, model
 

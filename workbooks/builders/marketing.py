@@ -40,14 +40,18 @@ def churn() -> list[Page]:
         "Customer, month and plan, in any order. A lost customer has no later rows.",
         "These customers are simulated.",
     )
-    page = Page("Churn", "What is a customer worth?", "The log is on the Customers sheet.")
+    page = Page(
+        "Churn",
+        "What is a customer worth?",
+        "The log is on the Customers sheet. A plan with no margin earns 0.",
+    )
     rate, lost = (
         page.input("Discount a month", [[0.01]], "0.0%"),
         page.input("Lost is called", [["lost"]]),
     )
     margin = page.pasted("Margin a month", [["trial", -5], ["basic", 12], ["plus", 30]], 2)
     matrix = Call("MC_MLE", *(data.column(k) for k in (2, 0, 1)), unvisited="absorb")
-    page.chart("Lifetime value", value := Call("MC_VALUE", matrix, margin, rate))
+    page.chart("Lifetime value", value := Call("MC_VALUE", matrix, margin, rate), bars=15)
     page.result("Lifetime value: MC_VALUE", value, "#,##0", room=(15, 2))
     page.next_lane()
     page.result("Monthly transitions: MC_MLE", matrix, "0.0%", True, (16, 16))
@@ -66,7 +70,7 @@ def _attribution() -> list[Page]:
         "The paths are on the Journeys sheet. With no revenue, remove the formula's last range.",
     )
     credited = Call("MC_REMOVAL", *(data.column(k) for k in range(3)), values=data.column(3))
-    page.chart("Conversions credited", credited)
+    page.chart("Conversions credited", credited, bars=30)
     page.next_lane()
-    page.result("Credit: MC_REMOVAL", credited, "#,##0.00", room=(61, 7))
+    page.result("Credit: MC_REMOVAL", credited, "#,##0.00", room=(31, 7))
     return [page, data]

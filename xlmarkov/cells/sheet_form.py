@@ -41,7 +41,7 @@ def entered(cell: Cell) -> Cell:
 
 
 def result_cells(source: Range) -> Array:
-    """Another formula's cells as far as any is filled, with errors as the numbers they stand for."""
+    """Another formula's cells as far as any is filled. Errors become their numbers."""
     given = as_range(source)
     if isinstance(given, Stack):
         given = as_block([row for k in given.layers for row in k.with_edges().values.tolist()])

@@ -1,4 +1,4 @@
-"""Times every formula at three sizes, through every door, and times a cold start.
+"""Times every formula at three sizes, through every host, and times a cold start.
 
 The embedded engine and Calc are timed on one-formula workbooks. Calc is left out if it is absent;
 its worker keeps slow results, so its times are those of an unchanged sheet.
@@ -54,7 +54,7 @@ def one_formula_book(formula, given):
     return workbook([page])
 
 
-def doors(formula, given, calc):
+def hosts(formula, given, calc):
     ordered, book = formula.positional(given), one_formula_book(formula, given)
     yield "Python", partial(formula, *map(as_array, ordered))
     yield "evaluate", partial(xlmarkov.evaluate, formula.name, *ordered)
@@ -80,15 +80,15 @@ def main():
         user.xlmarkov("libreoffice", "install")
         calc = real_calc.Calc(user)
     formulas = [formula for formula in CATALOGUE.values() if formula.pure]
-    print("| Size, door | Median, ms | Slowest, ms |\n|---|---|---|")
+    print("| Size, host | Median, ms | Slowest, ms |\n|---|---|---|")
     for size, scale in SIZES.items():
         times = {}
         for formula in formulas:
             given = arguments(formula, scale) if scale else formula.example
-            for door, call in doors(formula, given, calc):
-                times.setdefault(door, {})[formula.name] = seconds(call)
-        for door, by_formula in times.items():
-            summary(f"{size}, {door}", by_formula)
+            for host, call in hosts(formula, given, calc):
+                times.setdefault(host, {})[formula.name] = seconds(call)
+        for host, by_formula in times.items():
+            summary(f"{size}, {host}", by_formula)
     if calc:
         calc.quit()
     for variant in ("numeric", "missing", "short"):
@@ -108,6 +108,9 @@ def main():
         "categorical": rng.binomial(4, states / 4),
         "mvnormal": rng.normal(states[:, None], 1, (1000, 2)),
         "student": 1.5 * states + rng.standard_t(5, 1000),
+        "negbin": rng.negative_binomial(5, 1 / (1 + states**2)),
+        "lognormal": rng.lognormal(1.5 * states),
+        "zigamma": rng.gamma(3 * states) * (rng.random(1000) < states / 3.5),
     }
     print("\n| Job | Seconds |\n|---|---|")
     for family, x in series.items():

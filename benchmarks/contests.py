@@ -199,7 +199,7 @@ def contests(rng):
         steps = log_uniform(rng, 1e6, 1e7)
         yield "Simulation", f"{size} states, {steps:,} steps", 5, drawn(simulation, size, steps)
     for size in sizes(rng, 3, 1000, 2500):
-        yield "Stationary law", f"{size:,} states", 15, drawn(stationary, size)
+        yield "Stationary distribution", f"{size:,} states", 15, drawn(stationary, size)
     for _ in range(3):
         height, obstacles = log_uniform(rng, 400, 1600), log_uniform(rng, 10, 300)
         width = log_uniform(rng, 5e5, 8e5) // height

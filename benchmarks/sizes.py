@@ -43,6 +43,12 @@ def arguments(formula, scale, variant="text"):
             *([cell.item() for cell in row] for row in cells),
         ]
         return given
+    elif name == "MC_PSA":
+        given["draws"] = 1000 * scale
+    elif "draws" in given:
+        given["draws"] = xlmarkov.mc_psa(**samples.PREVENTION, cycles=20, draws=rows // 3).cells
+    elif given.get("matrix") is samples.GRADES:
+        given["matrix"] = _ratings(10 * scale)
     elif name == "MC_READ":
         steps = rng.permutation(rows).tolist()
         given["data"] = [given["data"][0], *([k // 20, k % 20, "ab"[k % 3 > 0]] for k in steps)]
@@ -90,6 +96,14 @@ def _chain_data(given, rows, variant):
     path = np.asarray(xlmarkov.mc_simulate([[0.7, 0.3], [0.2, 0.8]], rows)) - 1
     groups = {"groups": [["a", "b"]]} if isinstance(given.get("groups"), list) else {}
     return {"data": [[labels[code]] for code in path], "ids": None} | groups
+
+
+def _ratings(size):
+    states = [*(f"R{k}" for k in range(1, size)), "D"]
+    weights = 0.5 ** abs(np.subtract.outer(np.arange(size - 1), np.arange(size)))
+    return xlmarkov.mc_normalize(
+        [[CORNER, *states], *([s, *w] for s, w in zip(states, weights))]
+    ).cells
 
 
 def _matrix(size, rng, absorbing):

@@ -12,6 +12,14 @@ from helpers import lacking
 from xlmarkov.hosts.cli import main
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In parallel, each slow program starts once, and a file's tests stay together."""
+    for item in items:
+        programs = {"calc_user", "running", "windows"}.intersection(item.fixturenames)
+        item.add_marker(pytest.mark.xdist_group(min(programs, default=item.path.stem)))
+
+
 @pytest.fixture(scope="session")
 def calc_cache():
     """The users share one folder, so that the kernels are compiled once."""

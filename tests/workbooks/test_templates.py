@@ -144,7 +144,7 @@ def paste(calc, name):
 def as_calc_shows(cell):
     if isinstance(cell, float) and not np.isfinite(cell):
         return "#N/A" if np.isnan(cell) else "#NUM!"
-    return cell if isinstance(cell, str) else pytest.approx(cell, 1e-5, 1e-7)
+    return cell if isinstance(cell, str) else pytest.approx(float(cell), 1e-5, 1e-7)
 
 
 @pytest.mark.parametrize("calc_user", ["system Calc"], indirect=True)
@@ -160,7 +160,7 @@ def test_a_larger_paste_is_followed(calc, name):
     for chart in (chart for sheet in saved for chart in sheet._charts):
         for each in (each for part in chart._charts for each in part.series):
             points = (each.yVal or each.val).numRef.numCache.pt
-            drawn |= {f"{float(point.v):.5g}" for point in points if point.v[:1] not in "#"}
+            drawn |= {f"{float(point.v):.5g}" for point in points if str(point.v)[:1] not in "#"}
     pages = {page.name: page for page, _ in calls}.values()
     rooms = {i.content.result for _, i in calls if isinstance(i.content, Padded)}
     for item in (item for page in pages for item in page.items):

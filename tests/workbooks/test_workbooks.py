@@ -1,9 +1,12 @@
+import datetime
 import io
+import re
 import zipfile
 
 import openpyxl
 import pytest
 from helpers import ROOT
+from openpyxl.utils.datetime import to_excel
 from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
 
 from xlmarkov.files.output import write_file
@@ -26,6 +29,13 @@ def alike(rows):
 
 def plain(rows):
     return [["" if c is None else getattr(c, "text", c) for c in row] for row in rows]
+
+
+def as_number(cell):
+    """Calc has no booleans, and gives a date back as the serial number that it passed."""
+    if isinstance(cell, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", cell):
+        return float(to_excel(datetime.date.fromisoformat(cell)))
+    return float(cell) if isinstance(cell, bool) else cell
 
 
 def contents(content):
@@ -62,9 +72,7 @@ def test_real_calc_agrees(calc, name):
     calc.load(committed(name))
     calc.recalculate()
     for outcome in recalculate(committed(name), name):
-        expected = [
-            [float(c) if isinstance(c, bool) else c for c in row] for row in plain(outcome.rows)
-        ]
+        expected = [list(map(as_number, row)) for row in plain(outcome.rows)]
         assert calc.read(f"{outcome.sheet}!{area(outcome)}") == alike(expected)
 
 

@@ -183,7 +183,8 @@ def _meant(annotation: Any) -> Any:
 
 def choices_of(literal: Any) -> tuple[str, ...]:
     """The words that a `Literal`, or a name for one, allows."""
-    return typing.get_args(_meant(literal))
+    each = typing.get_args(_meant(literal))
+    return tuple(word for one in each for word in choices_of(one) or [one])
 
 
 def _argument(parameter: inspect.Parameter) -> Argument:

@@ -25,7 +25,7 @@ class Windows:
     def __init__(self, prefix):
         self.prefix, self.folder = prefix, prefix / "drive_c" / "Données 2026"
         self.folder.mkdir(exist_ok=True)
-        ours = ("CI", "DISPLAY", "PYTHONPATH", "VIRTUAL_ENV")
+        ours = ("CI", "DISPLAY", "PYTEST_ADDOPTS", "PYTHONPATH", "VIRTUAL_ENV")
         self.environment = {k: v for k, v in os.environ.items() if k not in ours} | {
             "WINEPREFIX": str(prefix),
             "WINEDEBUG": "-all",

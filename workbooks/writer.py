@@ -2,8 +2,6 @@
 
 import datetime
 import io
-import math
-import re
 from collections import defaultdict
 from functools import partial
 from itertools import pairwise, product
@@ -12,15 +10,16 @@ from typing import Any
 import xlsxwriter
 from xlsxwriter.utility import quote_sheetname, xl_col_to_name, xl_range_abs, xl_rowcol_to_cell
 
-from xlmarkov.cells.results.result import Table, shown
+from xlmarkov.cells.results.result import Table
 from xlmarkov.cells.values.cell import Cell, Rows
 from xlmarkov.charts.plots import HEAT, HeatMap
 from xlmarkov.core import progress
 from xlmarkov.errors import InputError
-from xlmarkov.hosts.calls import Call, Copy, Input, Slice
+from xlmarkov.hosts.calls import Call, Copy, Slice
 from xlmarkov.hosts.engine.recalculation import recalculate
 from xlmarkov.hosts.sheets import SHEET_COLUMNS, SHEET_ROWS
 from xlmarkov.workbooks.charts import CHART_WIDTH, ChartWriter
+from xlmarkov.workbooks.looks import Looks, width_of
 from xlmarkov.workbooks.page import DataSheet, Drawing, Item, Padded, Page, Pasted, Plain, Source
 from xlmarkov.workbooks.stored import stored, without_stand_ins, write_result, write_value
 
@@ -56,7 +55,6 @@ _LIVE = (
 _CLEAR = (
     "Clear the yellow cells with the Delete key, then paste at A1. Do not remove whole columns."
 )
-_COUNTS = ("cycle", "order", "parameters", "best")
 _PASTED_ROWS = 1000
 _MEASURED_ROWS = 2000
 _NEIGHBOURS = {"north": (-1, 0), "east": (0, 1), "south": (1, 0), "west": (0, -1)}
@@ -205,43 +203,12 @@ class _Writer:
         bottom, right = item.row + len(cells) - 1, item.column + len(cells[0]) - 1
         if bottom >= SHEET_ROWS or right >= SHEET_COLUMNS:
             raise InputError(f"{item.caption}: it is larger than a sheet. Use less data.")
-        inner = content.result if isinstance(content, Padded) else content
-        result = inner.table if isinstance(inner, Call) and not inner.failure else None
-        if result is None:
-            headed = int(len(cells) > 1 and _has_heading(cells))
-        else:
-            headed = result.heading_rows * (result.top is not None and not result.across)
-        whole = [all(_is_whole(cell) for cell in column[headed:]) for column in zip(*cells)]
-        is_report = result is not None and result.values.dtype == object and not headed
-        numeric = [
-            not is_report and not all(map(_is_word, column[headed:])) for column in zip(*cells)
-        ]
-        if inner is not content:  # Spare columns will hold numbers, and whole ones may not stay so.
-            numeric = [each or j >= len(inner.cells[0]) for j, each in enumerate(numeric)]
-            whole = [
-                each and (j == 0 or (bool(headed) and cells[0][j] in _COUNTS))
-                for j, each in enumerate(whole)
-            ]
+        looks = Looks(content, item.number_format, item.heat)
         for i, row in enumerate(cells):
             progress.report(i / len(cells))
             for j, cell in enumerate(row):
-                at = (item.row + i, item.column + j)
-                heading = i < headed
-                style = "input" if type(content) in (Input, Pasted) else "result"
-                style = "heading" if heading else style
-                style = style if inner is content else "room heading" if heading else "room"
-                count = (whole[j] and not item.heat) or (is_report and _is_whole(cell))
-                number_format = "General" if heading else item.number_format
-                if (
-                    count
-                    and not heading
-                    and "yy" not in number_format
-                    and ("%" not in number_format or inner is not content)
-                ):
-                    number_format = "#,##0" if "," in number_format else "General"
-                if isinstance(cell, datetime.date):
-                    number_format = "yyyy-mm-dd"
-                style_of_cell = self._format(style, number_format, numeric[j])
+                at, look = (item.row + i, item.column + j), looks.of(i, j, cell)
+                style_of_cell = self._format(*look)
                 if isinstance(content, Plain) and str(cell).startswith("="):
                     value = self.plain_values.get((page.name, xl_rowcol_to_cell(*at)), 0)
                     formula = self._plain_formula(cell, content, page, at)
@@ -266,12 +233,14 @@ class _Writer:
                     write_result(sheet, at, cell, style_of_cell)
                 else:
                     write_value(sheet, at, stored(cell), style_of_cell)
-                if i < _MEASURED_ROWS and (result is not None or not isinstance(content, Call)):
-                    widths[at[1]] = max(widths[at[1]], _width(cell, number_format))
+                if i < _MEASURED_ROWS and (
+                    looks.result is not None or not isinstance(content, Call)
+                ):
+                    widths[at[1]] = max(widths[at[1]], width_of(cell, look.number_format))
         if isinstance(content, Pasted | Padded):
-            self._mark_room(sheet, item, widths, headed)
-        if item.heat and result is not None:
-            _shade(sheet, item, result, cells)
+            self._mark_room(sheet, item, widths, looks.headed)
+        if item.heat and looks.result is not None:
+            _shade(sheet, item, looks.result, cells)
 
     def _plain_formula(self, text: str, content: Plain, page: Page, at: tuple[int, int]) -> str:
         ranges = (self._reference(source, page) for source in content.sources)
@@ -307,33 +276,3 @@ def _gaps(page: Page, widths: dict[int, float]) -> dict[int, float]:
         used = sum(widths.get(column, 8.43) for column in range(start, following - 1))
         gaps[following - 1] = 3 + max(needed - used, 0)
     return gaps
-
-
-def _has_heading(cells: list[list[Cell]]) -> bool:
-    words = list(map(_is_word, cells[0]))
-    below = {cell for row in cells[1:] for cell in row}
-    return (
-        words[0]
-        and cells[0][0] not in below
-        and len(below) + len(words) > 2
-        and (all(words) or len(words) > 2)
-    )
-
-
-def _is_word(cell: Cell) -> bool:
-    return isinstance(cell, str) and cell[:1] not in "=?#"
-
-
-def _is_whole(cell: Cell) -> bool:
-    if isinstance(cell, str):
-        return not cell.startswith("=")
-    return not isinstance(cell, float) or cell % 1 == 0 or not math.isfinite(cell)
-
-
-def _width(cell: Cell, number_format: str) -> float:
-    text = shown(cell, 9)
-    if isinstance(cell, int | float) and number_format != "General" and math.isfinite(cell):
-        decimals = re.search(r"\.(0+)", number_format)
-        scale = 100 if "%" in number_format else 1
-        text = f"{cell * scale:,.{len(decimals[1]) if decimals else 0}f}%"
-    return max(1.05 * len(text) + 2.5, 6.5)

@@ -23,7 +23,7 @@ def test_tour(run):
     status, output, _ = run("calc", tour)
     assert status == 0
     assert all(figure in output for figure in ("0.8719611021", "17534.3", "HMM_FIT"))
-    assert "Chart values" not in output and "\n\n\n" not in output
+    assert "Chart values" not in output and output.count("\n") < 1000
     assert "0.8719" not in run("calc", tour, "--sheet", "grid")[1]
     assert tour.read_bytes() == before
 

@@ -76,7 +76,7 @@ def states(size, steps):
 
 
 PASTES = {
-    "tour.xlsx": lambda: {"Ratings": ratings()},
+    "tour.xlsx": lambda: {"Ratings": ratings(), "Series": series("poisson")},
     "text-and-order.xlsx": lambda: {"Sequence": states(7, 5000)},
     "rock-facies.xlsx": lambda: {
         "Beds": labelled("abcdefghijk", (RNG.integers(5, 60, (11, 11)) * (1 - np.eye(11))).tolist())

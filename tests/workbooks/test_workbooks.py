@@ -71,7 +71,9 @@ def test_committed_file_matches_its_builder_and_its_stored_values(name):
 def test_real_calc_agrees(calc, name):
     calc.load(committed(name))
     calc.recalculate()
-    for outcome in recalculate(committed(name), name):
+    outcomes = recalculate(committed(name), name)
+    # The templates' test reads the charts themselves.
+    for outcome in (each for each in outcomes if each.sheet != "Chart values"):
         expected = [list(map(as_number, row)) for row in plain(outcome.rows)]
         assert calc.read(f"{outcome.sheet}!{area(outcome)}") == alike(expected)
 

@@ -59,9 +59,7 @@ def _filled(
         "What comes next? HMM_FORECAST", on_data("HMM_FORECAST", steps=4), "0.00", room=(5, 12)
     )
     page.result(more[0], more[1], "0.00", room=more[2])
-    page.result(
-        "Spells: HMM_SPELLS", on_data("HMM_SPELLS"), "[>20000]yyyy-mm-dd;General", room=(500, 5)
-    )
+    page.result("Spells: HMM_SPELLS", on_data("HMM_SPELLS"), "0", room=(500, 5))
     page.next_lane()
     page.result("Chances: HMM_POSTERIOR", on_data("HMM_POSTERIOR"), "0.00", True, (_ROWS, _STATES))
     page.next_lane()

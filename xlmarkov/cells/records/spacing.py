@@ -137,7 +137,7 @@ def _month_places(days: Floats) -> tuple[Array, Ints, Ints]:
     distinct, place = rank(days)
     dates: Array = np.datetime64(EPOCH, "D") + distinct
     months = dates.astype("M8[M]")
-    ends = (months + 1).astype("M8[D]")
+    ends = (months + np.timedelta64(1, "M")).astype("M8[D]")
     return months[place], ints(dates - months)[place], ints(ends - dates)[place]
 
 

@@ -48,7 +48,7 @@ def compact(block: Block) -> Times | None:
     if (numbers % 1).any() or year.min() < 1900 or year.max() >= 2200:
         return None
     months = ints(12 * (year - 1970) + month - 1).astype("M8[M]")
-    lengths = ints((months + 1).astype("M8[D]") - months.astype("M8[D]"))
+    lengths = ints((months + np.timedelta64(1, "M")).astype("M8[D]") - months.astype("M8[D]"))
     valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= lengths)
     valid &= (hour < 24) & (minute < 60) & (second < 60)
     if numbers.max() > 1e11 and valid.mean() >= 0.75:  # Ten digits may be a Unix time.

@@ -307,7 +307,7 @@ def _periods(block: Block, year: Ints, part: Ints, heading: Cell, padded: bool) 
     if count == 366:
         yield Times(_serial(new_year + part - 1), "days of the year", "day")
         return
-    mondays = np.busday_offset(new_year + 3, 0, "backward", "Mon")
+    mondays = np.busday_offset(new_year + np.timedelta64(3, "D"), 0, "backward", "Mon")
     yield Times(_serial(mondays + 7 * (part - 1)), "ISO weeks", "day")
     # Other calendars have a week 53 in other years, or never.
     long_years = np.unique(year[part == 53])

@@ -46,7 +46,7 @@ class Library:
 
     def write(self, area: Area, rows: Rows) -> None:
         cells = [[_error(c) if type(c) is CellError else c for c in row] for row in rows]
-        self._book.set_values_batch(area.sheet, area.top, area.left, cells)
+        self._book.set_values(area.sheet, area.top, area.left, cells)
 
     def _held(self, arguments: Sequence[Value]) -> list[Value]:
         """The arguments, with their arrays put on the scratch sheet unless they are still there."""

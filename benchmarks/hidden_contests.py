@@ -125,11 +125,9 @@ def inference(job, family, size, steps, named, zeros, rng):
             deep = HiddenMarkovModel(peer.transmat_, outputs, peer.startprob_)
             peers["deeptime"] = lambda: deep.compute_observation_likelihood(x)
 
-        def equal(ours, theirs):
-            """deeptime rounds its answer to single precision."""
-            return np.isclose(ours, theirs, 1e-6 if float(np.float32(theirs)) == theirs else 1e-10)
-
-        return lambda: xlmarkov.hmm_loglik(x, block), peers, equal
+        # deeptime adds up in single precision.
+        allowed = {"hmmlearn": 1e-10, "dynamax": 1e-10, "deeptime": 1e-2}
+        return lambda: xlmarkov.hmm_loglik(x, block), peers, allowed
     if job == "Viterbi":
         peers = {
             "hmmlearn": lambda: peer.predict(x[:, None]),
@@ -151,7 +149,8 @@ def inference(job, family, size, steps, named, zeros, rng):
         "hmmlearn": lambda: peer.predict_proba(x[:, None]),
         "dynamax": as_dynamax(block, lambda *given: hmm_smoother(*given).smoothed_probs, x),
     }
-    return lambda: np.asarray(xlmarkov.hmm_posterior(x, block)), peers, 1e-9
+    allowed = {"hmmlearn": 1e-9, "dynamax": 1e-4}  # dynamax puts a floor under tiny chances.
+    return lambda: np.asarray(xlmarkov.hmm_posterior(x, block)), peers, allowed
 
 
 def quantile_columns(rng, family, size, x):

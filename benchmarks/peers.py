@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/peers.py SEED [WORD], where WORD picks the work whose name holds it.
 
-A contest prepares our call, the peers' calls, and a tolerance or a test of two answers.
+A contest prepares our call, the peers' calls, and a tolerance, one for each peer, or a test of two
+answers.
 """
 
 import sys
@@ -33,7 +34,8 @@ def compete(ours, peers, tolerance):
     """The ratio to the fastest peer, the peers that disagree, and the times in words."""
     answer, seconds = best_time(ours)
     rivals = {peer: best_time(call) for peer, call in peers.items()}
-    differing = [peer for peer in peers if not agree(answer, rivals[peer][0], tolerance)]
+    allowed = tolerance if isinstance(tolerance, dict) else dict.fromkeys(peers, tolerance)
+    differing = [peer for peer in peers if not agree(answer, rivals[peer][0], allowed[peer])]
     theirs, peer = min((time, peer) for peer, (_, time) in rivals.items())
     times = f"{1000 * seconds:.1f} ms, {peak_megabytes(ours):.0f} MB; {peer} {1000 * theirs:.0f} ms"
     return theirs / seconds, differing, times

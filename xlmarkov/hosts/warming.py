@@ -2,6 +2,8 @@
 
 import contextlib
 
+import numpy as np
+
 from xlmarkov import samples
 from xlmarkov.core.hidden.families import FAMILIES
 from xlmarkov.errors import InputError
@@ -37,6 +39,19 @@ def compile_kernels() -> None:
     evaluate("HMM_FIT", counts, 2, "poisson", restarts=1, **given)
     evaluate("HMM_SIMULATE", evaluate("HMM_REGRESS", samples.EVENTS, 1, lags=1), 2)
     evaluate("MC_PASSAGE", samples.CUSTOMERS)
+    evaluate("MC_COMPARE", **samples.PREVENTION, cycles=2, show="trace")
+    evaluate("MC_COHORT", samples.HEALTH, "well", 2, [["well", 1]], inflow="well", clock="own")
+    _large_networks()
+
+
+def _large_networks() -> None:
+    """One for each preconditioner."""
+    nodes = np.arange(150**2).reshape(150, -1)
+    ends = np.hstack([[each[:-1].ravel(), each[1:].ravel()] for each in (nodes, nodes.T)])
+    for spread in (1.0, 1e12):
+        conductances = spread ** np.random.default_rng(0).random(ends.shape[1])
+        edges = [["from", "to", "conductance"], *np.vstack([ends, conductances]).T.tolist()]
+        evaluate("NET_VOLTAGE", edges, [[0, 1], [77, 0]])
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import datetime
 import enum
+import functools
 import math
 import re
 import sys
@@ -189,16 +190,7 @@ def settled_numbers(fields: list[str], separator: str) -> dict[str, Cell]:
 def as_label(cell: Cell) -> Label:
     """The label that a number, text or date stands for: 1, 1.0 and "1" are all 1."""
     if isinstance(cell, str):
-        text = tidy(str(cell))
-        if text.lower() in ("true", "false"):
-            return text.lower() == "true"
-        numeral = text.endswith("%") or (text[-1:].isdigit() and not text[0].isalpha())
-        number = parse_number(text) if numeral else None
-        if number is None or not math.isfinite(number) or _CODE.fullmatch(text):
-            return text
-        if text.isdecimal():
-            return int(text) if len(text) < 16 else text
-        cell = number
+        return _text_label(str(cell))
     if isinstance(cell, bool | np.bool_):
         return bool(cell)
     if isinstance(cell, int | np.integer):
@@ -211,6 +203,20 @@ def as_label(cell: Cell) -> Label:
     if isinstance(cell, datetime.datetime):
         return cell.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
     return str(cell)
+
+
+@functools.lru_cache(1024)  # A table's labels are looked up many times each.
+def _text_label(cell: str) -> Label:
+    text = tidy(cell)
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    numeral = text.endswith("%") or (text[-1:].isdigit() and not text[0].isalpha())
+    number = parse_number(text) if numeral else None
+    if number is None or not math.isfinite(number) or _CODE.fullmatch(text):
+        return text
+    if text.isdecimal():
+        return int(text) if len(text) < 16 else text
+    return as_label(number)
 
 
 def spelled(label: Cell) -> str:

@@ -1,6 +1,7 @@
 """Counts of moves, kept only for the histories that occur."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from xlmarkov import limits
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
 from xlmarkov.core.backend.compiling import kernel
+from xlmarkov.core.threads import both
 from xlmarkov.errors import About, CoreError
 
 MISSING = -1
@@ -146,10 +148,21 @@ def rank(keys: Array) -> Factorized:
         return Factorized(distinct, place)
     distinct = np.flatnonzero(_present(keys, low, high)) + low
     if len(distinct) == high - low + 1:
-        return Factorized(distinct, keys - low if low else keys)
+        return Factorized(distinct, _less(keys, low) if low else keys)
     lookup = np.zeros(high - low + 1, np.int64)
     lookup[distinct - low] = np.arange(len(distinct))
     return Factorized(distinct, lookup[keys - low])
+
+
+def _less(keys: Ints, low: int) -> Ints:
+    """Most of the cost is in touching fresh memory, which two threads can share."""
+    less, half = np.empty_like(keys), len(keys) // 2
+    early, late = (
+        partial(np.subtract, keys[part], low, less[part])
+        for part in (slice(half), slice(half, None))
+    )
+    both(early, late, len(keys) > 1_000_000)
+    return less
 
 
 def histories_of(sequences: Sequences, order: int) -> Factorized:

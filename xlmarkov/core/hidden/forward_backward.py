@@ -22,7 +22,7 @@ from xlmarkov.core.threads import both
 from xlmarkov.errors import About
 
 BLOCK_ENTRIES = 60_000
-THREADED_ENTRIES = 1_000_000
+THREADED_ENTRIES = 250_000
 
 # glibc hands freed memory back until it has seen a block this large freed. Taking fresh pages for
 # every pass would cost three times the arithmetic. This block is never touched.

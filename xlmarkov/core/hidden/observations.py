@@ -9,15 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xlmarkov.core import exponentials
 from xlmarkov.core.arrays import Array, Flags, Floats, Ints, floats, ints
 from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.chains.counting import distinct_rows, rank
 from xlmarkov.core.hidden.families import Emission
 
 _LOG_LEAST = math.log(1e-230)
-_TAYLOR = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
-_LOG_TWO = (0.6931471803691238, 1.9082149292705877e-10)  # Multiples of the first are exact.
-_ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves a biased exponent in the low bits.
 _TABLE_ENTRIES = 1_000_000
 _LONG_GAP = 1000
 
@@ -200,19 +198,13 @@ def _level(logs: Floats) -> Floats:
 
 @kernel
 def _exponentials(logs: Floats) -> Floats:
-    """Of numbers up to 0, to the last digit or so, in vector instructions.
+    """Of numbers up to 0.
 
     It stops short of subnormal numbers, which would slow all later arithmetic many times over.
     """
     result = np.empty(logs.shape)
     source, target = logs.reshape(-1), result.reshape(-1)
     for k in range(len(source)):
-        log = _LOG_LEAST if source[k] < _LOG_LEAST else source[k]
-        rounded = log * (1 / math.log(2)) + _ROUNDER
-        twos = rounded - _ROUNDER
-        rest, series = log - twos * _LOG_TWO[0] - twos * _LOG_TWO[1], 0.0
-        for coefficient in _TAYLOR:
-            series = series * rest + coefficient
-        power = np.int64(np.float64(rounded).view(np.int64) << 52).view(np.float64)
-        target[k] = 0.0 if source[k] < _LOG_LEAST else series * power
+        value = exponentials.exp(_LOG_LEAST if source[k] < _LOG_LEAST else source[k])
+        target[k] = 0.0 if source[k] < _LOG_LEAST else value
     return result

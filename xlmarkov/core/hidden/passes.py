@@ -245,7 +245,7 @@ def viterbi(model: HiddenModel, data: Observations) -> Ints:
     logs = markov.PackedLogs.of(model.initial.chances, matrices, lanes)
     carried, entering = np.zeros(size), np.roll(which, 1)
     blocks = batches(model, data, 0, len(data), scaled=False)
-    costly = data.index is None and len(data) * size >= THREADED_ENTRIES
+    costly = data.index is None and len(data) * size >= 4 * THREADED_ENTRIES
     for steps, likelihoods, bounds in ahead(blocks, costly):
         own, pointers = entering[steps], (origins[steps.start * size :], path[steps])
         impossible = markov.viterbi(lanes, logs, own, likelihoods, bounds, carried, pointers)

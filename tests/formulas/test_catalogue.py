@@ -1,3 +1,4 @@
+import dataclasses
 import inspect
 import subprocess
 import sys
@@ -59,6 +60,14 @@ def test_wrong_calls_get_messages():
     refused('no argument "colour"', "MC_MLE", samples.DAYS, colour=1)
     refused("absorb, uniform", "MC_MLE", samples.DAYS, unvisited="drop")
     refused("not a whole number from 0 to 30", "MC_MLE", samples.DAYS, order=1.5)
+
+
+def test_an_interrupted_kernel_stops_the_formula_as_ctrl_c_does():
+    def body(*_):
+        raise SystemError from KeyboardInterrupt()
+
+    with pytest.raises(KeyboardInterrupt):
+        dataclasses.replace(CATALOGUE["MC_CLASSES"], body=body)(samples.WEATHER)
 
 
 def test_help_formulas():

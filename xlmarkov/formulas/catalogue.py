@@ -109,6 +109,12 @@ class Formula:
             # NaN and infinity are answers here: undefined and infinite.
             with np.errstate(all="ignore"), progress.shown(self.name), noting() as notes:
                 result = self.body(*(each.read(given.get(each.name)) for each in self.arguments))
+        except SystemError as fault:
+            # A kernel that is interrupted as it returns an array reports a fault of its own.
+            cause: BaseException | None = fault
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            raise (cause if isinstance(cause, KeyboardInterrupt) else fault) from None
         except MemoryError:
             raise InputError(
                 f"{self.name}: this computer lacks the memory. Ask for less."

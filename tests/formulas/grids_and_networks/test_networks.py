@@ -1,7 +1,10 @@
+from fractions import Fraction
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import body, case, close, labelled, listing, refused, report, values
+from helpers import body, case, close, labelled, listing, refused, report, solve_exactly, values
 
 import xlmarkov as xm
 from xlmarkov import samples
@@ -176,3 +179,22 @@ def test_parallel_edges_and_islands():
     refused("disconnected", "NET_RESISTANCE", network, "a", "c")
     refused("third column", "NET_CHAIN", [["from", "to", "weight"], *network[1:]])
     refused("symmetric", "NET_CHAIN", [[0, 1], [2, 0]])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_currents_through_near_perfect_conductors_equal_exact_fractions(seed):
+    rng, size = np.random.default_rng(seed), 9
+    pairs = [*pairwise(range(size)), *(rng.choice(size, 2, False).tolist() for _ in range(seed))]
+    edges = [(a, b, 10.0 ** rng.choice([-9, -3, 0, 6, 15]) * rng.uniform(1, 2)) for a, b in pairs]
+    fixed = {0: 5, size - 1: 2, 4: 5} if seed % 2 else {0: 5, size - 1: 2}
+    system = [[Fraction(0)] * size for _ in range(size)]
+    for a, b, conductance in edges:
+        for node, other in ((a, b), (b, a)):
+            system[node][node] += Fraction(conductance)
+            system[node][other] -= Fraction(conductance)
+    for node in fixed:
+        system[node] = [int(k == node) for k in range(size)]
+    voltages = solve_exactly(system, [fixed.get(node, 0) for node in range(size)])
+    exact = [float(Fraction(g) * (voltages[a] - voltages[b])) for a, b, g in edges]
+    found = xm.net_current([["from", "to", "conductance"], *edges], fixed)["current"]
+    close(found, exact, 0, 1e-10 * max(map(abs, exact)))

@@ -299,11 +299,16 @@ def label_cells(source: Range) -> list[Cell]:
     return list(block.values[block.kinds != Kind.BLANK].tolist())
 
 
+class _Declared(States):
+    def unknown(self, cell: Cell) -> str:
+        return f"{super().unknown(cell)} Or add it to `states`."
+
+
 def read_states(source: Range) -> States | None:
     """A declared list of states, if one was given."""
     if source is None:
         return None
-    return States.declared(read_state_list(source, None), as_block(source).name)
+    return _Declared.declared(read_state_list(source, None), as_block(source).name)
 
 
 def read_state_list(source: Range, states: States | None) -> list[Label]:

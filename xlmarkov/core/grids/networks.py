@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from xlmarkov.core.arrays import Flags, Floats, Ints, floats, normalized
+from xlmarkov.core.arrays import Flags, Floats, Ints, normalized
 from xlmarkov.core.backend.compiling import kernel
 from xlmarkov.core.grids import laplacian
 from xlmarkov.core.grids.circuits import Circuit, degrees, numbered, outflow
 
 _DENSE_AT_ONCE, _DENSE_AT_MOST = 300, 5000
 _MOST_FILL = 10
+_ROUNDING, _CURRENT_ERROR = 1e-15, 1e-11
 _QUICK_LINKS, _MOST_LINKS = 150_000, 10_000_000
 
 
@@ -51,22 +52,56 @@ class Network:
             origins, ends, self.conductances / self.conductances.max(), np.zeros(self.size)
         )
 
-    def voltages(self, fixed: Floats) -> Floats:
-        """`(nodes,)`, where `fixed` is NaN at free nodes. Those cut off from the rest stay NaN."""
+    def voltages(self, fixed: Floats, injected: Floats | None = None) -> Floats:
+        """`(nodes,)`, where `fixed` is NaN at free nodes. Those cut off from the rest stay NaN.
+
+        `injected`, `(nodes,)`, is a current of 0 or more into each node from outside.
+        """
         known, voltages = ~np.isnan(fixed), fixed.copy()
         free = ~known & np.isin(self.components, self.components[known], kind="table")
         lowest, flows = fixed[known].min(), np.empty(self.size)
         # With the free nodes at 0, what flows into them comes from the fixed ones.
         outflow(self._circuit, np.where(known, fixed - lowest, 0.0), flows)
+        if injected is not None:
+            flows -= injected / self.conductances.max()
         conducting = self.conductances[self.conductances > 0]
         circuit, spread = self._circuit.merged(*numbered(free)), conducting.max() / conducting.min()
         voltages[free] = lowest + _solve(circuit, -flows[free], spread)
         return voltages
 
     def currents(self, fixed: Floats) -> Floats:
-        """The current `(edges,)` from each edge's first node to its second, by Ohm's law."""
-        voltages, (origins, ends) = self.voltages(fixed), self.ends.T
-        return floats(np.nan_to_num(self.conductances * (voltages[origins] - voltages[ends])) + 0.0)
+        """The current `(edges,)` from each edge's first node to its second.
+
+        Across a near-perfect conductor, Ohm's law would magnify the voltages' rounding. So such
+        edges are solved again by themselves, fed by the currents of the others.
+        """
+        currents, injected = np.zeros(len(self.ends)), np.zeros(self.size)
+        part, edges, largest = self, np.arange(len(self.ends)), 0.0
+        while True:
+            currents[edges], errors = part._ohms_law(fixed, injected)
+            largest = max(largest, (abs(currents[edges]) - errors).max())
+            doubtful = errors > _CURRENT_ERROR * largest
+            if doubtful.all() or not doubtful.any():
+                return currents + 0.0
+            for side, sign in enumerate((-1, 1)):
+                ends, flows = part.ends[~doubtful, side], currents[edges[~doubtful]]
+                injected += sign * np.bincount(ends, flows, self.size)
+            edges = edges[doubtful]
+            part = Network(self.size, self.ends[edges], self.conductances[edges])
+
+    def _ohms_law(self, fixed: Floats, injected: Floats) -> tuple[Floats, Floats]:
+        """Each edge's current, and a bound on its error. Each component has its own ground."""
+        grounds = np.full(self.size, np.nan)
+        np.fmin.at(grounds, self.components, fixed)
+        fixed = fixed - grounds[self.components]
+        fixed[np.isnan(grounds) & (self.components == np.arange(self.size))] = 0.0
+        # The solver takes no negative current, so what is drawn off is a second problem.
+        up, down = self.voltages(fixed, np.maximum(injected, 0)), np.zeros(self.size)
+        if injected.any():
+            down = self.voltages(0 * fixed, np.maximum(-injected, 0))
+        (origins, ends), voltages, sizes = self.ends.T, up - down, up + down
+        currents = self.conductances * (voltages[origins] - voltages[ends])
+        return currents, _ROUNDING * self.conductances * (sizes[origins] + sizes[ends])
 
     def effective_resistance(self, source: int, sink: int) -> EffectiveResistance:
         """For two different nodes of one component, from the current that a unit voltage drives."""

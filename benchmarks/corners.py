@@ -40,6 +40,7 @@ def interrupted():
     """The longest wait, after Ctrl+C at each of several moments."""
     xlmarkov.dirichlet_solve(plate(300))
     cells, waits = plate(), []
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     for delay in (0.2, 0.5, 0.8, 1.1):
         threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
         began = time.perf_counter()

@@ -18,9 +18,9 @@ WATCH = """panel => {
     new MutationObserver(() => { window.ended = performance.now() }).observe(
         panel.querySelector(".xm-cards"), {subtree: true, childList: true, attributes: true});
 }"""
-# The formula whose input the panel takes, a cell of it, and two entries for that cell.
+# The formula whose input the panel takes, a cell of it, and entries that it may hold.
 LARGER = {
-    "chain": ("MC_MLE", "data", (3, 0), ["dry", "wet"], ""),
+    "chain": ("MC_MLE", "data", (3, 0), ["vowel", "consonant"], ""),
     "order": ("MC_ORDER", "data", (3, 0), ["dry", "wet"], ""),
     "rain": ("RAIN_FIT", "amounts", (3, 0), ["7", "0"], ""),
     "grid": ("DIRICHLET_SOLVE", "grid", (0, 2), ["3", "1"], ""),
@@ -35,7 +35,9 @@ def median_redraw(lab, source, grid, place, entries):
     lab.open(*source)
     table = lab.page.get_by_role("grid", name=grid, exact=True)
     cell, times = table.locator('[data-at="{},{}"]'.format(*place)), []
-    entries = [*entries, cell.inner_text() or " "]
+    held = cell.inner_text() or " "
+    # Typing what a cell already holds redraws nothing.
+    entries = [next(entry for entry in entries if entry != held), held]
     lab.page.locator(".xm-panel").evaluate(WATCH)
     lab.page.wait_for_timeout(4000)
     for k in range(6):
@@ -43,7 +45,7 @@ def median_redraw(lab, source, grid, place, entries):
         lab.page.keyboard.type(entries[k % 2])
         lab.page.wait_for_timeout(100)
         lab.page.keyboard.press("Enter")
-        lab.page.wait_for_function("ended > began && performance.now() - ended > 1000")
+        lab.page.wait_for_function("window.ended > began && performance.now() - ended > 1000")
         times.append(lab.page.evaluate("ended - began"))
     return f"{statistics.median(times):.0f}"
 

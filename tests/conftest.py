@@ -3,12 +3,14 @@ import re
 import shutil
 import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 import real_calc
 import real_lab
 from helpers import lacking
 
+from xlmarkov.core.backend.compiling import cache_folder
 from xlmarkov.hosts.cli import main
 
 
@@ -22,9 +24,13 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def calc_cache():
-    """The users share one folder, so that the kernels are compiled once."""
+    """The users share one folder, which starts with the kernels that are compiled already."""
     with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
+        if ours := cache_folder():
+            copy = Path(folder, *ours.parts[-3:])
+            shutil.copytree(ours, copy, ignore=shutil.ignore_patterns("*.tmp.*"))
+        for path in (Path(folder), *Path(folder).rglob("*")):
+            path.chmod(0o777)
         yield folder
 
 

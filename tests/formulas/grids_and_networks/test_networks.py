@@ -9,6 +9,7 @@ from helpers import body, case, close, labelled, listing, refused, report, solve
 import xlmarkov as xm
 from xlmarkov import samples
 from xlmarkov.core.grids import approximate, laplacian, networks
+from xlmarkov.core.grids.networks import Network
 
 
 def test_wheatstone_bridge():
@@ -198,3 +199,13 @@ def test_currents_through_near_perfect_conductors_equal_exact_fractions(seed):
     exact = [float(Fraction(g) * (voltages[a] - voltages[b])) for a, b, g in edges]
     found = xm.net_current([["from", "to", "conductance"], *edges], fixed)["current"]
     close(found, exact, 0, 1e-10 * max(map(abs, exact)))
+
+
+def test_a_long_line_carries_one_current_and_is_solved_twice(monkeypatch):
+    conductances, passes = np.random.default_rng(0).uniform(1, 3, size := 100_000), []
+    solve = Network._ohms_law
+    monkeypatch.setattr(Network, "_ohms_law", lambda *given: passes.append(1) or solve(*given))
+    line = {"from": np.arange(size), "to": np.arange(size) + 1, "conductance": conductances}
+    found = xm.net_current(pd.DataFrame(line), {0: 1, size: 0})["current"]
+    close(found, np.full(size, 1 / (1 / conductances).sum()), 1e-11, 0)
+    assert len(passes) == 2

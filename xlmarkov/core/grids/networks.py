@@ -78,14 +78,20 @@ class Network:
         currents, injected = np.zeros(len(self.ends)), np.zeros(self.size)
         part, edges, largest = self, np.arange(len(self.ends)), 0.0
         while True:
-            currents[edges], errors = part._ohms_law(fixed, injected)
-            largest = max(largest, (abs(currents[edges]) - errors).max())
+            flows, errors = part._ohms_law(fixed, injected)
+            largest = max(largest, (abs(currents[edges] + flows) - errors).max())
             doubtful = errors > _CURRENT_ERROR * largest
             if doubtful.all() or not doubtful.any():
-                return currents + 0.0
+                currents[edges] += flows
+                return currents
+            if errors.max() < largest:
+                # Iterative refinement: solved afresh, a long line settles a little at a time.
+                fixed = 0 * fixed
+            else:
+                flows[doubtful] = 0.0
+            currents[edges] += flows
             for side, sign in enumerate((-1, 1)):
-                ends, flows = part.ends[~doubtful, side], currents[edges[~doubtful]]
-                injected += sign * np.bincount(ends, flows, self.size)
+                injected += sign * np.bincount(part.ends[:, side], flows, self.size)
             edges = edges[doubtful]
             part = Network(self.size, self.ends[edges], self.conductances[edges])
 

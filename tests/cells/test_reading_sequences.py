@@ -69,6 +69,7 @@ def test_labels():
     assert counts([True, "TRUE", False, "false"]) == [[1, 0], [1, 1]]
     refused('row 3: "-" could be a state or a missing', "MC_COUNTS", column([1, 2, "-", 1]))
     refused('row 2: "c" is not one of a, b', "MC_COUNTS", column("aca"), states=["a", "b"])
+    refused("Or add it to", "MC_COUNTS", column("aca"), states=["a", "b"])
 
 
 def test_headings():

@@ -2,10 +2,13 @@ import csv
 import datetime
 import io
 import sys
+from importlib import metadata
 
 import pytest
 import xlsxwriter
 from helpers import CORNER, ROOT
+
+from xlmarkov.hosts.cli import main
 
 COUNTS = f"{CORNER},dry,wet\ndry,1,1\nwet,1,1\n"
 DAYS = ["dry", "dry", "wet", "wet", "dry"]
@@ -140,3 +143,10 @@ def test_an_argument_written_as_a_flag_gets_the_right_form(run, capsys):
     with pytest.raises(SystemExit):
         run("run", "MC_MLE", "loans.csv", "--ids", "loan")
     assert "name=value" in capsys.readouterr().err
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit) as stopped:
+        main(["--version"])
+    assert stopped.value.code == 0
+    assert capsys.readouterr().out == f"xlmarkov {metadata.version('xlmarkov')}\n"
